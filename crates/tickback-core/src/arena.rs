@@ -1,0 +1,200 @@
+//! The last few ticks, in memory allocated once.
+
+use crate::backend::Backend;
+use crate::{CaptureError, SizeBound, Snapshot, SnapshotBuffer, StateHash, Store, Tick};
+
+/// What an arena does when a snapshot is larger than its slot.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum OverflowPolicy {
+    /// The capture fails with the size that it needs.
+    #[default]
+    Error,
+    /// The slot grows, and the capture reports it. Past this many bytes a slot, the capture fails.
+    GrowTo(usize),
+}
+
+/// An arena does not hold the tick that was asked for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[error("tick {tick} is not held: {}", match .held {
+    Some((oldest, newest)) => format!("the arena has ticks between {oldest} and {newest}"),
+    None => "the arena is empty".into(),
+})]
+#[non_exhaustive]
+pub struct TickNotHeld {
+    /// The tick that was asked for.
+    pub tick: Tick,
+    /// The oldest and the newest tick held, unless the arena is empty.
+    pub held: Option<(Tick, Tick)>,
+}
+
+/// What a capture into an arena did.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Captured {
+    /// The size of the snapshot.
+    pub bytes: usize,
+    /// The slot's new size, if it had to grow. Only then did the arena allocate.
+    pub grew_to: Option<usize>,
+}
+
+#[derive(Debug)]
+struct Slot {
+    tick: Tick,
+    buffer: SnapshotBuffer,
+}
+
+/// A ring of snapshots by tick. Ticks rise, but need not be consecutive. When it is full, a capture
+/// replaces the oldest.
+#[derive(Debug)]
+pub struct Arena {
+    slots: Box<[Slot]>,
+    oldest: usize,
+    len: usize,
+    overflow: OverflowPolicy,
+}
+
+impl Arena {
+    /// Allocates `slots` slots (at least one), each large enough for a world within `bound`.
+    pub fn new(slots: usize, bound: SizeBound) -> Self {
+        let slot = |_| Slot { tick: Tick(0), buffer: SnapshotBuffer::with_bound(bound) };
+        Self {
+            slots: (0..slots.max(1)).map(slot).collect(),
+            oldest: 0,
+            len: 0,
+            overflow: OverflowPolicy::Error,
+        }
+    }
+
+    /// Sets what happens when a snapshot is larger than its slot.
+    #[must_use]
+    pub fn with_overflow(self, overflow: OverflowPolicy) -> Self {
+        Self { overflow, ..self }
+    }
+
+    /// Captures the world as `tick`. Snapshots of that tick and later ones are dropped.
+    ///
+    /// # Errors
+    /// If the snapshot does not fit, or as for [`Store::capture`]. The arena then holds what it held.
+    pub fn capture<B: Backend>(
+        &mut self,
+        tick: Tick,
+        store: &mut Store<B>,
+        world: &B::World,
+    ) -> Result<Captured, CaptureError> {
+        let captured = self.make_room(tick, store.measure(world)?)?;
+        let slot = self.position(self.len);
+        store.write_measured(world, &mut self.slots[slot].buffer)?;
+        self.len += 1;
+        store.note_arena(self.slots[self.oldest].tick, tick);
+        Ok(captured)
+    }
+
+    /// Like [`capture`](Self::capture), and returns the snapshot's state hash too.
+    ///
+    /// # Errors
+    /// As for `capture`.
+    pub fn capture_and_hash<B: Backend>(
+        &mut self,
+        tick: Tick,
+        store: &mut Store<B>,
+        world: &B::World,
+    ) -> Result<(Captured, StateHash), CaptureError> {
+        let captured = self.capture(tick, store, world)?;
+        Ok((captured, self.entry(self.len - 1).1.state_hash()))
+    }
+
+    /// Copies in a snapshot from elsewhere as `tick`. Those of that tick and later ones are dropped.
+    ///
+    /// # Errors
+    /// If it does not fit. The arena then holds what it held.
+    pub fn insert(&mut self, tick: Tick, snapshot: &Snapshot) -> Result<Captured, CaptureError> {
+        let captured = self.make_room(tick, snapshot.byte_len())?;
+        self.slots[self.position(self.len)].buffer.copy_from(snapshot);
+        self.len += 1;
+        Ok(captured)
+    }
+
+    /// Frees the slot after the newest, or fails without changing anything.
+    fn make_room(&mut self, tick: Tick, bytes: usize) -> Result<Captured, CaptureError> {
+        let kept = self.count_before(tick);
+        let position = self.position(kept);
+        let slot = &mut self.slots[position];
+        let capacity = slot.buffer.capacity();
+        let grew_to = match self.overflow {
+            _ if bytes <= capacity => None,
+            OverflowPolicy::GrowTo(cap) if bytes <= cap => {
+                slot.buffer.storage().grow_to((bytes + bytes / 2).min(cap));
+                Some(slot.buffer.capacity())
+            }
+            OverflowPolicy::GrowTo(cap) => {
+                return Err(CaptureError::SlotTooSmall {
+                    needed: bytes,
+                    available: cap.max(capacity),
+                });
+            }
+            OverflowPolicy::Error => {
+                return Err(CaptureError::SlotTooSmall { needed: bytes, available: capacity });
+            }
+        };
+        slot.tick = tick;
+        self.len = kept;
+        if kept == self.slots.len() {
+            (self.oldest, self.len) = (self.position(1), kept - 1);
+        }
+        Ok(Captured { bytes, grew_to })
+    }
+
+    /// The snapshot of `tick`.
+    ///
+    /// # Errors
+    /// If it was never captured, or has been dropped.
+    pub fn get(&self, tick: Tick) -> Result<&Snapshot, TickNotHeld> {
+        let age = self.count_before(tick);
+        match (age < self.len).then(|| self.entry(age)) {
+            Some((found, snapshot)) if found == tick => Ok(snapshot),
+            _ => Err(TickNotHeld { tick, held: self.oldest_tick().zip(self.newest_tick()) }),
+        }
+    }
+
+    /// The snapshots, oldest first.
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = (Tick, &Snapshot)> + ExactSizeIterator {
+        (0..self.len).map(|age| self.entry(age))
+    }
+
+    /// The oldest tick held.
+    pub fn oldest_tick(&self) -> Option<Tick> {
+        self.iter().next().map(|(tick, _)| tick)
+    }
+
+    /// The newest tick held.
+    pub fn newest_tick(&self) -> Option<Tick> {
+        self.iter().next_back().map(|(tick, _)| tick)
+    }
+
+    /// How many snapshots it can hold.
+    pub fn slots(&self) -> usize {
+        self.slots.len()
+    }
+
+    /// Drops all snapshots and keeps the memory.
+    pub fn clear(&mut self) {
+        self.len = 0;
+    }
+
+    fn position(&self, age: usize) -> usize {
+        (self.oldest + age) % self.slots.len()
+    }
+
+    fn entry(&self, age: usize) -> (Tick, &Snapshot) {
+        let slot = &self.slots[self.position(age)];
+        (slot.tick, slot.buffer.get().expect("a held slot has a snapshot"))
+    }
+
+    /// From the newest end, where a rollback looks.
+    fn count_before(&self, tick: Tick) -> usize {
+        (0..self.len)
+            .rfind(|age| self.slots[self.position(*age)].tick < tick)
+            .map_or(0, |age| age + 1)
+    }
+}

@@ -1,0 +1,117 @@
+//! A snapshot's values on their way into a world.
+
+use super::{Values, ValuesMut};
+use crate::persist::Reader;
+use crate::schema::ValueOps;
+use crate::snapshot::ColumnBytes;
+use crate::{Column, PersistentId, Row, SchemaInfo, TypeIndex};
+
+const CHECKED: &str = "a snapshot's values were checked before the restore began";
+
+/// Consecutive saved values of one type. Offsets count from the first of them.
+#[derive(Clone, Copy)]
+pub struct Source<'a> {
+    index: TypeIndex,
+    ops: &'a dyn ValueOps,
+    column: ColumnBytes<'a>,
+    first_row: usize,
+}
+
+impl<'a> Source<'a> {
+    /// `schema` is the store's, since the snapshot's own may lack the types. A local has no values.
+    #[inline]
+    pub(crate) fn new(
+        schema: &'a SchemaInfo,
+        column: Column<'a>,
+        first_row: usize,
+    ) -> Option<Self> {
+        let index = column.ty.index();
+        Some(Self { index, ops: schema.get(index).ops()?, column: column.bytes, first_row })
+    }
+
+    /// The type of the values.
+    #[inline]
+    pub fn type_index(&self) -> TypeIndex {
+        self.index
+    }
+
+    /// Overwrites `values` with those from `offset` on, reusing their heap capacity.
+    #[inline]
+    pub fn overwrite(&self, offset: usize, values: ValuesMut<'_>) {
+        self.ops.read_into(values, self.column, self.first_row + offset).expect(CHECKED);
+    }
+
+    /// The position in `values` of the first that differs in any bit from those from `offset` on.
+    pub fn first_difference(&self, offset: usize, values: Values<'_>) -> Option<usize> {
+        self.ops.first_difference(values, self.column, self.first_row + offset)
+    }
+
+    /// Decodes the value at `offset`.
+    ///
+    /// # Panics
+    /// If `T` is not the type of the values.
+    #[inline]
+    pub fn value<T: 'static>(&self, offset: usize) -> T {
+        let (row, mut value) = (self.first_row + offset, None);
+        self.ops
+            .read(self.column.cell(row), Reader::trusted(self.column.tail(row)), &mut value)
+            .expect(CHECKED);
+        value.expect("the backend asked for the type that it was bound to")
+    }
+}
+
+/// What one entity should be made of.
+#[derive(Clone, Copy)]
+pub struct Blueprint<'a> {
+    schema: &'a SchemaInfo,
+    id: PersistentId,
+    row: Option<Row<'a>>,
+    types: &'a [TypeIndex],
+}
+
+impl<'a> Blueprint<'a> {
+    #[inline]
+    pub(crate) fn new(schema: &'a SchemaInfo, row: Row<'a>, types: &'a [TypeIndex]) -> Self {
+        Self { schema, id: row.id(), row: Some(row), types }
+    }
+
+    /// For an entity that already has all of `types`.
+    pub(crate) fn without_values(
+        schema: &'a SchemaInfo,
+        id: PersistentId,
+        types: &'a [TypeIndex],
+    ) -> Self {
+        Self { schema, id, row: None, types }
+    }
+
+    /// The entity's id.
+    #[inline]
+    pub fn id(&self) -> PersistentId {
+        self.id
+    }
+
+    /// Its saved and local types, sorted.
+    #[inline]
+    pub fn types(&self) -> &'a [TypeIndex] {
+        self.types
+    }
+
+    /// Makes a component that the entity lacks: decoded, or for a local one, from its factory.
+    ///
+    /// # Panics
+    /// If `T` is not the type at `index`, or the entity was not to get one.
+    #[inline]
+    pub fn value<T: 'static>(&self, index: TypeIndex) -> T {
+        if let Some(factory) =
+            self.schema.get(index).rust.as_ref().and_then(|rust| rust.factory.as_ref())
+        {
+            let mut value = None;
+            factory(self.id(), &mut value);
+            return value.expect("the backend asked for the type that it was bound to");
+        }
+        let source = self
+            .row
+            .and_then(|row| Source::new(self.schema, row.table().column_of(index)?, row.index()));
+        source.expect("the snapshot has every component that the entity lacks").value(0)
+    }
+}

@@ -1,0 +1,253 @@
+//! What an ECS adapter implements. Games do not need this module.
+//!
+//! An adapter exposes archetypes, columns and a few structural operations. Deciding what to change,
+//! and in which order, is the store's work.
+
+mod blueprint;
+mod resources;
+mod values;
+
+use std::fmt::Debug;
+use std::ops::Range;
+
+pub use blueprint::{Blueprint, Source};
+pub use resources::{ResourceHost, ResourceMut, ResourceRef, StoreResources};
+pub(crate) use resources::{ResourceSlot, new_resource_slot};
+pub use values::{Values, ValuesMut};
+
+use crate::{PersistentId, Schema, TypeIndex};
+
+/// Identifies a set of unsaved component types within one process.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct UnsavedKey(u64);
+
+impl UnsavedKey {
+    /// The key of the empty set.
+    pub const NONE: Self = Self(0);
+
+    /// The key with one more type in the set. The order of types does not matter.
+    #[must_use]
+    pub fn with(self, component_type: impl std::hash::Hash) -> Self {
+        use std::hash::BuildHasher;
+        Self(
+            self.0.wrapping_add(
+                foldhash::quality::FixedState::default().hash_one(component_type) | 1,
+            ),
+        )
+    }
+}
+
+/// An archetype of persistent entities.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Archetype {
+    pub(crate) types: Box<[TypeIndex]>,
+    pub(crate) unsaved: UnsavedKey,
+}
+
+impl Archetype {
+    /// Describes an archetype by its saved and local `types`, in any order, and its other ones.
+    pub fn new(mut types: Vec<TypeIndex>, unsaved: UnsavedKey) -> Self {
+        types.sort_unstable();
+        Self { types: types.into(), unsaved }
+    }
+
+    /// Its saved and local types, sorted.
+    pub fn types(&self) -> &[TypeIndex] {
+        &self.types
+    }
+
+    /// Its other types.
+    pub fn unsaved(&self) -> UnsavedKey {
+        self.unsaved
+    }
+
+    pub(crate) fn is_pure(&self) -> bool {
+        self.unsaved == UnsavedKey::NONE
+    }
+}
+
+/// The room that [`Backend::reserve`] makes for one archetype.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub struct Reservation<'a> {
+    /// The archetype's position in the world.
+    pub index: usize,
+    /// The archetype.
+    pub archetype: &'a Archetype,
+    /// The rows that it must hold in all. As many may be set aside at once.
+    pub rows: usize,
+    /// How many of its entities may be parked at once.
+    pub parked: usize,
+}
+
+/// The operations that a store needs from an ECS.
+///
+/// Archetypes are named by their position in the order in which queries visit them. Rows are dense:
+/// a new entity goes last, and the last one takes the place of one that leaves.
+///
+/// The store passes only archetypes, rows and entities that exist, and only types that they have.
+pub trait Backend: Sized + Send + 'static {
+    /// The ECS's world.
+    type World;
+    /// The ECS's entity handle.
+    type Entity: Copy + Eq + Debug + Send + Sync + 'static;
+    /// What the adapter keeps for each registered type, usually function pointers.
+    type Binding: Send + Sync;
+    /// A parked entity.
+    type Parked: Send;
+    /// Where resources live: [`StoreResources`] for an ECS that has none.
+    type Resources: ResourceHost<Self>;
+
+    /// Whether [`reorder_archetypes`](Self::reorder_archetypes) is implemented.
+    const CAN_REORDER_ARCHETYPES: bool = false;
+
+    /// Makes the adapter's state for one store.
+    fn new(schema: &Schema<Self>) -> Self;
+
+    /// Brings `archetypes` up to date, one entry per archetype, and says whether it changed.
+    ///
+    /// An entry is `None` unless the archetype holds persistent entities that are neither set aside
+    /// nor parked. The store calls this before it reads, and the world may be another than last time.
+    fn survey(&mut self, world: &Self::World, archetypes: &mut Vec<Option<Archetype>>) -> bool;
+
+    /// The number of rows in an archetype.
+    fn len(&self, world: &Self::World, archetype: usize) -> usize;
+
+    /// Passes an archetype's ids to `visit`, in row order, in one run or several.
+    fn read_ids(&self, world: &Self::World, archetype: usize, visit: impl FnMut(&[PersistentId]));
+
+    /// Passes the values of `ty` in `rows` to `visit`, in row order, in one run or several.
+    fn read(
+        &self,
+        world: &Self::World,
+        archetype: usize,
+        ty: TypeIndex,
+        rows: Range<usize>,
+        visit: &mut dyn FnMut(Values<'_>),
+    );
+
+    /// Overwrites `rows` of the column of `source`'s type.
+    fn write(
+        &mut self,
+        world: &mut Self::World,
+        archetype: usize,
+        rows: Range<usize>,
+        source: Source<'_>,
+    );
+
+    /// The entity in a row.
+    fn entity_at(&self, world: &Self::World, archetype: usize, row: usize) -> Self::Entity;
+
+    /// Whether a handle still names an entity.
+    fn is_alive(&self, world: &Self::World, entity: Self::Entity) -> bool;
+
+    /// The id of an entity, if it is alive, persistent and not parked.
+    fn id_of(&self, world: &Self::World, entity: Self::Entity) -> Option<PersistentId>;
+
+    /// Appends an entity's saved and local types to `types`, in any order, and returns its other ones.
+    fn inspect(
+        &self,
+        world: &Self::World,
+        entity: Self::Entity,
+        types: &mut Vec<TypeIndex>,
+    ) -> UnsavedKey;
+
+    /// Passes one entity's value of `ty` to `visit`.
+    fn read_one(
+        &self,
+        world: &Self::World,
+        entity: Self::Entity,
+        ty: TypeIndex,
+        visit: &mut dyn FnMut(Values<'_>),
+    );
+
+    /// Overwrites one entity's value of `source`'s type.
+    fn write_one(&mut self, world: &mut Self::World, entity: Self::Entity, source: Source<'_>);
+
+    /// The unsaved types of an archetype, each with its name if the ECS knows one.
+    fn unsaved_types(
+        &self,
+        world: &Self::World,
+        archetype: usize,
+    ) -> Vec<(UnsavedKey, Option<String>)>;
+
+    /// Spawns an entity with the blueprint's id and components.
+    fn spawn(&mut self, world: &mut Self::World, blueprint: Blueprint<'_>) -> Self::Entity;
+
+    /// Despawns an entity.
+    fn despawn(&mut self, world: &mut Self::World, entity: Self::Entity);
+
+    /// Despawns the entities that [`TransientPolicy::Despawn`](crate::TransientPolicy) covers, and
+    /// counts them.
+    fn despawn_transients(&mut self, world: &mut Self::World) -> usize;
+
+    /// Takes an entity out of its archetype, keeping its handle and all its components.
+    fn set_aside(&mut self, world: &mut Self::World, entity: Self::Entity);
+
+    /// Gives an entity that is set aside exactly the blueprint's saved and local types, keeping the
+    /// values that it has. It creates no archetype that [`survey`](Self::survey) would report.
+    fn mend(&mut self, world: &mut Self::World, entity: Self::Entity, blueprint: Blueprint<'_>);
+
+    /// Makes an entity that is set aside the last row of its archetype.
+    fn put_back(&mut self, world: &mut Self::World, entity: Self::Entity);
+
+    /// Puts back whatever a panic left set aside.
+    fn put_all_back(&mut self, world: &mut Self::World);
+
+    /// Hides an entity from queries, with the effect on row order that despawning it has.
+    fn park(&mut self, world: &mut Self::World, entity: Self::Entity) -> Self::Parked;
+
+    /// Brings a parked entity back, set aside.
+    fn unpark(&mut self, world: &mut Self::World, parked: Self::Parked) -> Self::Entity;
+
+    /// Drops a parked entity, now or at the next call that can change the world.
+    fn release(&mut self, parked: Self::Parked);
+
+    /// Creates the empty archetype of persistent entities with exactly these types, after all others.
+    fn create_archetype(&mut self, world: &mut Self::World, types: &[TypeIndex]);
+
+    /// Makes these the only archetypes of persistent entities, in this order; the others are empty.
+    /// Handles and row order stay. It is called only if `CAN_REORDER_ARCHETYPES` is set.
+    fn reorder_archetypes(&mut self, world: &mut Self::World, order: &[&[TypeIndex]]) {
+        let _ = (world, order);
+    }
+
+    /// Sizes the ECS's storage so that no other method allocates for these archetypes. It leaves
+    /// values and query order alone.
+    fn reserve(&mut self, world: &mut Self::World, reservations: &[Reservation<'_>]);
+
+    /// Called when a restore has passed its checks, before it changes anything.
+    fn begin_restore(&mut self, world: &mut Self::World) {
+        let _ = world;
+    }
+
+    /// Called when a restore has changed everything else.
+    fn finish_restore(&mut self, world: &mut Self::World) {
+        let _ = world;
+    }
+}
+
+/// A backend whose entities can have a `T`.
+#[diagnostic::on_unimplemented(message = "`{T}` is not a component type of this ECS")]
+pub trait Holds<T>: Backend {
+    /// What the adapter needs to handle `T` later, without knowing it.
+    fn bind() -> Self::Binding;
+}
+
+/// A backend that can have a resource `T`.
+#[diagnostic::on_unimplemented(message = "`{T}` is not a resource type of this ECS")]
+pub trait HoldsResource<T>: Backend {
+    /// What the adapter needs to handle `T` later, without knowing it.
+    fn bind_resource() -> Self::Binding;
+}
+
+/// A backend that can spawn an entity from a `T`, the ECS's kind of bundle.
+pub trait Spawns<T>: Backend {
+    /// Spawns `bundle` with `id` straight into its archetype.
+    fn spawn_bundle(
+        &mut self,
+        world: &mut Self::World,
+        id: PersistentId,
+        bundle: T,
+    ) -> Self::Entity;
+}

@@ -1,0 +1,117 @@
+//! How large a world may become.
+
+use crate::limits::MAX_ARCHIVE_BYTES;
+use crate::snapshot::layout::{
+    BLOCK_BYTES, COLUMN_ENTRY_BYTES, COUNTER_BYTES, ROOT_BYTES, TABLE_ENTRY_BYTES,
+};
+use crate::{Limits, Role, SchemaInfo, TypeIndex};
+
+pub(crate) const SPARE_ISSUERS: usize = 8;
+const SPARE_TABLES: usize = 4;
+/// A column's entry and the padding after its data.
+const COLUMN_OVERHEAD: usize = COLUMN_ENTRY_BYTES + BLOCK_BYTES;
+/// A table's entry and the padding after its ids.
+const TABLE_OVERHEAD: usize = TABLE_ENTRY_BYTES + BLOCK_BYTES;
+
+/// The capacity that an [`Arena`](crate::Arena) and [`warm_up`](crate::Store::warm_up) prepare for.
+///
+/// Start from [`Store::size_bound`](crate::Store::size_bound) or [`for_capacity`](Self::for_capacity).
+/// Every bound has room for all resources, 8 more issuers and the directory of 4 more archetypes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[must_use]
+pub struct SizeBound {
+    fixed_bytes: usize,
+    heap_bytes: usize,
+    spare_heap_bytes: usize,
+    spare_entities: usize,
+    parked_entities: Option<usize>,
+    /// Of the archetypes that are known, if any is.
+    widest_row: Option<usize>,
+    /// Of an entity with every component.
+    fullest_row: usize,
+}
+
+impl SizeBound {
+    /// A bound for a world of up to `entities` that need not exist yet. Each is taken to be of the
+    /// widest declared archetype, or, if none is declared, to have every component.
+    pub fn for_capacity(schema: &SchemaInfo, entities: usize) -> Self {
+        Self::empty(schema, 0).with_spare_entities(entities)
+    }
+
+    /// Sets how many more entities there may be. Each is taken to be of the widest archetype that
+    /// exists or is declared. An entity that moves to another archetype counts as one more there.
+    ///
+    /// It is capped at the default limit of 16 million.
+    pub fn with_spare_entities(self, entities: usize) -> Self {
+        Self { spare_entities: entities.min(Limits::default().entities()), ..self }
+    }
+
+    /// Sets how many more bytes all strings, boxes, collections and opaque values may hold together.
+    pub fn with_spare_heap_bytes(self, bytes: usize) -> Self {
+        Self { spare_heap_bytes: bytes.min(MAX_ARCHIVE_BYTES), ..self }
+    }
+
+    /// Sets how many entities [`park`](crate::Store::park) keeps, and makes warm-up prepare for them.
+    pub fn with_parked_entities(self, entities: usize) -> Self {
+        Self { parked_entities: Some(entities.min(Limits::default().entities())), ..self }
+    }
+
+    /// The size of the largest snapshot within the bound.
+    pub fn bytes(&self) -> usize {
+        let spare_rows =
+            self.spare_entities.saturating_mul(self.widest_row.unwrap_or(self.fullest_row));
+        self.fixed_bytes
+            .saturating_add(spare_rows)
+            .saturating_add(self.heap_bytes())
+            .min(MAX_ARCHIVE_BYTES)
+    }
+
+    /// What [`with_spare_entities`](Self::with_spare_entities) set.
+    pub fn spare_entities(&self) -> usize {
+        self.spare_entities
+    }
+
+    pub(crate) fn parked_entities(&self) -> Option<usize> {
+        self.parked_entities
+    }
+
+    pub(crate) fn heap_bytes(&self) -> usize {
+        self.heap_bytes.saturating_add(self.spare_heap_bytes)
+    }
+
+    pub(crate) fn with_heap_bytes(self, heap_bytes: usize) -> Self {
+        Self { heap_bytes, ..self }
+    }
+
+    pub(crate) fn empty(schema: &SchemaInfo, issuers: usize) -> Self {
+        let components = schema.types().iter().filter(|ty| ty.role() != Role::Resource);
+        let resources: usize = schema.resources().map(|ty| ty.row_bytes() + COLUMN_OVERHEAD).sum();
+        let spare_tables =
+            SPARE_TABLES * (TABLE_OVERHEAD + components.clone().count() * COLUMN_OVERHEAD);
+        let mut bound = Self {
+            fixed_bytes: ROOT_BYTES
+                + BLOCK_BYTES
+                + (issuers + SPARE_ISSUERS) * COUNTER_BYTES
+                + resources
+                + spare_tables,
+            heap_bytes: 0,
+            spare_heap_bytes: 0,
+            spare_entities: 0,
+            parked_entities: None,
+            widest_row: None,
+            fullest_row: 8 + components.map(|ty| ty.row_bytes()).sum::<usize>(),
+        };
+        schema.declared_archetypes().iter().for_each(|types| bound.add_table(schema, types, 0));
+        bound
+    }
+
+    pub(crate) fn add_table(&mut self, schema: &SchemaInfo, types: &[TypeIndex], rows: usize) {
+        let row_bytes = 8 + types.iter().map(|ty| schema.get(*ty).row_bytes()).sum::<usize>();
+        self.widest_row = self.widest_row.max(Some(row_bytes));
+        let overhead = TABLE_OVERHEAD + types.len() * COLUMN_OVERHEAD;
+        self.fixed_bytes = self
+            .fixed_bytes
+            .saturating_add(rows.saturating_mul(row_bytes))
+            .saturating_add(overhead);
+    }
+}

@@ -1,0 +1,178 @@
+//! What differs between two snapshots, down to the field.
+
+mod change;
+mod values;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+pub use change::{Change, Side};
+
+use crate::{PersistentId, Row, SavedType, Snapshot, Value};
+
+const DEFAULT_LIMIT: usize = 10_000;
+
+/// The differences between a left and a right snapshot. It prints one per line.
+///
+/// Types and fields are matched by name, so the two may have different schemas. World ids and empty
+/// tables are not compared.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Diff {
+    changes: Vec<Change>,
+    limit: usize,
+    omitted: usize,
+}
+
+impl Diff {
+    /// Compares the snapshots, keeping the first 10,000 changes.
+    pub fn between(left: &Snapshot, right: &Snapshot) -> Self {
+        Self::with_limit(left, right, DEFAULT_LIMIT)
+    }
+
+    /// Compares the snapshots, keeping the first `limit` changes and counting the rest.
+    pub fn with_limit(left: &Snapshot, right: &Snapshot, limit: usize) -> Self {
+        let mut diff = Self { changes: Vec::new(), limit, omitted: 0 };
+        if left == right {
+            return diff;
+        }
+        let same_schema = left.schema().fingerprint() == right.schema().fingerprint();
+        let mut same_structure = true;
+        let by_id = |snapshot| {
+            let mut rows: Vec<_> = Snapshot::rows(snapshot).map(|row| (row.id(), row)).collect();
+            rows.sort_unstable_by_key(|(id, _)| *id);
+            rows.into_iter()
+        };
+        let values = |row| Row::values(row).map(|(ty, value)| (ty.name(), (ty, value)));
+        for (id, left, right) in pair_sorted(by_id(left), by_id(right)) {
+            same_structure &= match (left, right) {
+                (Some(left), Some(right)) => {
+                    diff.compare_values(Some(id), values(left), values(right), same_schema)
+                }
+                (None, _) => diff.push(|| Change::EntityAdded(id)),
+                (_, None) => diff.push(|| Change::EntityRemoved(id)),
+            };
+        }
+        let resources = |snapshot| {
+            Snapshot::resources(snapshot)
+                .map(|column| (column.ty.name(), (column.ty, column.value_at(0))))
+        };
+        diff.compare_values(None, resources(left), resources(right), same_schema);
+        diff.compare_counters(left, right);
+
+        // When entities or components differ, a different order follows and is no news.
+        let out_of_order =
+            left.ids().zip(right.ids()).enumerate().find(|(_, (left, right))| left != right);
+        if let Some((position, (left, right))) = out_of_order.filter(|_| same_structure) {
+            diff.push(|| Change::Order { position, left, right });
+        }
+        diff
+    }
+
+    /// Whether the snapshots hold the same state in the same order.
+    pub fn is_empty(&self) -> bool {
+        self.changes.is_empty() && self.omitted == 0
+    }
+
+    /// The changes: of entities by id, then of resources, counters and order.
+    pub fn changes(&self) -> &[Change] {
+        &self.changes
+    }
+
+    /// How many changes were past the limit.
+    pub fn omitted(&self) -> usize {
+        self.omitted
+    }
+
+    /// Returns `false`, for callers that track whether the structure is still the same.
+    fn push(&mut self, change: impl FnOnce() -> Change) -> bool {
+        if self.changes.len() < self.limit {
+            self.changes.push(change());
+        } else {
+            self.omitted += 1;
+        }
+        false
+    }
+
+    /// Says whether both sides have the same types.
+    fn compare_values<'a>(
+        &mut self,
+        entity: Option<PersistentId>,
+        left: impl Iterator<Item = (&'a str, (&'a SavedType, Value<'a>))>,
+        right: impl Iterator<Item = (&'a str, (&'a SavedType, Value<'a>))>,
+        same_schema: bool,
+    ) -> bool {
+        let mut same_types = true;
+        for (name, left, right) in pair_sorted(left, right) {
+            match (left, right) {
+                (Some((ty, left)), Some((_, right))) => {
+                    values::compare(self, entity, ty, left, right, same_schema)
+                }
+                (None, Some((_, value))) => {
+                    same_types = self.push(|| Change::Added {
+                        entity,
+                        type_name: name.into(),
+                        value: Side::of(value),
+                    })
+                }
+                (Some((_, value)), None) => {
+                    same_types = self.push(|| Change::Removed {
+                        entity,
+                        type_name: name.into(),
+                        value: Side::of(value),
+                    })
+                }
+                (None, None) => {}
+            }
+        }
+        same_types
+    }
+
+    fn compare_counters(&mut self, left: &Snapshot, right: &Snapshot) {
+        let [left, right] =
+            [left, right].map(|snapshot| snapshot.counters().collect::<BTreeMap<_, _>>());
+        for &issuer in left.keys().chain(right.keys()).collect::<BTreeSet<_>>() {
+            let [left, right] =
+                [&left, &right].map(|side| side.get(&issuer).map_or(0, |next| next - 1));
+            if left != right {
+                self.push(|| Change::Counter { issuer, left, right });
+            }
+        }
+    }
+}
+
+/// Joins two lists that are sorted by key.
+fn pair_sorted<K: Ord + Copy, V>(
+    left: impl Iterator<Item = (K, V)>,
+    right: impl Iterator<Item = (K, V)>,
+) -> impl Iterator<Item = (K, Option<V>, Option<V>)> {
+    let (mut left, mut right) = (left.peekable(), right.peekable());
+    std::iter::from_fn(move || {
+        let key = left.peek().into_iter().chain(right.peek()).map(|(key, _)| *key).min()?;
+        let has_key = |(other, _): &(K, V)| *other == key;
+        Some((
+            key,
+            left.next_if(has_key).map(|item| item.1),
+            right.next_if(has_key).map(|item| item.1),
+        ))
+    })
+}
+
+impl fmt::Display for Diff {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_empty() {
+            return writeln!(f, "no differences");
+        }
+        self.changes.iter().try_for_each(|change| writeln!(f, "{change}"))?;
+        if self.omitted > 0 {
+            writeln!(f, "and {} more", self.omitted)?;
+        }
+        Ok(())
+    }
+}
+
+impl Snapshot {
+    /// What differs from this snapshot, the left, to `right`.
+    pub fn diff(&self, right: &Self) -> Diff {
+        Diff::between(self, right)
+    }
+}

@@ -1,0 +1,162 @@
+//! Compares two values field by field.
+
+use foldhash::HashMap;
+
+use super::{Change, Diff, Side};
+use crate::compare::first_difference;
+use crate::value::{Path, Step};
+use crate::{Fields, Items, PersistentId, SavedType, Value, ValueKind};
+
+pub(super) fn compare(
+    diff: &mut Diff,
+    entity: Option<PersistentId>,
+    ty: &SavedType,
+    left: Value<'_>,
+    right: Value<'_>,
+    same_schema: bool,
+) {
+    let mut comparer = Comparer { diff, entity, type_name: ty.name(), same_schema };
+    comparer.values(Some(left), Some(right), &Path::root(ty.name()), ty.is_hashed());
+}
+
+struct Comparer<'a> {
+    diff: &'a mut Diff,
+    entity: Option<PersistentId>,
+    type_name: &'a str,
+    same_schema: bool,
+}
+
+impl Comparer<'_> {
+    fn values(
+        &mut self,
+        left: Option<Value<'_>>,
+        right: Option<Value<'_>>,
+        path: &Path<'_>,
+        is_hashed: bool,
+    ) {
+        let side = |value: Option<Value<'_>>| value.map_or(Side::Absent, Side::of);
+        let (Some(a), Some(b)) = (left.map(Value::unboxed), right.map(Value::unboxed)) else {
+            return self.report(path, is_hashed, || (side(left), side(right)));
+        };
+        if self.same_schema && a.has_same_bytes(b) {
+            return;
+        }
+        let is_hashed = is_hashed && a.shapes[a.shape].is_hashed();
+        let are_equal = match (a.kind(), b.kind()) {
+            (ValueKind::Option(Some(a)), ValueKind::Option(Some(b))) => {
+                return self.values(Some(a), Some(b), path, is_hashed);
+            }
+            (ValueKind::Struct(a), ValueKind::Struct(b)) => {
+                return self.fields(a, b, path, is_hashed);
+            }
+            (ValueKind::Variant(name, a), ValueKind::Variant(other, b)) if name == other => {
+                return self.fields(a, b, &path.then(Step::Name(name)), is_hashed);
+            }
+            (ValueKind::List(mut a), ValueKind::List(mut b)) => {
+                return (0..a.len().max(b.len())).for_each(|index| {
+                    self.values(a.next(), b.next(), &path.then(Step::Index(index)), is_hashed)
+                });
+            }
+            (ValueKind::Set(a), ValueKind::Set(b)) => {
+                return self.keyed(a, b, |item| Some((item, item)), path, is_hashed);
+            }
+            (ValueKind::Map(a), ValueKind::Map(b)) => {
+                return self.keyed(a, b, Value::as_pair, path, is_hashed);
+            }
+            (ValueKind::Opaque(a), ValueKind::Opaque(b)) if a != b => {
+                let offset = first_difference(a, b).unwrap_or(a.len().min(b.len()));
+                let byte = |bytes: &[u8]| {
+                    bytes.get(offset).map_or(Side::Absent, |byte| Side::Unsigned((*byte).into()))
+                };
+                let bytes = path.then(Step::Name("bytes"));
+                return self
+                    .report(&bytes.then(Step::Index(offset)), is_hashed, || (byte(a), byte(b)));
+            }
+            (ValueKind::Opaque(_), ValueKind::Opaque(_))
+            | (ValueKind::Option(None), ValueKind::Option(None)) => true,
+            (ValueKind::Bool(a), ValueKind::Bool(b)) => a == b,
+            (ValueKind::Unsigned(a), ValueKind::Unsigned(b)) => a == b,
+            (ValueKind::Signed(a), ValueKind::Signed(b)) => a == b,
+            (ValueKind::F32(a), ValueKind::F32(b)) => a.to_bits() == b.to_bits(),
+            (ValueKind::F64(a), ValueKind::F64(b)) => a.to_bits() == b.to_bits(),
+            (ValueKind::Char(a), ValueKind::Char(b)) => a == b,
+            (ValueKind::Id(a), ValueKind::Id(b)) => a == b,
+            (ValueKind::Text(a), ValueKind::Text(b)) => a == b,
+            _ => false,
+        };
+        if !are_equal {
+            self.report(path, is_hashed, || (side(left), side(right)));
+        }
+    }
+
+    fn fields(
+        &mut self,
+        mut left: Fields<'_>,
+        mut right: Fields<'_>,
+        path: &Path<'_>,
+        is_hashed: bool,
+    ) {
+        let mut by_name: HashMap<&str, Value<'_>> =
+            if self.same_schema { HashMap::default() } else { right.clone().collect() };
+        while let Some((field, value)) = left.next_described() {
+            let other = if self.same_schema {
+                right.next().map(|(_, value)| value)
+            } else {
+                by_name.remove(&*field.name)
+            };
+            self.values(
+                Some(value),
+                other,
+                &path.then(Step::Name(&field.name)),
+                is_hashed && field.hashed,
+            );
+        }
+        for (name, value) in right.filter(|(name, _)| by_name.contains_key(name)) {
+            self.values(None, Some(value), &path.then(Step::Name(name)), is_hashed);
+        }
+    }
+
+    /// Keys are matched by their bytes, or across schemas by their text.
+    fn keyed<'v>(
+        &mut self,
+        left: Items<'v>,
+        right: Items<'v>,
+        split: fn(Value<'v>) -> Option<(Value<'v>, Value<'v>)>,
+        path: &Path<'_>,
+        is_hashed: bool,
+    ) {
+        let same_schema = self.same_schema;
+        let identity = |key: Value<'_>| {
+            if same_schema { [key.cell, key.tail].concat() } else { key.to_string().into_bytes() }
+        };
+        let mut unmatched: HashMap<_, _> =
+            right.clone().filter_map(split).map(|(key, value)| (identity(key), value)).collect();
+        for (key, value) in left.filter_map(split) {
+            self.values(
+                Some(value),
+                unmatched.remove(&identity(key)),
+                &path.then(Step::Key(key)),
+                is_hashed,
+            );
+        }
+        for (key, value) in
+            right.filter_map(split).filter(|(key, _)| unmatched.contains_key(&identity(*key)))
+        {
+            self.values(None, Some(value), &path.then(Step::Key(key)), is_hashed);
+        }
+    }
+
+    fn report(&mut self, path: &Path<'_>, is_hashed: bool, sides: impl FnOnce() -> (Side, Side)) {
+        self.diff.push(|| {
+            let (left, right) = sides();
+            Change::Field {
+                entity: self.entity,
+                type_name: self.type_name.into(),
+                path: path.to_string(),
+                left,
+                right,
+                is_hashed,
+            }
+        });
+    }
+}

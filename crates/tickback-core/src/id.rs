@@ -1,0 +1,121 @@
+//! Identities of entities and worlds.
+
+use std::fmt;
+use std::str::FromStr;
+
+use bytemuck::{Pod, Zeroable};
+use twox_hash::XxHash3_64;
+
+use crate::Persist;
+
+const DERIVED: u64 = 1 << 63;
+const SERIAL_BITS: u32 = 47;
+pub(crate) const SERIAL_END: u64 = 1 << SERIAL_BITS;
+
+/// An entity's identity across restores, worlds, peers and files.
+///
+/// It is also the component that makes an entity persistent, and the way one saved value refers to
+/// another entity. An id is either *counted*, handed out by a store for an [`Issuer`], or *derived*
+/// from a key.
+///
+/// It prints and parses as `12` (default issuer), `3:12` (issuer 3) or `k` and 16 hex digits.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Pod, Zeroable)]
+#[repr(transparent)]
+pub struct PersistentId(u64);
+
+impl PersistentId {
+    /// The id for `key` and `index`, the same on every peer whatever the order of events.
+    ///
+    /// It is a 63-bit hash, so among a million derived ids two collide with a chance of about one
+    /// in 18 million. A collision is reported as a duplicate id.
+    pub fn derived(key: impl AsRef<[u8]>, index: u64) -> Self {
+        let key = XxHash3_64::oneshot(key.as_ref());
+        let pair = u128::from(key) | u128::from(index) << 64;
+        Self(XxHash3_64::oneshot(&pair.to_le_bytes()) | DERIVED)
+    }
+
+    /// The issuer of a counted id, or `None` for a derived one.
+    pub const fn issuer(self) -> Option<Issuer> {
+        match self.0 & DERIVED {
+            0 => Some(Issuer((self.0 >> SERIAL_BITS) as u16)),
+            _ => None,
+        }
+    }
+
+    /// The id as it is stored.
+    pub const fn to_bits(self) -> u64 {
+        self.0
+    }
+
+    /// The inverse of [`to_bits`](Self::to_bits).
+    pub const fn from_bits(bits: u64) -> Self {
+        Self(bits)
+    }
+
+    pub(crate) const fn counted(issuer: Issuer, serial: u64) -> Self {
+        Self((issuer.0 as u64) << SERIAL_BITS | serial)
+    }
+
+    pub(crate) const fn serial(self) -> u64 {
+        self.0 & (SERIAL_END - 1)
+    }
+}
+
+impl fmt::Display for PersistentId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.issuer() {
+            Some(Issuer::DEFAULT) => write!(f, "{}", self.serial()),
+            Some(issuer) => write!(f, "{}:{}", issuer.0, self.serial()),
+            None => write!(f, "k{:016x}", self.0 & !DERIVED),
+        }
+    }
+}
+
+impl fmt::Debug for PersistentId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "#{self}")
+    }
+}
+
+/// Text that is not a [`PersistentId`].
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0:?} is not an entity id: write it as 12, 3:12, or k and 16 hex digits")]
+pub struct ParseIdError(String);
+
+impl FromStr for PersistentId {
+    type Err = ParseIdError;
+
+    /// Also accepts the `#` that reports put in front of an id, and spaces around it.
+    fn from_str(text: &str) -> Result<Self, ParseIdError> {
+        let parse = |text: &str| {
+            if let Some(hex) = text.strip_prefix(['k', 'K']) {
+                let bits = u64::from_str_radix(hex, 16).ok()?;
+                return (hex.len() == 16 && bits < DERIVED).then_some(Self(bits | DERIVED));
+            }
+            let (issuer, serial) = text.split_once(':').unwrap_or(("0", text));
+            let serial = serial.parse().ok().filter(|serial| *serial < SERIAL_END)?;
+            Some(Self::counted(Issuer(issuer.parse().ok()?), serial))
+        };
+        let trimmed = text.trim();
+        parse(trimmed.strip_prefix('#').unwrap_or(trimmed)).ok_or_else(|| ParseIdError(text.into()))
+    }
+}
+
+/// One of a world's independent sequences of counted ids.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Persist)]
+pub struct Issuer(pub u16);
+
+impl Issuer {
+    /// The issuer that spawning uses unless told otherwise.
+    pub const DEFAULT: Self = Self(0);
+}
+
+/// Names a world, so that another world's snapshot is refused. Peers in one match share one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Persist)]
+pub struct WorldId(pub u64);
+
+impl fmt::Display for WorldId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}

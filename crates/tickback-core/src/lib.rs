@@ -1,0 +1,72 @@
+//! The part of Tickback that knows no ECS, file, clock or thread: schemas, ids, snapshots, the
+//! arena, the state hash, diffs, deltas and the trait that adapters implement.
+//!
+//! Games depend on the `tickback` crate, which re-exports all of this.
+
+// The derive macro names the crate as its users do.
+extern crate self as tickback;
+
+#[cfg(target_endian = "big")]
+compile_error!("Tickback reads snapshots in place, so it needs a little-endian target");
+
+mod arena;
+pub mod backend;
+mod bound;
+mod compare;
+mod counters;
+pub mod delta;
+pub mod diff;
+mod envelope;
+mod hash;
+mod id;
+mod limits;
+mod migrate;
+mod persist;
+mod save;
+mod schema;
+mod scope;
+mod shape;
+mod snapshot;
+mod store;
+mod tick;
+mod value;
+
+pub use arena::{Arena, Captured, OverflowPolicy, TickNotHeld};
+pub use bound::SizeBound;
+pub use counters::IdSource;
+pub use diff::Diff;
+pub use envelope::DecodeError;
+pub use hash::StateHash;
+pub use id::{Issuer, ParseIdError, PersistentId, WorldId};
+pub use limits::Limits;
+pub use migrate::{LoadOptions, LoadReport, Loaded, MigrateError};
+#[cfg(feature = "serde")]
+pub use persist::Serde;
+pub use persist::{Adapter, Codec, Persist, ValueError, decode_value, encode_value};
+pub use save::{SaveFile, SaveOptions};
+pub use schema::{
+    ComponentSet, Fingerprint, Role, Saved, SavedType, Schema, SchemaBuilder, SchemaError,
+    SchemaInfo, TypeIndex,
+};
+pub use scope::{Scope, ScopeError};
+pub use snapshot::{
+    Column, Reference, Row, Snapshot, SnapshotBuffer, SnapshotIndex, Table, TypedColumn,
+    UntrustedSnapshot,
+};
+pub use store::{
+    CaptureError, IdOrder, ResourceError, RestoreError, RestoreMode, RestoreOptions, RestoreReport,
+    RestoredOrder, SpawnError, Store, TransientPolicy, UnsavedComponent,
+};
+pub use tick::Tick;
+pub use tickback_derive::Persist;
+pub use value::{Fields, Items, Value, ValueKind, remap_references};
+
+/// What the derive macro's code uses. It is not part of the API.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::persist::{
+        Codec, Coded, Label, Native, Persist, Plain, Reader, Writer, array, largest,
+        no_such_variant,
+    };
+    pub use crate::shape::{Describer, Description};
+}

@@ -1,0 +1,36 @@
+//! A single value outside any snapshot: an input, an edit, a header.
+
+use super::{Codec, Coded, Native, Persist, Reader, ValueError, Writer};
+use crate::Limits;
+
+/// Appends `value` to `out`. The bytes are portable but carry no name, version or checksum.
+///
+/// # Errors
+/// If an opaque part fails to serialise. `out` is then as it was.
+pub fn encode_value<T: Persist>(value: &T, out: &mut Vec<u8>) -> Result<(), ValueError> {
+    encode_with::<T, Native>(value, out)
+}
+
+/// Reads what [`encode_value`] wrote. The bytes need not be trusted.
+///
+/// # Errors
+/// If `bytes` are not exactly one valid `T` within the default nesting limit.
+pub fn decode_value<T: Persist>(bytes: &[u8]) -> Result<T, ValueError> {
+    decode_with(Reader::untrusted(bytes, Limits::default().nesting()))
+}
+
+pub(crate) fn encode_with<T, C: Codec<T>>(value: &T, out: &mut Vec<u8>) -> Coded<()> {
+    let start = out.len();
+    out.resize(start + C::SIZE + C::tail_len(value)?, 0);
+    let (cell, tail) = out[start..].split_at_mut(C::SIZE);
+    let mut tail = Writer::new(tail);
+    C::write(value, cell, &mut tail)
+        .and_then(|()| tail.finish())
+        .inspect_err(|_| out.truncate(start))
+}
+
+pub(crate) fn decode_with<T: Persist>(mut reader: Reader<'_>) -> Coded<T> {
+    let value = T::read(reader.take(T::SIZE)?, &mut reader)?;
+    reader.finish()?;
+    Ok(value)
+}

@@ -1,0 +1,133 @@
+//! Saving a type that does not implement [`Persist`] itself.
+
+use super::{Coded, Persist, Plain, Reader, ValueError, Writer};
+use crate::shape::{Describer, ShapeId};
+
+/// Saves a foreign type as a stand-in of your own, with no fork and no newtype.
+///
+/// Name the adapter in `#[persist(with = ...)]` on a field, or in [`Saved::with`](crate::Saved::with)
+/// for a whole component or resource. It allocates only if `save` or `load` does.
+pub trait Adapter: 'static {
+    /// The foreign type.
+    type Value;
+    /// What is saved in its place.
+    type Saved: Persist;
+
+    /// Takes everything that the simulation depends on out of `value`.
+    fn save(value: &Self::Value) -> Self::Saved;
+
+    /// Rebuilds the value, so that saving it again gives the same bits.
+    fn load(saved: Self::Saved) -> Self::Value;
+
+    /// Refuses a stand-in from outside that `save` could not have made and `load` cannot take.
+    ///
+    /// # Errors
+    /// The reason is shown with the type's name when the bytes are refused.
+    fn check(saved: &Self::Saved) -> Result<(), ValueError> {
+        let _ = saved;
+        Ok(())
+    }
+}
+
+/// A way to save `T`: any [`Adapter`], or `Serde`. Its items are hidden and may change.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot save `{T}`",
+    note = "`with` takes a type that implements `Adapter<Value = {T}>`, or `Serde` if `{T}` has serde support"
+)]
+pub trait Codec<T>: 'static {
+    #[doc(hidden)]
+    const SIZE: usize;
+    #[doc(hidden)]
+    const HAS_TAIL: bool;
+    #[doc(hidden)]
+    const PLAIN: Plain<T> = Plain::NO;
+    #[doc(hidden)]
+    fn shape(shapes: &mut Describer) -> ShapeId;
+    #[doc(hidden)]
+    fn tail_len(value: &T) -> Coded<usize>;
+    #[doc(hidden)]
+    fn write(value: &T, cell: &mut [u8], tail: &mut Writer<'_>) -> Coded<()>;
+    #[doc(hidden)]
+    fn read(cell: &[u8], tail: &mut Reader<'_>) -> Coded<T>;
+    #[doc(hidden)]
+    #[inline]
+    fn read_into(value: &mut T, cell: &[u8], tail: &mut Reader<'_>) -> Coded<()> {
+        *value = Self::read(cell, tail)?;
+        Ok(())
+    }
+    #[doc(hidden)]
+    fn matches(value: &T, cell: &[u8], tail: &mut Reader<'_>) -> bool;
+}
+
+/// Saves a type through its own [`Persist`].
+#[doc(hidden)]
+pub struct Native;
+
+impl<T: Persist> Codec<T> for Native {
+    const SIZE: usize = T::SIZE;
+    const HAS_TAIL: bool = T::HAS_TAIL;
+    const PLAIN: Plain<T> = T::PLAIN;
+
+    fn shape(shapes: &mut Describer) -> ShapeId {
+        shapes.shape::<T>()
+    }
+
+    #[inline]
+    fn tail_len(value: &T) -> Coded<usize> {
+        value.tail_len()
+    }
+
+    #[inline]
+    fn write(value: &T, cell: &mut [u8], tail: &mut Writer<'_>) -> Coded<()> {
+        value.write(cell, tail)
+    }
+
+    #[inline]
+    fn read(cell: &[u8], tail: &mut Reader<'_>) -> Coded<T> {
+        T::read(cell, tail)
+    }
+
+    #[inline]
+    fn read_into(value: &mut T, cell: &[u8], tail: &mut Reader<'_>) -> Coded<()> {
+        value.read_into(cell, tail)
+    }
+
+    #[inline]
+    fn matches(value: &T, cell: &[u8], tail: &mut Reader<'_>) -> bool {
+        value.matches(cell, tail)
+    }
+}
+
+impl<A: Adapter> Codec<A::Value> for A {
+    const SIZE: usize = A::Saved::SIZE;
+    const HAS_TAIL: bool = A::Saved::HAS_TAIL;
+
+    fn shape(shapes: &mut Describer) -> ShapeId {
+        shapes.note_typed_rule();
+        shapes.shape::<A::Saved>()
+    }
+
+    #[inline]
+    fn tail_len(value: &A::Value) -> Coded<usize> {
+        if A::Saved::HAS_TAIL { A::save(value).tail_len() } else { Ok(0) }
+    }
+
+    #[inline]
+    fn write(value: &A::Value, cell: &mut [u8], tail: &mut Writer<'_>) -> Coded<()> {
+        A::save(value).write(cell, tail)
+    }
+
+    #[inline]
+    fn read(cell: &[u8], tail: &mut Reader<'_>) -> Coded<A::Value> {
+        let saved = A::Saved::read(cell, tail)?;
+        if !tail.is_trusted() {
+            A::check(&saved)?;
+        }
+        Ok(A::load(saved))
+    }
+
+    #[inline]
+    fn matches(value: &A::Value, cell: &[u8], tail: &mut Reader<'_>) -> bool {
+        A::save(value).matches(cell, tail)
+    }
+}

@@ -1,0 +1,162 @@
+//! How a value becomes bytes.
+//!
+//! A value is a *cell* of fixed size, packed and little-endian, and a *tail* with the contents of
+//! its strings, boxes and collections, depth first. Neither holds an offset, so equal values have
+//! equal bytes wherever they lie, and hashing, diffing and copying need no types.
+
+mod bytes;
+mod codec;
+mod collections;
+mod compound;
+#[cfg(any(feature = "glam-0-33", feature = "glam-0-34"))]
+mod glam;
+#[cfg(any(feature = "arrayvec-0-7", feature = "smallvec-1"))]
+mod inline_vectors;
+#[cfg(feature = "serde")]
+mod opaque;
+mod plain;
+mod scalars;
+pub(crate) mod sequence;
+mod tail;
+
+use std::borrow::Cow;
+
+pub use bytes::{decode_value, encode_value};
+pub(crate) use bytes::{decode_with, encode_with};
+pub use codec::{Adapter, Codec, Native};
+#[cfg(feature = "serde")]
+pub use opaque::Serde;
+pub use plain::Plain;
+pub use tail::{Reader, Writer};
+
+use crate::shape::{Describer, Description};
+
+/// A type that Tickback can save. Derive it: the trait's items are hidden and may change.
+///
+/// It is implemented for fixed-width numbers, `bool`, `char`, `NonZero` and `Wrapping` integers,
+/// [`PersistentId`](crate::PersistentId), `Option`, arrays, tuples, `String`, `Vec`, `VecDeque`,
+/// `Box`, `BTreeMap` and `BTreeSet`, and by feature for glam, arrayvec and smallvec.
+///
+/// | `#[persist(...)]` | on | meaning |
+/// |---|---|---|
+/// | `name = "x"` | type, field, variant | the saved name; the Rust name by default |
+/// | `renamed_from = "x"` | type, field, variant | a name under which older saves hold it; may repeat |
+/// | `version = 2` | type | raise it when the meaning changes, and add a migration; 1 by default |
+/// | `no_hash` | type, field | saved, but left out of the state hash |
+/// | `default`, `default = EXPR` | field | the value when an older save lacks the field |
+/// | `skip` | field | not saved: a restore leaves it alone, and a new value gets the default |
+/// | `with = TYPE` | field | saved through an [`Adapter`], or `Serde` |
+/// | `crate = PATH` | type | where Tickback is, if not `::tickback` |
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be saved by Tickback",
+    label = "this type does not implement `Persist`",
+    note = "for a type of your own, add `#[derive(Persist)]`",
+    note = "an ECS handle (`Entity`) changes when its entity is revived: store a `PersistentId`",
+    note = "`HashMap` and `HashSet` iterate in an order that differs between peers: use `BTreeMap` or `BTreeSet`",
+    note = "`usize` and `isize` differ in width between platforms: use `u32`, `u64` or `i64`",
+    note = "for a foreign type, use `#[persist(with = YourAdapter)]` or `#[persist(with = Serde)]`; to leave a field out, `#[persist(skip)]`"
+)]
+pub trait Persist: Sized + 'static {
+    #[doc(hidden)]
+    const LABEL: Label = Label::ANONYMOUS;
+    /// The size of the cell.
+    #[doc(hidden)]
+    const SIZE: usize;
+    #[doc(hidden)]
+    const HAS_TAIL: bool;
+    #[doc(hidden)]
+    const PLAIN: Plain<Self> = Plain::NO;
+
+    #[doc(hidden)]
+    fn describe(shapes: &mut Describer) -> Description;
+
+    #[doc(hidden)]
+    #[inline]
+    fn tail_len(&self) -> Coded<usize> {
+        Ok(0)
+    }
+
+    /// Fills every byte of `cell`.
+    #[doc(hidden)]
+    fn write(&self, cell: &mut [u8], tail: &mut Writer<'_>) -> Coded<()>;
+
+    #[doc(hidden)]
+    fn read(cell: &[u8], tail: &mut Reader<'_>) -> Coded<Self>;
+
+    /// Like `read`, but keeps capacity and skipped fields.
+    #[doc(hidden)]
+    #[inline]
+    fn read_into(&mut self, cell: &[u8], tail: &mut Reader<'_>) -> Coded<()> {
+        *self = Self::read(cell, tail)?;
+        Ok(())
+    }
+
+    /// Whether `write` would give these bytes. After `false`, `tail` stands anywhere.
+    #[doc(hidden)]
+    fn matches(&self, cell: &[u8], tail: &mut Reader<'_>) -> bool;
+}
+
+/// What `#[persist(...)]` says about a type.
+#[doc(hidden)]
+#[derive(Debug, Clone, Copy)]
+pub struct Label {
+    pub name: &'static str,
+    pub former_names: &'static [&'static str],
+    pub version: u32,
+    pub hashed: bool,
+}
+
+impl Label {
+    pub const ANONYMOUS: Self = Self::named("");
+
+    pub const fn named(name: &'static str) -> Self {
+        Self { name, former_names: &[], version: 1, hashed: true }
+    }
+}
+
+/// Why one value could not be encoded, decoded or migrated.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+// Boxed so that a `Result` in the per-value loops stays one word.
+pub struct ValueError(Box<Cow<'static, str>>);
+
+impl ValueError {
+    /// An error with this reason, such as `"health is above its maximum"`.
+    #[cold]
+    pub fn new(reason: impl Into<Cow<'static, str>>) -> Self {
+        Self(Box::new(reason.into()))
+    }
+}
+
+#[doc(hidden)]
+pub type Coded<T> = Result<T, ValueError>;
+
+#[doc(hidden)]
+#[cold]
+pub fn no_such_variant() -> ValueError {
+    ValueError::new("the tag names no variant")
+}
+
+#[doc(hidden)]
+pub const fn largest(sizes: &[usize]) -> usize {
+    let (mut largest, mut index) = (0, 0);
+    while index < sizes.len() {
+        if sizes[index] > largest {
+            largest = sizes[index];
+        }
+        index += 1;
+    }
+    largest
+}
+
+/// The first `N` bytes.
+#[doc(hidden)]
+#[inline]
+pub fn array<const N: usize>(bytes: &[u8]) -> [u8; N] {
+    *bytes.first_chunk().expect("a cell is as long as its type's size")
+}
+
+/// The room an item takes in a tail. It is never 0, so a length is bounded by the bytes behind it.
+pub(crate) const fn stride(size: usize) -> usize {
+    if size == 0 { 1 } else { size }
+}

@@ -1,0 +1,295 @@
+//! Registering types.
+
+use std::any::{Any, TypeId, type_name};
+use std::collections::HashSet;
+
+use super::info::{Extras, Factory, RustType, Stored, StoredType};
+use super::{Role, Saved, Schema, SchemaInfo, TypeIndex, ValueOps};
+use crate::backend::{Backend, Holds, HoldsResource};
+use crate::migrate::Migration;
+use crate::shape::Describer;
+use crate::{Persist, PersistentId, ValueError};
+
+/// Why a schema could not be built.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum SchemaError {
+    /// Two types claim one saved name, now or as a former name.
+    #[error("`{first}` and `{second}` are both saved as `{name}`: give one another name")]
+    #[non_exhaustive]
+    DuplicateName {
+        /// The saved name.
+        name: String,
+        /// One Rust type.
+        first: &'static str,
+        /// The other.
+        second: &'static str,
+    },
+    /// One Rust type is registered twice, or is `PersistentId`, which is always saved.
+    #[error("`{0}` is registered twice")]
+    DuplicateType(&'static str),
+    /// A type such as `u32` has no name of its own.
+    #[error("`{0}` has no saved name: register it with `Saved::named`")]
+    Unnamed(&'static str),
+    /// A declared archetype holds a type that is not a registered component.
+    #[error("a declared archetype holds `{0}`, which is not a registered component")]
+    NotAComponent(&'static str),
+    /// A migration does not lead to a higher version.
+    #[error("the migration from `{from}` to `{to}` must lead to a higher `#[persist(version)]`")]
+    #[non_exhaustive]
+    MigrationOrder {
+        /// The old Rust type.
+        from: &'static str,
+        /// The new one.
+        to: &'static str,
+    },
+    /// A name or a type is beyond what the format can describe.
+    #[error("{0}")]
+    Unsupported(&'static str),
+}
+
+/// Collects the types of a [`Schema`]. Mistakes are reported by [`build`](Self::build).
+#[must_use]
+pub struct SchemaBuilder<B: Backend> {
+    types: Vec<Registration<B>>,
+    archetypes: Vec<Vec<(TypeId, &'static str)>>,
+    migrations: Vec<PendingMigration>,
+}
+
+type PendingMigration =
+    Box<dyn FnOnce(&mut Describer) -> Result<Migration, SchemaError> + Send + Sync>;
+
+struct Registration<B: Backend> {
+    name: String,
+    former_names: Vec<String>,
+    role: Role,
+    hashed: bool,
+    id: TypeId,
+    rust_name: &'static str,
+    ops: Option<Box<dyn ValueOps>>,
+    factory: Option<Factory>,
+    binding: B::Binding,
+}
+
+impl<B: Backend> SchemaBuilder<B> {
+    pub(super) fn new() -> Self {
+        Self { types: Vec::new(), archetypes: Vec::new(), migrations: Vec::new() }
+    }
+
+    /// Saves the component `T`.
+    pub fn component<T: Persist + Send + Sync>(self) -> Self
+    where
+        B: Holds<T>,
+    {
+        self.component_as(Saved::<T>::named(T::LABEL.name))
+    }
+
+    /// Saves the component `T` with options.
+    pub fn component_as<T: 'static>(self, saved: Saved<T>) -> Self
+    where
+        B: Holds<T>,
+    {
+        self.register(saved, Role::Component, B::bind())
+    }
+
+    /// Saves the resource `T`.
+    pub fn resource<T: Persist + Send + Sync>(self) -> Self
+    where
+        B: HoldsResource<T>,
+    {
+        self.resource_as(Saved::<T>::named(T::LABEL.name))
+    }
+
+    /// Saves the resource `T` with options.
+    pub fn resource_as<T: 'static>(self, saved: Saved<T>) -> Self
+    where
+        B: HoldsResource<T>,
+    {
+        self.register(saved, Role::Resource, B::bind_resource())
+    }
+
+    /// Saves only whether an entity has a `T`, such as a sprite handle. It is not hashed.
+    ///
+    /// An entity that survives a restore keeps its value. One that needs a `T` gets it from `factory`.
+    pub fn local<T: 'static>(
+        mut self,
+        name: impl Into<String>,
+        factory: impl Fn(PersistentId) -> T + Send + Sync + 'static,
+    ) -> Self
+    where
+        B: Holds<T>,
+    {
+        let fill = move |id, out: &mut dyn Any| {
+            if let Some(out) = out.downcast_mut() {
+                *out = Some(factory(id));
+            }
+        };
+        self.types.push(Registration {
+            name: name.into(),
+            former_names: Vec::new(),
+            role: Role::Local,
+            hashed: false,
+            id: TypeId::of::<T>(),
+            rust_name: type_name::<T>(),
+            ops: None,
+            factory: Some(Box::new(fill)),
+            binding: B::bind(),
+        });
+        self
+    }
+
+    /// Declares a set of components that entities will have, such as `(Position, Velocity)`.
+    ///
+    /// A store creates declared archetypes up front, so a rollback across their first use is as
+    /// fast as any other and does not allocate. Declaring does not change the fingerprint.
+    pub fn archetype<S: ComponentSet>(mut self) -> Self {
+        self.archetypes.push(S::members());
+        self
+    }
+
+    /// Loads values saved as `Old` into `New`, wherever they lie in a component or resource.
+    ///
+    /// `Old` is a copy of the type as it was, with its old `#[persist(version)]`. Migrations chain.
+    pub fn migration<Old: Persist, New: Persist>(
+        mut self,
+        migrate: impl Fn(Old) -> Result<New, ValueError> + Send + Sync + 'static,
+    ) -> Self {
+        self.migrations.push(Box::new(|shapes| match Old::LABEL.version < New::LABEL.version {
+            true => Ok(Migration::new(shapes, migrate)),
+            false => Err(SchemaError::MigrationOrder {
+                from: type_name::<Old>(),
+                to: type_name::<New>(),
+            }),
+        }));
+        self
+    }
+
+    fn register<T: 'static>(mut self, saved: Saved<T>, role: Role, binding: B::Binding) -> Self {
+        let Saved { name, former_names, hashed, ops, .. } = saved;
+        let (id, rust_name, ops) = (TypeId::of::<T>(), type_name::<T>(), Some(ops));
+        self.types.push(Registration {
+            name,
+            former_names,
+            role,
+            hashed,
+            id,
+            rust_name,
+            ops,
+            factory: None,
+            binding,
+        });
+        self
+    }
+
+    /// Finishes the schema.
+    ///
+    /// # Errors
+    /// If a name or a type is registered twice, or a declaration or a migration is unsound.
+    pub fn build(mut self) -> Result<Schema<B>, SchemaError> {
+        self.types.sort_by(|a, b| a.name.cmp(&b.name));
+        self.check_unique()?;
+        let mut extras = Extras { archetypes: self.resolve_archetypes()?, ..Extras::default() };
+
+        let (mut shapes, mut types, mut bindings) = (Describer::default(), Vec::new(), Vec::new());
+        for Registration { name, former_names, role, hashed, id, ops, factory, binding, .. } in
+            self.types
+        {
+            // The shared describer skips types that it has seen, so it cannot say what this one holds.
+            let mut alone = Describer::default();
+            let shape = match &ops {
+                Some(ops) => {
+                    ops.shape(&mut alone);
+                    ops.shape(&mut shapes)
+                }
+                None => shapes.shape::<()>(),
+            };
+            let (has_typed_rule, has_opaque) = (alone.saw_typed_rule, alone.saw_opaque);
+            extras.rust_types.push(RustType {
+                id,
+                former_names,
+                ops,
+                factory,
+                has_typed_rule,
+                has_opaque,
+            });
+            types.push(StoredType { name, role, hashed, shape });
+            bindings.push(binding);
+        }
+        let stored_shapes = shapes.shapes.len();
+        for migration in self.migrations {
+            extras.migrations.push(migration(&mut shapes)?);
+        }
+        extras.later_shapes = shapes.shapes.split_off(stored_shapes);
+        let info = SchemaInfo::new(Stored { types, shapes: shapes.shapes }, extras);
+        Ok(Schema { info: info.map_err(SchemaError::Unsupported)?, bindings: bindings.into() })
+    }
+
+    fn check_unique(&self) -> Result<(), SchemaError> {
+        let mut ids = HashSet::from([TypeId::of::<PersistentId>()]);
+        let mut names = std::collections::HashMap::new();
+        for ty in &self.types {
+            if !ids.insert(ty.id) {
+                return Err(SchemaError::DuplicateType(ty.rust_name));
+            }
+            if ty.name.is_empty() {
+                return Err(SchemaError::Unnamed(ty.rust_name));
+            }
+            for name in ty.former_names.iter().chain([&ty.name]) {
+                if let Some(first) = names.insert(name, ty).filter(|first| first.id != ty.id) {
+                    let (first, second) = (first.rust_name, ty.rust_name);
+                    return Err(SchemaError::DuplicateName { name: name.clone(), first, second });
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn resolve_archetypes(&self) -> Result<Vec<Box<[TypeIndex]>>, SchemaError> {
+        let resolve = |&(id, name): &(TypeId, &'static str)| {
+            let position =
+                self.types.iter().position(|ty| ty.id == id && ty.role != Role::Resource);
+            position
+                .map(|position| TypeIndex(position as u32))
+                .ok_or(SchemaError::NotAComponent(name))
+        };
+        let mut archetypes = Vec::new();
+        for members in &self.archetypes {
+            let members = members.iter().filter(|(id, _)| *id != TypeId::of::<PersistentId>());
+            let mut types = members.map(resolve).collect::<Result<Vec<_>, _>>()?;
+            types.sort();
+            types.dedup();
+            archetypes.push(types.into_boxed_slice());
+        }
+        archetypes.sort();
+        archetypes.dedup();
+        Ok(archetypes)
+    }
+}
+
+/// A tuple of up to 16 component types. It cannot be implemented outside Tickback.
+pub trait ComponentSet: sealed::Members {}
+
+mod sealed {
+    pub trait Members {
+        fn members() -> Vec<(std::any::TypeId, &'static str)>;
+    }
+}
+
+macro_rules! component_sets {
+    () => { component_sets!(@one); };
+    ($first:ident $($rest:ident)*) => {
+        component_sets!(@one $first $($rest)*);
+        component_sets!($($rest)*);
+    };
+    (@one $($ty:ident)*) => {
+        impl<$($ty: 'static),*> ComponentSet for ($($ty,)*) {}
+
+        impl<$($ty: 'static),*> sealed::Members for ($($ty,)*) {
+            fn members() -> Vec<(TypeId, &'static str)> {
+                vec![$((TypeId::of::<$ty>(), type_name::<$ty>())),*]
+            }
+        }
+    };
+}
+
+component_sets!(A B C D E F G H I J K L M N O P);

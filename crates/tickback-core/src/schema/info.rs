@@ -1,0 +1,357 @@
+//! The part of a schema that needs no ECS, and that files carry.
+
+use std::any::{Any, TypeId};
+use std::fmt;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use twox_hash::XxHash3_64;
+
+use super::ValueOps;
+use crate::hash::TypeKeys;
+use crate::migrate::Migration;
+use crate::shape::{Shape, ShapeId, Shapes, is_printable_name};
+use crate::{DecodeError, Persist, PersistentId, decode_value, encode_value};
+
+const MAX_TYPES: usize = 65_536;
+const MAX_DESCRIPTION_BYTES: usize = 4 << 20;
+
+/// A type's position in its schema, where types are sorted by name.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct TypeIndex(pub(crate) u32);
+
+impl TypeIndex {
+    /// The position, for indexing a list of one's own.
+    pub fn get(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// A digest of a schema's names, versions and fields. Equal fingerprints mean equal bytes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Persist)]
+pub struct Fingerprint(pub u64);
+
+impl fmt::Display for Fingerprint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:016x}", self.0)
+    }
+}
+
+/// What a type is saved as.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Persist)]
+#[non_exhaustive]
+pub enum Role {
+    /// A component with its value.
+    Component,
+    /// A component of which only the presence is saved.
+    Local,
+    /// A resource.
+    Resource,
+}
+
+impl fmt::Display for Role {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Component => "component",
+            Self::Local => "local component",
+            Self::Resource => "resource",
+        })
+    }
+}
+
+/// The stored form of a schema. The order of fields is part of the file format.
+#[derive(Persist)]
+pub(super) struct Stored {
+    pub types: Vec<StoredType>,
+    pub shapes: Vec<Shape>,
+}
+
+#[derive(Persist)]
+pub(super) struct StoredType {
+    pub name: String,
+    pub role: Role,
+    pub hashed: bool,
+    pub shape: ShapeId,
+}
+
+/// Fills the `Option` of a local component that it is given.
+pub(super) type Factory = Box<dyn Fn(PersistentId, &mut dyn Any) + Send + Sync>;
+
+/// What only the game's own build knows about a type.
+pub(crate) struct RustType {
+    pub id: TypeId,
+    pub former_names: Vec<String>,
+    /// `None` for a local component.
+    pub ops: Option<Box<dyn ValueOps>>,
+    pub factory: Option<Factory>,
+    pub has_typed_rule: bool,
+    pub has_opaque: bool,
+}
+
+/// One component or resource type of a schema.
+pub struct SavedType {
+    name: String,
+    index: TypeIndex,
+    role: Role,
+    pub(crate) shapes: Arc<Shapes>,
+    pub(crate) shape: ShapeId,
+    pub(crate) size: usize,
+    pub(crate) has_tail: bool,
+    /// `None` if the type is left out of the hash.
+    pub(crate) keys: Option<TypeKeys>,
+    pub(crate) rust: Option<RustType>,
+}
+
+impl SavedType {
+    /// The saved name. It holds no control characters.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The position in the schema.
+    pub fn index(&self) -> TypeIndex {
+        self.index
+    }
+
+    /// Whether it is a component, a local component or a resource.
+    pub fn role(&self) -> Role {
+        self.role
+    }
+
+    /// The `#[persist(version = ...)]` of the type.
+    pub fn version(&self) -> u32 {
+        self.shapes[self.shape].version()
+    }
+
+    /// Whether it counts towards the state hash.
+    pub fn is_hashed(&self) -> bool {
+        self.keys.is_some()
+    }
+
+    /// Its fields as Rust-like text, such as `position { x: f32, y: f32 }`.
+    pub fn describe(&self) -> String {
+        self.shapes.describe(self.shape)
+    }
+
+    /// The Rust type, unless the schema was read from a file.
+    pub fn rust_type(&self) -> Option<TypeId> {
+        self.rust.as_ref().map(|rust| rust.id)
+    }
+
+    #[inline]
+    pub(crate) fn ops(&self) -> Option<&dyn ValueOps> {
+        self.rust.as_ref()?.ops.as_deref()
+    }
+
+    /// The bytes of a column per row, tails aside.
+    pub(crate) fn row_bytes(&self) -> usize {
+        self.size + if self.has_tail { 4 } else { 0 }
+    }
+}
+
+impl fmt::Debug for SavedType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}: {}", self.role, self.name, self.describe())
+    }
+}
+
+/// The names, versions and fields of the saved types: all that reading a snapshot takes.
+///
+/// A [`Schema`](crate::Schema) derefs to it, and one read from a file works without the game's
+/// types. It is cheap to clone.
+#[derive(Clone)]
+pub struct SchemaInfo(Arc<Inner>);
+
+struct Inner {
+    types: Vec<SavedType>,
+    resources: Vec<TypeIndex>,
+    by_rust_type: HashMap<TypeId, TypeIndex>,
+    description: Vec<u8>,
+    fingerprint: Fingerprint,
+    extras: Extras,
+}
+
+/// What a build adds to the stored form.
+#[derive(Default)]
+pub(super) struct Extras {
+    pub rust_types: Vec<RustType>,
+    /// The shapes of types that only migrations use.
+    pub later_shapes: Vec<Shape>,
+    pub migrations: Vec<Migration>,
+    pub archetypes: Vec<Box<[TypeIndex]>>,
+}
+
+impl SchemaInfo {
+    pub(super) fn new(mut stored: Stored, mut extras: Extras) -> Result<Self, &'static str> {
+        let mut description = Vec::new();
+        encode_value(&stored, &mut description).map_err(|_| "the schema cannot be encoded")?;
+        if stored.types.len() > MAX_TYPES || description.len() > MAX_DESCRIPTION_BYTES {
+            return Err("the schema has over 65,536 types or 4 MiB of description");
+        }
+        if !stored.types.is_sorted_by(|a, b| a.name < b.name) {
+            return Err("type names are repeated or out of order");
+        }
+        let shape_count = stored.shapes.len();
+        stored.shapes.append(&mut extras.later_shapes);
+        let shapes = Arc::new(Shapes::new(stored.shapes)?);
+
+        let mut rust_types = std::mem::take(&mut extras.rust_types).into_iter();
+        let mut types = Vec::new();
+        for (index, StoredType { name, role, hashed, shape }) in (0..).zip(stored.types) {
+            if name.is_empty() || !is_printable_name(&name) {
+                return Err(
+                    "a type's name is empty, over 256 bytes long or holds a control character",
+                );
+            }
+            if shape.index() >= shape_count {
+                return Err("a type has no shape");
+            }
+            let facts = *shapes.facts(shape);
+            if role == Role::Local && (hashed || facts.size > 0 || facts.has_tail) {
+                return Err("a local component has a value");
+            }
+            types.push(SavedType {
+                keys: (hashed && shapes[shape].is_hashed()).then(|| TypeKeys::new(&name)),
+                name,
+                index: TypeIndex(index),
+                role,
+                shapes: shapes.clone(),
+                shape,
+                size: facts.size,
+                has_tail: facts.has_tail,
+                rust: rust_types.next(),
+            });
+        }
+        Ok(Self(Arc::new(Inner {
+            resources: types
+                .iter()
+                .filter(|ty| ty.role == Role::Resource)
+                .map(|ty| ty.index)
+                .collect(),
+            by_rust_type: types.iter().filter_map(|ty| Some((ty.rust_type()?, ty.index))).collect(),
+            types,
+            fingerprint: Fingerprint(XxHash3_64::oneshot(&description)),
+            description,
+            extras,
+        })))
+    }
+
+    /// Reads what [`as_bytes`](Self::as_bytes) gave. The bytes need not be trusted.
+    ///
+    /// # Errors
+    /// If they are not a sound schema.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, DecodeError> {
+        let unsound =
+            |reason: &dyn fmt::Display| DecodeError::malformed(format!("schema: {reason}"));
+        if bytes.len() > MAX_DESCRIPTION_BYTES {
+            let (found, limit) = (bytes.len() as u64, MAX_DESCRIPTION_BYTES as u64);
+            return Err(DecodeError::OverLimit { unit: "bytes of schema", found, limit });
+        }
+        let stored = decode_value(bytes).map_err(|error| unsound(&error))?;
+        let schema = Self::new(stored, Extras::default()).map_err(|reason| unsound(&reason))?;
+        if schema.as_bytes() == bytes {
+            Ok(schema)
+        } else {
+            Err(unsound(&"an unused byte is not zero"))
+        }
+    }
+
+    /// The description that files embed. The file around it supplies a version and a checksum.
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.0.description
+    }
+
+    /// A digest of the description.
+    pub fn fingerprint(&self) -> Fingerprint {
+        self.0.fingerprint
+    }
+
+    /// All types, sorted by name.
+    pub fn types(&self) -> &[SavedType] {
+        &self.0.types
+    }
+
+    /// The type at `index`.
+    ///
+    /// # Panics
+    /// If `index` comes from another, larger schema.
+    #[inline]
+    pub fn get(&self, index: TypeIndex) -> &SavedType {
+        &self.0.types[index.get()]
+    }
+
+    /// The type saved under `name`.
+    pub fn find(&self, name: &str) -> Option<&SavedType> {
+        self.types()
+            .binary_search_by(|ty| ty.name().cmp(name))
+            .ok()
+            .map(|index| &self.types()[index])
+    }
+
+    pub(crate) fn find_by_former_name(&self, name: &str) -> Option<&SavedType> {
+        let was_named = |rust: &RustType| rust.former_names.iter().any(|former| former == name);
+        self.types().iter().find(|ty| ty.rust.as_ref().is_some_and(was_named))
+    }
+
+    /// The position of a Rust type.
+    pub fn index_of(&self, rust_type: TypeId) -> Option<TypeIndex> {
+        self.0.by_rust_type.get(&rust_type).copied()
+    }
+
+    pub(crate) fn resources(&self) -> impl Iterator<Item = &SavedType> {
+        self.0.resources.iter().map(|index| self.get(*index))
+    }
+
+    /// Sorted, so that the order of declaration does not matter.
+    pub(crate) fn declared_archetypes(&self) -> &[Box<[TypeIndex]>] {
+        &self.0.extras.archetypes
+    }
+
+    pub(crate) fn migrations(&self) -> &[Migration] {
+        &self.0.extras.migrations
+    }
+
+    pub(crate) fn is_same_build(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    /// Names the first type in which `self` and `other` differ.
+    pub(crate) fn explain_difference(&self, other: &Self) -> String {
+        let only_in = |a: &Self, b: &Self| {
+            a.types().iter().find(|ty| b.find(ty.name()).is_none()).map(|ty| ty.name.clone())
+        };
+        let summary = |ty: &SavedType| (ty.role, ty.version(), ty.is_hashed(), ty.describe());
+        if let Some(name) = only_in(self, other).or_else(|| only_in(other, self)) {
+            return format!("only one of them has `{name}`");
+        }
+        match self.types().iter().zip(other.types()).find(|(a, b)| summary(a) != summary(b)) {
+            Some((ty, _)) => format!("they define `{}` differently", ty.name),
+            None => "they differ in a nested type".into(),
+        }
+    }
+}
+
+impl fmt::Debug for SchemaInfo {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.types()).finish()
+    }
+}
+
+#[cfg(test)]
+type Describe = fn(&mut crate::shape::Describer) -> ShapeId;
+
+#[cfg(test)]
+impl SchemaInfo {
+    /// A schema that needs no backend. The names are sorted.
+    pub(crate) fn of_types(types: &[(&str, Role, Describe)]) -> Self {
+        let mut shapes = crate::shape::Describer::default();
+        let types = types.iter().map(|&(name, role, describe)| StoredType {
+            name: name.into(),
+            role,
+            hashed: true,
+            shape: describe(&mut shapes),
+        });
+        Self::new(Stored { types: types.collect(), shapes: shapes.shapes }, Extras::default())
+            .unwrap()
+    }
+}

@@ -1,0 +1,47 @@
+//! How one type is registered.
+
+use std::marker::PhantomData;
+
+use super::ops::{Ops, ValueOps};
+use crate::Persist;
+use crate::persist::{Codec, Label, Native};
+
+/// A registration with options, for [`component_as`](crate::SchemaBuilder::component_as) and
+/// [`resource_as`](crate::SchemaBuilder::resource_as): a foreign type, or one that needs a name.
+#[must_use]
+pub struct Saved<T> {
+    pub(super) name: String,
+    pub(super) former_names: Vec<String>,
+    pub(super) hashed: bool,
+    pub(super) ops: Box<dyn ValueOps>,
+    marker: PhantomData<fn() -> T>,
+}
+
+impl<T: Send + Sync + 'static> Saved<T> {
+    /// Saves `T` under `name`. Use it for `u32`, `Vec3`, or each instance of a generic type.
+    pub fn named(name: impl Into<String>) -> Self
+    where
+        T: Persist,
+    {
+        let Label { former_names, hashed, .. } = T::LABEL;
+        let former_names = former_names.iter().map(|name| (*name).into()).collect();
+        Self { former_names, hashed, ..Self::with::<Native>(name) }
+    }
+
+    /// Saves `T` under `name` through an [`Adapter`](crate::Adapter), or `Serde`.
+    pub fn with<C: Codec<T>>(name: impl Into<String>) -> Self {
+        let ops = Box::new(Ops::<T, C>(PhantomData));
+        Self { name: name.into(), former_names: Vec::new(), hashed: true, ops, marker: PhantomData }
+    }
+
+    /// Adds a name under which older saves hold the type.
+    pub fn renamed_from(mut self, name: impl Into<String>) -> Self {
+        self.former_names.push(name.into());
+        self
+    }
+
+    /// Leaves the type out of the state hash. It is still saved and restored.
+    pub fn no_hash(self) -> Self {
+        Self { hashed: false, ..self }
+    }
+}

@@ -1,0 +1,48 @@
+//! Checks that a snapshot's ids are unique and below their counters.
+
+use super::Snapshot;
+use crate::counters::FIRST_SERIAL;
+use crate::{DecodeError, Issuer, PersistentId};
+
+pub(super) fn check_ids(snapshot: &Snapshot) -> Result<(), DecodeError> {
+    let counters: Vec<(Issuer, u64)> = snapshot.counters().collect();
+    let next = |issuer| {
+        counters.binary_search_by_key(&issuer, |counter| counter.0).map(|at| counters[at].1)
+    };
+
+    // Most ids are small serials of the default issuer. Marking those in a table is many times
+    // faster than hashing, and a byte each spares neighbours a read-modify-write of one word.
+    let budget = 16 * snapshot.entity_count() as u64;
+    let mut seen = vec![false; next(Issuer::DEFAULT).map_or(0, |next| next.min(budget)) as usize];
+    let marked = seen.get_mut(FIRST_SERIAL as usize..).unwrap_or_default();
+    let mut others = Vec::new();
+    for table in snapshot.tables() {
+        for &id in table.ids() {
+            let position =
+                usize::try_from(id.to_bits().wrapping_sub(FIRST_SERIAL)).unwrap_or(usize::MAX);
+            match marked.get_mut(position) {
+                Some(true) => return Err(DecodeError::DuplicateId(id)),
+                Some(mark) => *mark = true,
+                None => others.push(id),
+            }
+        }
+    }
+
+    let is_issued = |id: PersistentId| match id.issuer().map(next) {
+        None => true,
+        Some(Ok(next)) => (FIRST_SERIAL..next).contains(&id.serial()),
+        // A scope may leave the counter out.
+        Some(Err(_)) => {
+            snapshot.is_scoped()
+                && (FIRST_SERIAL..super::untrusted::MAX_COUNTER).contains(&id.serial())
+        }
+    };
+    if let Some(id) = others.iter().find(|id| !is_issued(**id)) {
+        return Err(DecodeError::UnissuedId(*id));
+    }
+    others.sort_unstable();
+    match others.windows(2).find(|pair| pair[0] == pair[1]) {
+        Some(pair) => Err(DecodeError::DuplicateId(pair[0])),
+        None => Ok(()),
+    }
+}

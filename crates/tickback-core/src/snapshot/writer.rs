@@ -1,0 +1,212 @@
+//! Writes an archive front to back, straight into its final place.
+//!
+//! rkyv's serializer would want the data as Rust values first, and scratch space. This writer
+//! fills in the same directory itself, so columns are copied once and nothing is allocated.
+#![allow(unsafe_code)]
+
+use super::archive::{ARCHIVE_VERSION, HOLDS_UNSAVED, RootArchive, SCOPED, Storage};
+use super::layout::{BLOCK_BYTES, Cursor, Part};
+use super::{ColumnBytes, ColumnSink, Snapshot};
+use crate::limits::MAX_ARCHIVE_BYTES;
+use crate::{DecodeError, Issuer, PersistentId, SavedType, SchemaInfo, WorldId};
+
+/// An archived `Vec`: where its items start, and how many there are.
+#[derive(Clone, Copy, Default)]
+struct Span {
+    start: usize,
+    count: usize,
+}
+
+/// Entries that wait for the data they point to. Kept between captures for its capacity.
+#[derive(Default)]
+pub(crate) struct Directory {
+    columns: Vec<([u32; 2], Span)>,
+    tables: Vec<(u32, Span, Span)>,
+}
+
+impl Directory {
+    pub fn reserve(&mut self, tables: usize, columns: usize) {
+        self.tables.clear();
+        self.columns.clear();
+        self.tables.reserve(tables);
+        self.columns.reserve(columns);
+    }
+}
+
+/// Past the format's size the writer refuses, so that an offset can never wrap.
+#[derive(Debug)]
+pub(crate) struct TooLarge(pub usize);
+
+impl From<TooLarge> for DecodeError {
+    fn from(TooLarge(found): TooLarge) -> Self {
+        Self::OverLimit { unit: "bytes", found: found as u64, limit: MAX_ARCHIVE_BYTES as u64 }
+    }
+}
+
+/// Call `counters`; then for each table `begin_table` and its columns; then `begin_resources` and
+/// their columns; then `finish`. In any other order the archive is still memory-safe to read.
+pub(crate) struct ArchiveWriter<'a> {
+    storage: &'a mut Storage,
+    directory: &'a mut Directory,
+    cursor: Cursor,
+    counters: Span,
+    open_table: Option<(u32, Span)>,
+    tables: Span,
+}
+
+impl<'a> ArchiveWriter<'a> {
+    pub fn new(storage: &'a mut Storage, directory: &'a mut Directory) -> Self {
+        directory.reserve(0, 0);
+        let (counters, tables) = Default::default();
+        Self { storage, directory, cursor: Cursor::default(), counters, open_table: None, tables }
+    }
+
+    /// Zeroes the gap before `part`.
+    #[inline]
+    fn claim(&mut self, part: Part) -> Result<usize, TooLarge> {
+        let gap = self.cursor.0;
+        let start = self.cursor.place(part);
+        if self.cursor.0 > MAX_ARCHIVE_BYTES {
+            return Err(TooLarge(self.cursor.0));
+        }
+        if self.cursor.0 > self.storage.capacity() {
+            self.storage.grow_to(self.cursor.0.max(gap + gap / 2));
+        }
+        if gap < start {
+            self.storage.bytes_mut()[gap..start].fill(0);
+        }
+        Ok(start)
+    }
+
+    pub fn counters(
+        &mut self,
+        counters: impl Iterator<Item = (Issuer, u64)>,
+    ) -> Result<(), TooLarge> {
+        assert_eq!(self.cursor.0, 0, "counters come first");
+        for (issuer, next) in counters {
+            let start = self.claim(Part::counters(1))?;
+            Entries::at(self.storage, start).u64(issuer.0.into()).u64(next);
+            self.counters.count += 1;
+        }
+        Ok(())
+    }
+
+    pub fn begin_table(
+        &mut self,
+        ids: &[PersistentId],
+        holds_unsaved: bool,
+    ) -> Result<(), TooLarge> {
+        self.close_table()?;
+        let start = self.claim(Part::ids(ids.len()))?;
+        self.storage.bytes_mut()[start..self.cursor.0].copy_from_slice(bytemuck::cast_slice(ids));
+        let flags = if holds_unsaved { HOLDS_UNSAVED } else { 0 };
+        self.open_table = Some((flags, Span { start, count: ids.len() }));
+        Ok(())
+    }
+
+    /// The caller fills the whole sink.
+    #[inline]
+    pub fn column(
+        &mut self,
+        ty: &SavedType,
+        rows: usize,
+        tails_len: usize,
+    ) -> Result<ColumnSink<'_>, TooLarge> {
+        let part = Part::column(ty, rows, tails_len);
+        let start = self.claim(part)?;
+        let span = Span { start, count: part.len / BLOCK_BYTES };
+        self.directory.columns.push(([ty.index().0, tails_len as u32], span));
+        let data = &mut self.storage.bytes_mut()[start..self.cursor.0];
+        if let Some(last_block) = data.last_chunk_mut::<BLOCK_BYTES>() {
+            *last_block = [0; BLOCK_BYTES];
+        }
+        Ok(ColumnSink::new(data, ty, rows, tails_len))
+    }
+
+    pub fn copy_column(&mut self, ty: &SavedType, column: ColumnBytes<'_>) -> Result<(), TooLarge> {
+        self.column(ty, column.rows, column.tails.len())?.fill_from(column);
+        Ok(())
+    }
+
+    fn column_entries(&mut self) -> Result<Span, TooLarge> {
+        let count = self.directory.columns.len();
+        let start = self.claim(Part::column_entries(count))?;
+        let mut entries = Entries::at(self.storage, start);
+        for ([type_index, tails_len], data) in self.directory.columns.drain(..) {
+            entries.u32(type_index).u32(tails_len).span(data);
+        }
+        Ok(Span { start, count })
+    }
+
+    fn close_table(&mut self) -> Result<(), TooLarge> {
+        if let Some((flags, ids)) = self.open_table.take() {
+            let columns = self.column_entries()?;
+            self.directory.tables.push((flags, ids, columns));
+        }
+        Ok(())
+    }
+
+    pub fn begin_resources(&mut self) -> Result<(), TooLarge> {
+        self.close_table()?;
+        let count = self.directory.tables.len();
+        self.tables = Span { start: self.claim(Part::table_entries(count))?, count };
+        let mut entries = Entries::at(self.storage, self.tables.start);
+        for (flags, ids, columns) in self.directory.tables.drain(..) {
+            entries.u32(flags).span(ids).span(columns);
+        }
+        Ok(())
+    }
+
+    /// Takes the storage. The values count as checked by `schema`'s types.
+    pub fn finish(
+        mut self,
+        schema: &SchemaInfo,
+        world: WorldId,
+        is_scoped: bool,
+    ) -> Result<Snapshot, TooLarge> {
+        let resources = self.column_entries()?;
+        let start = self.claim(Part::ROOT)?;
+        Entries::at(self.storage, start)
+            .u32(ARCHIVE_VERSION)
+            .u32(if is_scoped { SCOPED } else { 0 })
+            .u64(world.0)
+            .u64(schema.fingerprint().0)
+            .span(self.counters)
+            .span(self.tables)
+            .span(resources);
+        // SAFETY: the root is last. Each span was claimed here with the size and alignment of its
+        // items, less than 2 GiB from the entry that points to it. Entries are written only here,
+        // and callers can write only to column data, where any bytes are valid.
+        let archive =
+            unsafe { RootArchive::new_unchecked(std::mem::take(self.storage), self.cursor.0) };
+        Ok(Snapshot { schema: schema.clone(), archive })
+    }
+}
+
+struct Entries<'a> {
+    bytes: &'a mut [u8],
+    position: usize,
+}
+
+impl<'a> Entries<'a> {
+    fn at(storage: &'a mut Storage, position: usize) -> Self {
+        Self { bytes: storage.bytes_mut(), position }
+    }
+
+    #[inline]
+    fn u32(&mut self, value: u32) -> &mut Self {
+        self.bytes[self.position..][..4].copy_from_slice(&value.to_le_bytes());
+        self.position += 4;
+        self
+    }
+
+    fn u64(&mut self, value: u64) -> &mut Self {
+        self.u32(value as u32).u32((value >> 32) as u32)
+    }
+
+    /// An offset from the entry itself, then a count.
+    #[inline]
+    fn span(&mut self, Span { start, count }: Span) -> &mut Self {
+        self.u32(start.wrapping_sub(self.position) as u32).u32(count as u32)
+    }
+}

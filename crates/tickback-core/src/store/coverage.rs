@@ -1,0 +1,56 @@
+//! Finds components that the schema does not cover.
+
+use std::fmt;
+
+use super::Store;
+use crate::PersistentId;
+use crate::backend::{Backend, UnsavedKey};
+
+/// A component type that persistent entities have and that the schema does not know.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct UnsavedComponent {
+    /// The type's name, if the ECS knows it.
+    pub name: Option<String>,
+    /// An entity that has it.
+    pub holder: PersistentId,
+    /// How many entities have it.
+    pub count: usize,
+}
+
+impl fmt::Display for UnsavedComponent {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.name {
+            Some(name) => write!(f, "`{name}`")?,
+            None => f.write_str("a component")?,
+        }
+        write!(f, " of entity {}", self.holder)?;
+        if self.count > 1 {
+            write!(f, " and {} more", self.count - 1)?;
+        }
+        f.write_str(" is not in the schema")
+    }
+}
+
+impl<B: Backend> Store<B> {
+    /// Lists the component types on persistent entities that are neither saved nor local.
+    ///
+    /// A restore leaves them alone, so one that the simulation reads causes a desync. A forgotten
+    /// registration is the commonest cause of one.
+    pub fn unsaved_components(&self, world: &B::World) -> Vec<UnsavedComponent> {
+        let mut tracker = self.lock();
+        tracker.sync(world);
+        let mut found: Vec<(UnsavedKey, UnsavedComponent)> = Vec::new();
+        for (index, _) in tracker.archetypes().filter(|(_, archetype)| !archetype.is_pure()) {
+            let ids = &tracker.mirror[index];
+            let Some(&holder) = ids.first() else { continue };
+            for (key, name) in tracker.backend.unsaved_types(world, index) {
+                match found.iter_mut().find(|(other, _)| *other == key) {
+                    Some((_, known)) => known.count += ids.len(),
+                    None => found.push((key, UnsavedComponent { name, holder, count: ids.len() })),
+                }
+            }
+        }
+        found.into_iter().map(|(_, component)| component).collect()
+    }
+}

@@ -1,0 +1,95 @@
+//! Spawning, and looking up ids and entities.
+
+use super::{SpawnError, Store, unlocked};
+use crate::backend::{Backend, Spawns};
+use crate::{IdSource, PersistentId};
+
+impl<B: Backend> Store<B> {
+    /// Spawns a persistent entity with the default issuer's next id.
+    pub fn spawn<T>(&mut self, world: &mut B::World, bundle: T) -> PersistentId
+    where
+        B: Spawns<T>,
+    {
+        let id = self.ids.reserve();
+        self.spawn_checked(world, id, bundle);
+        id
+    }
+
+    /// Spawns a persistent entity with a reserved or [derived](PersistentId::derived) id.
+    ///
+    /// # Errors
+    /// If an entity that the store knows of has the id, or the store never handed it out. A
+    /// duplicate that it does not know of yet is reported by the next capture.
+    pub fn spawn_with_id<T>(
+        &mut self,
+        world: &mut B::World,
+        id: PersistentId,
+        bundle: T,
+    ) -> Result<B::Entity, SpawnError>
+    where
+        B: Spawns<T>,
+    {
+        if !self.ids.lock().has_issued(id) {
+            return Err(SpawnError::UnissuedId(id));
+        }
+        if unlocked(&mut self.tracker).find_known(world, id).is_some() {
+            return Err(SpawnError::DuplicateId(id));
+        }
+        Ok(self.spawn_checked(world, id, bundle))
+    }
+
+    fn spawn_checked<T>(&mut self, world: &mut B::World, id: PersistentId, bundle: T) -> B::Entity
+    where
+        B: Spawns<T>,
+    {
+        let tracker = unlocked(&mut self.tracker);
+        tracker.create_declared(world);
+        let entity = tracker.backend.spawn_bundle(world, id, bundle);
+        tracker.track(world, id, entity);
+        self.ids.lock().skip_seen(|unseen| unseen == id);
+        entity
+    }
+
+    /// Takes an id without touching the world, as inside a query.
+    ///
+    /// Spawn it as a component, for example through a command buffer, before the next capture or
+    /// restore. If it is spawned later than that, use [`spawn_with_id`](Self::spawn_with_id), or
+    /// look-ups find it only from the capture after.
+    pub fn reserve_id(&self) -> PersistentId {
+        self.ids.reserve()
+    }
+
+    /// The id counters, for other issuers and for code that cannot borrow the store.
+    pub fn id_source(&self) -> &IdSource {
+        &self.ids
+    }
+
+    /// The live entity with this id.
+    ///
+    /// It takes constant time, whether the entity is alive or not. The exception is an id that may
+    /// have been spawned behind the store's back and that it does not know: one reserved since the
+    /// last capture, or a derived one. Then it first compares the world's id columns with its copy.
+    pub fn entity(&self, world: &B::World, id: PersistentId) -> Option<B::Entity> {
+        self.lock().find(world, id)
+    }
+
+    /// The id of a live, persistent entity.
+    pub fn id(&self, world: &B::World, entity: B::Entity) -> Option<PersistentId> {
+        self.lock().backend.id_of(world, entity)
+    }
+
+    /// Despawns the entity with this id, and says whether there was one. The ECS's own despawn
+    /// works just as well.
+    pub fn despawn(&mut self, world: &mut B::World, id: PersistentId) -> bool {
+        let tracker = unlocked(&mut self.tracker);
+        tracker.find(world, id).map(|entity| tracker.backend.despawn(world, entity)).is_some()
+    }
+
+    /// Promises that persistent entities are spawned only through the store, and returns the
+    /// earlier setting. No look-up then compares id columns, not even for an absent derived id.
+    ///
+    /// An entity spawned otherwise is still saved, and look-ups find it from the next capture on.
+    pub fn set_spawns_tracked(&mut self, are_tracked: bool) -> bool {
+        std::mem::replace(&mut unlocked(&mut self.tracker).spawns_are_tracked, are_tracked)
+    }
+}

@@ -1,0 +1,109 @@
+//! The state hash of a live world.
+
+use super::capture::{Runs, is_present};
+use super::{CaptureError, Store, unlocked};
+use crate::backend::{Backend, ResourceHost, Values};
+use crate::hash::{CHUNK_ROWS, Hasher, chunks};
+use crate::persist::Coded;
+use crate::snapshot::{ColumnBytes, ColumnSink};
+use crate::{PersistentId, SavedType, StateHash};
+
+/// Values that are not plain are encoded this many bytes at a time, tails aside.
+pub(super) const ENCODED_BYTES: usize = 16 << 10;
+
+impl<B: Backend> Store<B> {
+    /// The state hash of the world, equal to that of a snapshot captured now.
+    ///
+    /// # Errors
+    /// If serde fails on an opaque value.
+    pub fn state_hash(&mut self, world: &B::World) -> Result<StateHash, CaptureError> {
+        self.check_whole()?;
+        let tracker = unlocked(&mut self.tracker);
+        tracker.survey(world);
+        let mut hasher = Hasher::new();
+        for (index, archetype) in tracker.archetypes() {
+            let (mut result, mut first_row) = (Ok(()), 0);
+            let mut add_chunk = |ids: &[PersistentId]| {
+                let rows = first_row..first_row + ids.len();
+                first_row = rows.end;
+                for ty in archetype.types.iter().map(|ty| self.schema.get(*ty)) {
+                    add_column(&mut hasher, ty, &mut self.hashing, |visit| {
+                        tracker.backend.read(world, index, ty.index(), rows.clone(), visit);
+                    })?;
+                }
+                hasher.finish_chunk(ids);
+                Ok::<_, CaptureError>(())
+            };
+            tracker.backend.read_ids(world, index, |ids| {
+                if result.is_ok() {
+                    result = chunks(ids.len()).try_for_each(|rows| add_chunk(&ids[rows]));
+                }
+            });
+            result?;
+        }
+        for ty in self.schema.resources().filter(|ty| ty.is_hashed()) {
+            if is_present(|visit| self.resources.read(world, ty.index(), visit)) {
+                add_column(&mut hasher, ty, &mut self.hashing, |visit| {
+                    self.resources.read(world, ty.index(), visit)
+                })?;
+                hasher.finish_resource();
+            }
+        }
+        Ok(hasher.finish(self.ids.lock().used()))
+    }
+}
+
+#[inline]
+fn add_column(
+    hasher: &mut Hasher,
+    ty: &SavedType,
+    scratch: &mut Vec<u8>,
+    runs: impl Runs,
+) -> Result<(), CaptureError> {
+    hasher.add_presence(ty);
+    let is_empty = ty.row_bytes() == 0 && !ty.shapes.facts(ty.shape).holds_unhashed;
+    if is_empty || !ty.is_hashed() {
+        return Ok(());
+    }
+    let (mut result, mut first) = (Ok(()), 0);
+    runs(&mut |values| {
+        if result.is_ok() {
+            result = add_run(hasher, ty, scratch, values, first);
+            first += values.len();
+        }
+    });
+    result.map_err(|source| CaptureError::value(ty, source))
+}
+
+fn add_run(
+    hasher: &mut Hasher,
+    ty: &SavedType,
+    scratch: &mut Vec<u8>,
+    values: Values<'_>,
+    first: usize,
+) -> Coded<()> {
+    let Some(ops) = ty.ops() else { return Ok(()) };
+    if let Some(cells) = ops.plain_bytes(values) {
+        hasher.add_values(ty, ColumnBytes::new(cells, ty, values.len(), 0), 0..values.len(), first);
+        return Ok(());
+    }
+    let batch = (ENCODED_BYTES / ty.row_bytes().max(1)).clamp(1, CHUNK_ROWS);
+    for start in (0..values.len()).step_by(batch) {
+        let values = values.slice(start..values.len().min(start + batch));
+        let (rows, tails_len) = (values.len(), ops.tails_len(values)?);
+        let len = rows * ty.row_bytes() + tails_len;
+        if scratch.len() < len {
+            scratch.resize(len, 0);
+        }
+        let mut sink = ColumnSink::new(scratch, ty, rows, tails_len);
+        ops.write(values, &mut sink)?;
+        sink.finish()?;
+        hasher.add_values(
+            ty,
+            ColumnBytes::new(scratch, ty, rows, tails_len),
+            0..rows,
+            first + start,
+        );
+    }
+    Ok(())
+}

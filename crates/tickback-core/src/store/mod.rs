@@ -1,0 +1,124 @@
+//! The link between one world and its snapshots.
+
+mod capture;
+mod coverage;
+mod entities;
+mod errors;
+mod hash;
+mod homes;
+mod id_order;
+mod parking;
+mod reconcile;
+mod report;
+mod resources;
+mod restore;
+mod scoped;
+mod tracker;
+mod warm_up;
+
+use std::fmt;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use coverage::UnsavedComponent;
+pub use errors::{CaptureError, ResourceError, RestoreError, SpawnError};
+pub use id_order::IdOrder;
+pub use report::{RestoreReport, RestoredOrder};
+pub use restore::{RestoreMode, RestoreOptions, TransientPolicy};
+
+use crate::backend::{Backend, ResourceHost};
+use crate::{IdSource, Limits, Schema, WorldId};
+use tracker::Tracker;
+
+/// Captures, hashes and restores one world, and maps its ids to its entities.
+///
+/// The world stays the ECS's own, and the game goes on querying and editing it directly. Use one
+/// store per world.
+pub struct Store<B: Backend> {
+    schema: Schema<B>,
+    world_id: WorldId,
+    limits: Limits,
+    ids: IdSource,
+    resources: B::Resources,
+    /// Locked so that a look-up, which may have to catch up with the world, takes `&self`.
+    tracker: Mutex<Tracker<B>>,
+    /// Set while a restore changes the world, and so still set after a panic in the game's code.
+    is_half_restored: bool,
+    report: RestoreReport<B::Entity>,
+    capacity: Option<warm_up::Capacity>,
+    // Working memory, kept for its capacity.
+    capturing: capture::Scratch,
+    hashing: Vec<u8>,
+    homes: homes::Homes,
+    plan: reconcile::Plan<B::Entity>,
+    scoping: scoped::Scratch<B::Entity>,
+}
+
+impl<B: Backend> Store<B> {
+    /// A store for the world called `world_id`. Peers in one match use the same one.
+    pub fn new(schema: Schema<B>, world_id: WorldId) -> Self {
+        let ids = IdSource::default();
+        Self {
+            world_id,
+            limits: Limits::default(),
+            resources: B::Resources::new(&schema),
+            tracker: Mutex::new(Tracker::new(&schema, ids.clone())),
+            ids,
+            is_half_restored: false,
+            report: RestoreReport::new(&schema),
+            capacity: None,
+            capturing: Default::default(),
+            hashing: Vec::new(),
+            homes: Default::default(),
+            plan: Default::default(),
+            scoping: Default::default(),
+            schema,
+        }
+    }
+
+    /// The saved types.
+    pub fn schema(&self) -> &Schema<B> {
+        &self.schema
+    }
+
+    /// The world that this store's snapshots belong to.
+    pub fn world_id(&self) -> WorldId {
+        self.world_id
+    }
+
+    /// The limits that captures keep to.
+    pub fn limits(&self) -> Limits {
+        self.limits
+    }
+
+    /// Replaces the default limits. A capture past their size is refused.
+    pub fn set_limits(&mut self, limits: Limits) {
+        self.limits = limits;
+    }
+
+    /// The adapter, for options of its own.
+    pub fn backend_mut(&mut self) -> &mut B {
+        &mut unlocked(&mut self.tracker).backend
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Tracker<B>> {
+        self.tracker.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn unlocked<T>(mutex: &mut Mutex<T>) -> &mut T {
+    mutex.get_mut().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Makes room for `capacity` items in all.
+fn reserve_total<T>(items: &mut Vec<T>, capacity: usize) {
+    items.reserve(capacity.saturating_sub(items.len()));
+}
+
+impl<B: Backend> fmt::Debug for Store<B> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Store")
+            .field("world_id", &self.world_id)
+            .field("schema", &self.schema)
+            .finish_non_exhaustive()
+    }
+}

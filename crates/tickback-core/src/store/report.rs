@@ -1,0 +1,130 @@
+//! What a restore did.
+
+use std::any::TypeId;
+use std::fmt;
+
+use super::reserve_total;
+use crate::{PersistentId, SchemaInfo, TypeIndex};
+
+/// How much of the query order a restore brought back. Values are exact in every case.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum RestoredOrder {
+    /// Queries visit persistent entities as they did, and will go on as they would have.
+    Exact,
+    /// Each archetype's rows are in their saved order, but the order of archetypes is not promised:
+    /// persistent entities have unsaved components, or the ECS cannot reorder its archetypes.
+    WithinArchetypes,
+    /// Order is not promised: the restore was scoped, or entities gained or lost unsaved components.
+    Unpromised,
+}
+
+/// What the last restore did. The store reuses it, so reading it allocates nothing.
+#[derive(Clone)]
+pub struct RestoreReport<E> {
+    schema: SchemaInfo,
+    pub(super) revived: Vec<(PersistentId, E)>,
+    pub(super) unparked: Vec<PersistentId>,
+    pub(super) removed: Vec<(PersistentId, E)>,
+    pub(super) changed_resources: Vec<TypeIndex>,
+    pub(super) despawned_transients: usize,
+    pub(super) order: RestoredOrder,
+    pub(super) ran_cold_path: bool,
+    pub(super) undeclared_archetypes: Vec<Vec<String>>,
+}
+
+impl<E> RestoreReport<E> {
+    pub(super) fn new(schema: &SchemaInfo) -> Self {
+        Self {
+            schema: schema.clone(),
+            revived: Vec::new(),
+            unparked: Vec::new(),
+            removed: Vec::new(),
+            changed_resources: Vec::with_capacity(schema.resources().count()),
+            despawned_transients: 0,
+            order: RestoredOrder::Exact,
+            ran_cold_path: false,
+            undeclared_archetypes: Vec::new(),
+        }
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.revived.clear();
+        self.unparked.clear();
+        self.removed.clear();
+        self.changed_resources.clear();
+        self.undeclared_archetypes.clear();
+        (self.despawned_transients, self.ran_cold_path) = (0, false);
+    }
+
+    pub(super) fn reserve(&mut self, entities: usize) {
+        reserve_total(&mut self.revived, entities);
+        reserve_total(&mut self.unparked, entities);
+        reserve_total(&mut self.removed, entities);
+    }
+
+    /// The entities that came back, with their new handles. Unless they are also
+    /// [`unparked`](Self::unparked), they have lost their unsaved components.
+    pub fn revived(&self) -> &[(PersistentId, E)] {
+        &self.revived
+    }
+
+    /// Those of the revived entities that had been [parked](crate::Store::park).
+    pub fn unparked(&self) -> &[PersistentId] {
+        &self.unparked
+    }
+
+    /// The persistent entities that were despawned, with the handles that they had.
+    pub fn removed(&self) -> &[(PersistentId, E)] {
+        &self.removed
+    }
+
+    /// The saved names of the resources that were overwritten with another value, inserted or removed.
+    pub fn changed_resources(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.changed_resources.iter().map(|ty| self.schema.get(*ty).name())
+    }
+
+    /// Whether `T` is among the [`changed_resources`](Self::changed_resources).
+    pub fn resource_changed<T: 'static>(&self) -> bool {
+        self.schema
+            .index_of(TypeId::of::<T>())
+            .is_some_and(|ty| self.changed_resources.contains(&ty))
+    }
+
+    /// How many transients were despawned.
+    pub fn despawned_transients(&self) -> usize {
+        self.despawned_transients
+    }
+
+    /// How much of the query order came back.
+    pub fn order(&self) -> RestoredOrder {
+        self.order
+    }
+
+    /// Whether the world had to be rebuilt to put its archetypes in order. That allocates, and takes
+    /// time in proportion to the whole world. Handles and transients survive it.
+    pub fn ran_cold_path(&self) -> bool {
+        self.ran_cold_path
+    }
+
+    /// The archetypes that caused the cold path, each as the saved names of its components.
+    /// Declare them with [`SchemaBuilder::archetype`](crate::SchemaBuilder::archetype).
+    pub fn undeclared_archetypes(&self) -> &[Vec<String>] {
+        &self.undeclared_archetypes
+    }
+}
+
+impl<E: fmt::Debug> fmt::Debug for RestoreReport<E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("RestoreReport")
+            .field("revived", &self.revived)
+            .field("unparked", &self.unparked)
+            .field("removed", &self.removed)
+            .field("changed_resources", &self.changed_resources().collect::<Vec<_>>())
+            .field("despawned_transients", &self.despawned_transients)
+            .field("order", &self.order)
+            .field("ran_cold_path", &self.ran_cold_path)
+            .field("undeclared_archetypes", &self.undeclared_archetypes)
+            .finish()
+    }
+}

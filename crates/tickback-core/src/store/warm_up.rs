@@ -1,0 +1,94 @@
+//! Sizing: the bound of a snapshot, and room for everything that a restore touches.
+
+use foldhash::HashMap;
+
+use super::capture::measure_tails;
+use super::hash::ENCODED_BYTES;
+use super::{Store, reserve_total, unlocked};
+use crate::backend::{Archetype, Backend, ResourceHost};
+use crate::bound::SPARE_ISSUERS;
+use crate::{SizeBound, TypeIndex};
+
+/// What warm-up promised, kept so that a rebuilt world gets it too.
+pub(super) struct Capacity {
+    bound: SizeBound,
+    rows: HashMap<Box<[TypeIndex]>, usize>,
+}
+
+impl<B: Backend> Store<B> {
+    /// A bound on the size of this world's snapshot as it is now. Add headroom to it.
+    pub fn size_bound(&self, world: &B::World) -> SizeBound {
+        let mut tracker = self.lock();
+        tracker.survey(world);
+        let mut bound = SizeBound::empty(&self.schema, self.ids.lock().used().count());
+        // A value that cannot be measured is reported by the capture.
+        let mut heap_bytes = 0;
+        for (index, archetype) in tracker.archetypes() {
+            let rows = tracker.backend.len(world, index);
+            bound.add_table(&self.schema, &archetype.types, rows);
+            for &ty in &archetype.types {
+                let tails = measure_tails(self.schema.get(ty), |visit| {
+                    tracker.backend.read(world, index, ty, 0..rows, visit)
+                });
+                heap_bytes += tails.unwrap_or(0);
+            }
+        }
+        for ty in self.schema.resources() {
+            heap_bytes += measure_tails(ty, |visit| self.resources.read(world, ty.index(), visit))
+                .unwrap_or(0);
+        }
+        bound.with_heap_bytes(heap_bytes)
+    }
+
+    /// Creates the declared archetypes, and sizes the store's and the ECS's storage for `bound`.
+    ///
+    /// From then on capture, hash and restore allocate nothing while the world keeps to the bound
+    /// and to the archetypes that exist now. State, hash and query order stay as they were. Call it
+    /// at the same tick on every peer, or before any.
+    pub fn warm_up(&mut self, world: &mut B::World, bound: SizeBound) {
+        let tracker = unlocked(&mut self.tracker);
+        tracker.survey(world);
+        tracker.create_declared(world);
+        let mut rows = HashMap::default();
+        for (index, archetype) in tracker.archetypes() {
+            let most: &mut usize = rows.entry(archetype.types.clone()).or_default();
+            *most = (*most).max(tracker.backend.len(world, index) + bound.spare_entities());
+        }
+        self.capacity = Some(Capacity { bound, rows });
+        self.reserve_capacity(world);
+    }
+
+    pub(super) fn reserve_capacity(&mut self, world: &mut B::World) {
+        let Some(Capacity { bound, rows }) = &self.capacity else { return };
+        let tracker = unlocked(&mut self.tracker);
+        tracker.sync(world);
+        let lens: Vec<usize> = tracker.mirror.iter().map(Vec::len).collect();
+        // A restore adds a row before it removes one.
+        let rows = |index: usize, archetype: &Archetype| {
+            1 + rows
+                .get(&archetype.types)
+                .map_or(lens[index] + bound.spare_entities(), |rows| lens[index].max(*rows))
+        };
+        let entities = tracker.reserve(world, rows, bound.parked_entities().unwrap_or(0));
+
+        let (types, tables) = (self.schema.types().len(), tracker.persistent.len());
+        if let Some(parked) = bound.parked_entities() {
+            tracker.parking.reserve(parked, types);
+        }
+        let issuers = {
+            let mut counters = self.ids.lock();
+            counters.reserve_issuers(SPARE_ISSUERS);
+            counters.used().count() + SPARE_ISSUERS
+        };
+        let columns =
+            tracker.archetypes().map(|(_, archetype)| archetype.types.len()).sum::<usize>() + types;
+        let widest = self.schema.types().iter().map(|ty| ty.row_bytes()).max().unwrap_or(0);
+        self.capturing.directory.reserve(tables, types);
+        reserve_total(&mut self.capturing.tails_lens, columns);
+        reserve_total(&mut self.capturing.counters, issuers);
+        reserve_total(&mut self.hashing, ENCODED_BYTES.max(widest) + bound.heap_bytes());
+        self.homes.reserve(tables, tracker.mirror.len(), types);
+        self.plan.reserve(&tracker.mirror, entities);
+        self.report.reserve(entities);
+    }
+}

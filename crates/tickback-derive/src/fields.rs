@@ -1,0 +1,215 @@
+//! Code for a list of fields, shared by structs and enum variants.
+//!
+//! The generated statements expect the bindings of [`Fields::pattern`], and `__cell` and `__tail`.
+
+use proc_macro2::{Ident, TokenStream, TokenTree};
+use quote::{ToTokens, format_ident, quote};
+use syn::{Error, Member, Type, WherePredicate, parse_quote};
+
+use crate::attributes::FieldOptions;
+
+pub struct Fields {
+    saved: Vec<Field>,
+    skipped: Vec<Field>,
+}
+
+struct Field {
+    member: Member,
+    binding: Ident,
+    ty: Type,
+    options: FieldOptions,
+}
+
+impl Field {
+    /// The path in front of `::SIZE`, `::write` and the like.
+    fn codec(&self) -> TokenStream {
+        let ty = &self.ty;
+        match &self.options.codec {
+            Some(codec) => quote!(<#codec as __tb::Codec<#ty>>),
+            None => quote!(<#ty as __tb::Persist>),
+        }
+    }
+}
+
+impl Fields {
+    pub fn parse(fields: &syn::Fields) -> syn::Result<Self> {
+        let mut parsed = Self { saved: Vec::new(), skipped: Vec::new() };
+        for (position, (field, member)) in fields.iter().zip(fields.members()).enumerate() {
+            let options = FieldOptions::parse(field, position)?;
+            let name = &options.names.current;
+            if !options.skip && parsed.saved.iter().any(|f| f.options.names.current == *name) {
+                return Err(Error::new_spanned(field, format!("two fields are saved as `{name}`")));
+            }
+            let list = if options.skip { &mut parsed.skipped } else { &mut parsed.saved };
+            let binding = format_ident!("__field{position}");
+            list.push(Field { member, binding, ty: field.ty.clone(), options });
+        }
+        Ok(parsed)
+    }
+
+    pub fn saves_parameter(&self, parameter: &Ident) -> bool {
+        self.saved.iter().any(|field| {
+            field.options.codec.is_none() && mentions(field.ty.to_token_stream(), parameter)
+        })
+    }
+
+    /// What a generic type needs for its adapted and skipped fields.
+    pub fn extra_bounds(&self) -> Vec<WherePredicate> {
+        let adapted = self.saved.iter().filter_map(|Field { ty, options, .. }| {
+            options.codec.as_ref().map(|codec| parse_quote!(#codec: __tb::Codec<#ty>))
+        });
+        let defaulted = self.skipped.iter().filter(|field| field.options.default.is_none());
+        adapted
+            .chain(defaulted.map(|Field { ty, .. }| parse_quote!(#ty: ::core::default::Default)))
+            .collect()
+    }
+
+    pub fn pattern(&self) -> TokenStream {
+        let fields =
+            self.saved.iter().map(|Field { member, binding, .. }| quote!(#member: #binding));
+        quote!({ #(#fields,)* .. })
+    }
+
+    pub fn size(&self) -> TokenStream {
+        let codecs = self.saved.iter().map(Field::codec);
+        quote!(0 #(+ #codecs::SIZE)*)
+    }
+
+    pub fn has_tail(&self) -> TokenStream {
+        let codecs = self.saved.iter().map(Field::codec);
+        quote!(false #(|| #codecs::HAS_TAIL)*)
+    }
+
+    /// True when plain fields fill `Self` without gaps, in the order in which they are saved.
+    pub fn is_plain(&self) -> TokenStream {
+        if !self.skipped.is_empty() {
+            return quote!(false);
+        }
+        let mut offset = quote!(0);
+        let mut conditions = Vec::new();
+        for field @ Field { member, ty, .. } in &self.saved {
+            let codec = field.codec();
+            conditions.push(quote! {
+                #codec::PLAIN.holds() && ::core::mem::offset_of!(Self, #member) == #offset
+            });
+            offset = quote!(#offset + ::core::mem::size_of::<#ty>());
+        }
+        quote!(#(#conditions &&)* ::core::mem::size_of::<Self>() == #offset)
+    }
+
+    pub fn describe(&self) -> TokenStream {
+        let fields = self.saved.iter().map(|field| {
+            let Field { ty, options, .. } = field;
+            let (name, former, hashed) =
+                (&options.names.current, &options.names.former, options.hashed);
+            let codec = options.codec.clone().unwrap_or_else(|| parse_quote!(__tb::Native));
+            let default = match &options.default {
+                Some(value) => quote!(::core::option::Option::Some(#value)),
+                None => quote!(::core::option::Option::None),
+            };
+            quote!(__shapes.field::<#ty, #codec>(#name, &[#(#former),*], #hashed, #default))
+        });
+        quote!(::std::vec![#(#fields),*])
+    }
+
+    pub fn tail_len(&self) -> TokenStream {
+        let parts = self.saved.iter().map(|field| {
+            let (codec, binding) = (field.codec(), &field.binding);
+            quote!(#codec::tail_len(#binding)?)
+        });
+        quote!(::core::result::Result::Ok(0usize #(.saturating_add(#parts))*))
+    }
+
+    /// Leaves the unwritten rest of the cell in `__cell`.
+    pub fn write(&self) -> TokenStream {
+        self.for_each_cell(
+            quote!(split_at_mut),
+            |codec, binding| quote!(#codec::write(#binding, __part, __tail)?;),
+        )
+    }
+
+    pub fn read(&self, constructor: TokenStream) -> TokenStream {
+        let reads = self.for_each_cell(
+            quote!(split_at),
+            |codec, binding| quote!(let #binding = #codec::read(__part, __tail)?;),
+        );
+        let saved =
+            self.saved.iter().map(|Field { member, binding, .. }| quote!(#member: #binding));
+        let skipped =
+            self.skipped.iter().map(|Field { member, options, .. }| match &options.default {
+                Some(value) => quote!(#member: #value),
+                None => quote!(#member: ::core::default::Default::default()),
+            });
+        quote! {
+            #reads
+            ::core::result::Result::Ok(#constructor { #(#saved,)* #(#skipped,)* })
+        }
+    }
+
+    pub fn read_into(&self) -> TokenStream {
+        let reads = self.for_each_cell(
+            quote!(split_at),
+            |codec, binding| quote!(#codec::read_into(#binding, __part, __tail)?;),
+        );
+        quote!(#reads ::core::result::Result::Ok(()))
+    }
+
+    pub fn matches(&self) -> TokenStream {
+        let checks = self.for_each_cell(quote!(split_at), |codec, binding| {
+            quote!(if !#codec::matches(#binding, __part, __tail) { return false; })
+        });
+        quote!(#checks true)
+    }
+
+    fn for_each_cell(
+        &self,
+        split: TokenStream,
+        statement: impl Fn(&TokenStream, &Ident) -> TokenStream,
+    ) -> TokenStream {
+        self.saved
+            .iter()
+            .map(|field| {
+                let codec = field.codec();
+                let statement = statement(&codec, &field.binding);
+                quote!(let (__part, __cell) = __cell.#split(#codec::SIZE); #statement)
+            })
+            .collect()
+    }
+}
+
+fn mentions(tokens: TokenStream, parameter: &Ident) -> bool {
+    tokens.into_iter().any(|token| match token {
+        TokenTree::Ident(ident) => ident == *parameter,
+        TokenTree::Group(group) => mentions(group.stream(), parameter),
+        _ => false,
+    })
+}
+
+/// The bodies of the trait's methods.
+pub struct Methods {
+    pub describe: TokenStream,
+    pub tail_len: TokenStream,
+    pub write: TokenStream,
+    pub read: TokenStream,
+    pub read_into: TokenStream,
+    pub matches: TokenStream,
+}
+
+impl ToTokens for Methods {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        let Self { describe, tail_len, write, read, read_into, matches } = self;
+        tokens.extend(quote! {
+            fn describe(__shapes: &mut __tb::Describer) -> __tb::Description { #describe }
+            #[inline]
+            fn tail_len(&self) -> __tb::Coded<usize> { #tail_len }
+            #[inline]
+            fn write(&self, __cell: &mut [u8], __tail: &mut __tb::Writer<'_>) -> __tb::Coded<()> { #write }
+            #[inline]
+            fn read(__cell: &[u8], __tail: &mut __tb::Reader<'_>) -> __tb::Coded<Self> { #read }
+            #[inline]
+            fn read_into(&mut self, __cell: &[u8], __tail: &mut __tb::Reader<'_>) -> __tb::Coded<()> { #read_into }
+            #[inline]
+            fn matches(&self, __cell: &[u8], __tail: &mut __tb::Reader<'_>) -> bool { #matches }
+        });
+    }
+}

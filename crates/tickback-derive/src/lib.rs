@@ -1,0 +1,77 @@
+//! The `Persist` derive macro. Use it through the `tickback` crate, which documents it.
+
+mod attributes;
+mod enums;
+mod fields;
+mod structs;
+
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::{Data, DeriveInput, Error, parse_macro_input, parse_quote};
+
+use attributes::TypeOptions;
+use fields::Fields;
+
+/// Makes a struct or an enum savable. The `Persist` trait lists the `#[persist(...)]` options.
+#[proc_macro_derive(Persist, attributes(persist))]
+pub fn derive_persist(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
+    let input = parse_macro_input!(input as DeriveInput);
+    expand(&input).unwrap_or_else(Error::into_compile_error).into()
+}
+
+fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
+    if let Some(lifetime) = input.generics.lifetimes().next() {
+        return Err(Error::new_spanned(
+            lifetime,
+            "a saved type must own its data: replace the borrow with an owned value",
+        ));
+    }
+    let options = TypeOptions::parse(input)?;
+    let (items, field_lists) = match &input.data {
+        Data::Struct(data) => {
+            let fields = Fields::parse(&data.fields)?;
+            (structs::expand(&fields), vec![fields])
+        }
+        Data::Enum(data) => enums::expand(&input.ident, data)?,
+        Data::Union(data) => {
+            return Err(Error::new_spanned(
+                data.union_token,
+                "a union does not say which field it holds, so it cannot be saved: use an enum",
+            ));
+        }
+    };
+
+    let mut generics = input.generics.clone();
+    for parameter in input.generics.type_params().map(|parameter| &parameter.ident) {
+        let saved = field_lists.iter().any(|fields| fields.saves_parameter(parameter));
+        generics.make_where_clause().predicates.push(if saved {
+            parse_quote!(#parameter: __tb::Persist)
+        } else {
+            parse_quote!(#parameter: 'static)
+        });
+    }
+    if input.generics.type_params().next().is_some() {
+        let bounds = field_lists.iter().flat_map(Fields::extra_bounds);
+        generics.make_where_clause().predicates.extend(bounds);
+    }
+    let (impl_generics, type_generics, where_clause) = generics.split_for_impl();
+
+    let ident = &input.ident;
+    let TypeOptions { name, former_names, version, hashed, crate_path } = options;
+    Ok(quote! {
+        const _: () = {
+            use #crate_path::__private as __tb;
+
+            #[automatically_derived]
+            impl #impl_generics __tb::Persist for #ident #type_generics #where_clause {
+                const LABEL: __tb::Label = __tb::Label {
+                    name: #name,
+                    former_names: &[#(#former_names),*],
+                    version: #version,
+                    hashed: #hashed,
+                };
+                #items
+            }
+        };
+    })
+}
