@@ -1,0 +1,331 @@
+//! The backend trait for hecs.
+
+use std::any::TypeId;
+use std::fmt;
+use std::ops::Range;
+
+use hecs::{Component, DynamicBundle, Entity, EntityBuilder, World};
+use tickback_core::backend::{
+    Archetype, Backend, Blueprint, Holds, HoldsResource, Reservation, Source, Spawns,
+    StoreResources, UnsavedKey, Values,
+};
+use tickback_core::{PersistentId, Role, TypeIndex};
+
+use crate::binding::{Binding, Stash};
+use crate::{Schema, hollow, rebuild, route, warm_up};
+
+const ALIVE: &str = "the store passes only live entities";
+
+/// Inserting it moves an entity to a twin archetype, and removing it makes the entity its own
+/// archetype's last row. The entity keeps its handle and all its components.
+pub(crate) struct Aside;
+
+/// The hecs backend.
+pub struct Hecs {
+    schema: Schema,
+    /// The component types of each archetype at the last survey.
+    surveyed: Vec<Box<[TypeId]>>,
+    /// Parked entities live here, where no query of the game's can see them.
+    parked: World,
+    builder: EntityBuilder,
+    stashes: Vec<Stash>,
+    types: Vec<TypeIndex>,
+}
+
+#[inline]
+pub(crate) fn archetype_at(world: &World, index: usize) -> &hecs::Archetype {
+    world.archetypes().nth(index).expect("the store passes only archetypes that exist")
+}
+
+impl Hecs {
+    fn component_index(&self, id: TypeId) -> Option<TypeIndex> {
+        self.schema.index_of(id).filter(|index| self.schema.get(*index).role() != Role::Resource)
+    }
+
+    fn is_unsaved(&self, id: TypeId) -> bool {
+        id != TypeId::of::<PersistentId>()
+            && id != TypeId::of::<Aside>()
+            && self.component_index(id).is_none()
+    }
+
+    fn classify(
+        &self,
+        ids: impl Iterator<Item = TypeId>,
+        types: &mut Vec<TypeIndex>,
+    ) -> UnsavedKey {
+        ids.fold(UnsavedKey::NONE, |unsaved, id| {
+            types.extend(self.component_index(id));
+            if self.is_unsaved(id) { unsaved.with(id) } else { unsaved }
+        })
+    }
+
+    /// The entity in the last row of the first archetype from `*next` on that has rows and is `selected`.
+    fn next_entity(
+        world: &World,
+        next: &mut usize,
+        selected: fn(&hecs::Archetype) -> bool,
+    ) -> Option<Entity> {
+        let mut archetypes = world.archetypes().enumerate().skip(*next);
+        let (index, archetype) =
+            archetypes.find(|(_, archetype)| !archetype.is_empty() && selected(archetype))?;
+        *next = index;
+        Some(hollow::entity_at(world, index, archetype.len() as usize - 1))
+    }
+}
+
+impl Backend for Hecs {
+    type World = World;
+    type Entity = Entity;
+    type Binding = Binding;
+    type Parked = Entity;
+    type Resources = StoreResources;
+
+    const CAN_REORDER_ARCHETYPES: bool = true;
+
+    fn new(schema: &Schema) -> Self {
+        Self {
+            schema: schema.clone(),
+            surveyed: Vec::new(),
+            parked: World::new(),
+            builder: EntityBuilder::new(),
+            stashes: schema
+                .types()
+                .iter()
+                .map(|ty| (schema.binding(ty.index()).new_stash)())
+                .collect(),
+            types: Vec::with_capacity(schema.types().len()),
+        }
+    }
+
+    fn survey(&mut self, world: &World, archetypes: &mut Vec<Option<Archetype>>) -> bool {
+        // hecs does not say which world this is, so the archetypes themselves are compared. While
+        // their number stays, the many empty ones that hold no persistent entities can be skipped.
+        let has_same_count = world.archetypes().len() == self.surveyed.len();
+        let known = (world.archetypes().zip(&self.surveyed).zip(&*archetypes))
+            .take_while(|((archetype, types), described)| {
+                (has_same_count && described.is_none() && archetype.is_empty())
+                    || archetype.component_types().eq(types.iter().copied())
+            })
+            .count();
+        if has_same_count && known == self.surveyed.len() {
+            return false;
+        }
+        let known = if has_same_count { 0 } else { known };
+        self.surveyed.truncate(known);
+        archetypes.truncate(known);
+        for archetype in world.archetypes().skip(known) {
+            self.surveyed.push(archetype.component_types().collect());
+            archetypes.push((archetype.has::<PersistentId>() && !archetype.has::<Aside>()).then(
+                || {
+                    let mut types = Vec::new();
+                    let unsaved = self.classify(archetype.component_types(), &mut types);
+                    Archetype::new(types, unsaved)
+                },
+            ));
+        }
+        true
+    }
+
+    #[inline]
+    fn len(&self, world: &World, archetype: usize) -> usize {
+        archetype_at(world, archetype).len() as usize
+    }
+
+    #[inline]
+    fn read_ids(&self, world: &World, archetype: usize, mut visit: impl FnMut(&[PersistentId])) {
+        let archetype = archetype_at(world, archetype);
+        if !archetype.is_empty() {
+            visit(&archetype.get::<&PersistentId>().expect("the archetype is persistent"));
+        }
+    }
+
+    #[inline]
+    fn read(
+        &self,
+        world: &World,
+        archetype: usize,
+        ty: TypeIndex,
+        rows: Range<usize>,
+        visit: &mut dyn FnMut(Values<'_>),
+    ) {
+        (self.schema.binding(ty).read)(archetype_at(world, archetype), rows, visit);
+    }
+
+    #[inline]
+    fn write(
+        &mut self,
+        world: &mut World,
+        archetype: usize,
+        rows: Range<usize>,
+        source: Source<'_>,
+    ) {
+        (self.schema.binding(source.type_index()).write)(
+            archetype_at(world, archetype),
+            rows,
+            source,
+        );
+    }
+
+    #[inline]
+    fn entity_at(&self, world: &World, archetype: usize, row: usize) -> Entity {
+        hollow::entity_at(world, archetype, row)
+    }
+
+    #[inline]
+    fn is_alive(&self, world: &World, entity: Entity) -> bool {
+        world.contains(entity)
+    }
+
+    #[inline]
+    fn id_of(&self, world: &World, entity: Entity) -> Option<PersistentId> {
+        world.entity(entity).ok()?.get::<&PersistentId>().map(|id| *id)
+    }
+
+    fn inspect(&self, world: &World, entity: Entity, types: &mut Vec<TypeIndex>) -> UnsavedKey {
+        self.classify(world.entity(entity).expect(ALIVE).component_types(), types)
+    }
+
+    fn read_one(
+        &self,
+        world: &World,
+        entity: Entity,
+        ty: TypeIndex,
+        visit: &mut dyn FnMut(Values<'_>),
+    ) {
+        (self.schema.binding(ty).read_one)(world, entity, visit);
+    }
+
+    fn write_one(&mut self, world: &mut World, entity: Entity, source: Source<'_>) {
+        (self.schema.binding(source.type_index()).write_one)(world, entity, source);
+    }
+
+    fn unsaved_types(&self, world: &World, archetype: usize) -> Vec<(UnsavedKey, Option<String>)> {
+        let unsaved =
+            archetype_at(world, archetype).component_types().filter(|id| self.is_unsaved(*id));
+        unsaved.map(|id| (UnsavedKey::NONE.with(id), None)).collect()
+    }
+
+    fn spawn(&mut self, world: &mut World, blueprint: Blueprint<'_>) -> Entity {
+        self.builder.add(blueprint.id());
+        for &ty in blueprint.types() {
+            (self.schema.binding(ty).build)(&mut self.builder, &blueprint, ty);
+        }
+        world.spawn(self.builder.build())
+    }
+
+    fn despawn(&mut self, world: &mut World, entity: Entity) {
+        world.despawn(entity).expect(ALIVE);
+    }
+
+    fn despawn_transients(&mut self, world: &mut World) -> usize {
+        let (mut next, mut count) = (0, 0);
+        while let Some(entity) =
+            Self::next_entity(world, &mut next, |archetype| !archetype.has::<PersistentId>())
+        {
+            self.despawn(world, entity);
+            count += 1;
+        }
+        count
+    }
+
+    fn set_aside(&mut self, world: &mut World, entity: Entity) {
+        hollow::insert(world, entity, Aside);
+    }
+
+    fn mend(&mut self, world: &mut World, entity: Entity, blueprint: Blueprint<'_>) {
+        let mut present = std::mem::take(&mut self.types);
+        present.clear();
+        self.inspect(world, entity, &mut present);
+        present.sort_unstable();
+        let (removals, insertions) = route::route(&present, blueprint.types());
+        for ty in removals.iter().rev() {
+            let (binding, stash) = (self.schema.binding(*ty), &mut self.stashes[ty.get()]);
+            (binding.remove)(world, entity, stash);
+            if !insertions.contains(ty) {
+                (binding.clear_stash)(stash);
+            }
+        }
+        for &ty in insertions {
+            (self.schema.binding(ty).insert)(
+                world,
+                entity,
+                &mut self.stashes[ty.get()],
+                &blueprint,
+                ty,
+            );
+        }
+        self.types = present;
+    }
+
+    fn put_back(&mut self, world: &mut World, entity: Entity) {
+        hollow::remove::<Aside>(world, entity);
+    }
+
+    fn put_all_back(&mut self, world: &mut World) {
+        self.builder.clear();
+        for (ty, stash) in self.schema.types().iter().zip(&mut self.stashes) {
+            (self.schema.binding(ty.index()).clear_stash)(stash);
+        }
+        let mut next = 0;
+        while let Some(entity) = Self::next_entity(world, &mut next, hecs::Archetype::has::<Aside>)
+        {
+            self.put_back(world, entity);
+        }
+    }
+
+    /// It keeps the marker, so that it comes back set aside.
+    fn park(&mut self, world: &mut World, entity: Entity) -> Entity {
+        self.set_aside(world, entity);
+        self.parked.spawn(world.take(entity).expect(ALIVE))
+    }
+
+    fn unpark(&mut self, world: &mut World, parked: Entity) -> Entity {
+        world.spawn(self.parked.take(parked).expect(ALIVE))
+    }
+
+    fn release(&mut self, parked: Entity) {
+        self.parked.despawn(parked).expect(ALIVE);
+    }
+
+    fn create_archetype(&mut self, world: &mut World, types: &[TypeIndex]) {
+        rebuild::create_archetype(world, &self.schema, types);
+    }
+
+    fn reorder_archetypes(&mut self, world: &mut World, order: &[&[TypeIndex]]) {
+        rebuild::rebuild(world, &self.schema, order);
+    }
+
+    fn reserve(&mut self, world: &mut World, reservations: &[Reservation<'_>]) {
+        warm_up::reserve(world, &mut self.parked, &self.schema, reservations);
+        warm_up::reserve_builder(&mut self.builder, &self.schema);
+    }
+
+    fn begin_restore(&mut self, world: &mut World) {
+        world.flush();
+    }
+}
+
+impl<T: Component> Holds<T> for Hecs {
+    fn bind() -> Binding {
+        Binding::of::<T>()
+    }
+}
+
+impl<T: Component> HoldsResource<T> for Hecs {
+    fn bind_resource() -> Binding {
+        Binding::of::<T>()
+    }
+}
+
+impl<T: DynamicBundle> Spawns<T> for Hecs {
+    fn spawn_bundle(&mut self, world: &mut World, id: PersistentId, bundle: T) -> Entity {
+        // The id goes in last, so that it replaces one that was cloned with the bundle.
+        world.spawn(self.builder.add_bundle(bundle).add(id).build())
+    }
+}
+
+impl fmt::Debug for Hecs {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Hecs").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,15 @@
+//! Tickback's adapter for hecs 0.11. Use it through the `tickback` crate.
+
+mod backend;
+mod binding;
+mod hollow;
+mod rebuild;
+mod route;
+mod warm_up;
+
+pub use backend::Hecs;
+
+/// A schema for hecs.
+pub type Schema = tickback_core::Schema<Hecs>;
+/// A store for a `hecs::World`. hecs has no resources, so the store holds them.
+pub type Store = tickback_core::Store<Hecs>;

@@ -1,0 +1,32 @@
+//! Saves and restores an ECS world at close to `memcpy` speed, bit-exact and without allocating.
+//!
+//! Derive [`Persist`] for your components, register them in a [`Schema`], and give the world a
+//! [`Store`]. An [`Arena`] then holds the last few ticks as [`Snapshot`]s, and
+//! [`Store::restore`] takes the world back to any of them.
+//!
+//! A game on hecs imports [`prelude`]. The repository's README has an example, and `docs/` the manual.
+//!
+//! | feature | adds |
+//! |---|---|
+//! | `hecs-0-11` (default) | the hecs adapter |
+//! | `glam-0-33`, `glam-0-34`, `arrayvec-0-7`, `smallvec-1` | `Persist` for those crates' types |
+//! | `serde` | `Serde`, which saves any serde type as an opaque value |
+
+pub mod file;
+
+pub use tickback_core::*;
+
+/// The adapter for hecs 0.11.
+#[cfg(feature = "hecs-0-11")]
+pub mod hecs_0_11 {
+    pub use tickback_hecs::{Hecs, Schema, Store};
+}
+
+/// What most games on hecs need. Its `Schema` and `Store` are those for hecs 0.11.
+#[cfg(feature = "hecs-0-11")]
+pub mod prelude {
+    pub use tickback_core::{
+        Arena, Persist, PersistentId, Snapshot, Tick, TransientPolicy, WorldId,
+    };
+    pub use tickback_hecs::{Schema, Store};
+}

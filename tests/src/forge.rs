@@ -1,0 +1,33 @@
+//! Getting past the checksum, to test what lies behind it.
+
+use twox_hash::XxHash3_64;
+
+pub const HEADER_BYTES: usize = 16;
+
+/// What lies between the header and the checksum of a snapshot, a delta or a save file.
+pub fn payload(sealed: &[u8]) -> &[u8] {
+    &sealed[HEADER_BYTES..sealed.len() - 8]
+}
+
+/// Wraps `payload` as `docs/format.md` describes.
+pub fn seal(magic: &[u8], version: u32, payload: &[u8]) -> Vec<u8> {
+    let mut bytes =
+        [magic, &version.to_le_bytes(), &(payload.len() as u32).to_le_bytes(), payload].concat();
+    bytes.extend(XxHash3_64::oneshot(&bytes).to_le_bytes());
+    bytes
+}
+
+/// A copy of `sealed` with an edited payload and a checksum to match.
+pub fn edited(sealed: &[u8], edit: impl FnOnce(&mut Vec<u8>)) -> Vec<u8> {
+    let mut payload = payload(sealed).to_vec();
+    edit(&mut payload);
+    seal(&sealed[..8], 1, &payload)
+}
+
+/// Overwrites the one occurrence of `old`.
+pub fn replace(bytes: &mut [u8], old: &[u8], new: &[u8]) {
+    let found: Vec<usize> =
+        (0..bytes.len()).filter(|start| bytes[*start..].starts_with(old)).collect();
+    assert_eq!(found.len(), 1, "occurrences of {old:?}");
+    bytes[found[0]..][..new.len()].copy_from_slice(new);
+}

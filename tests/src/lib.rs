@@ -1,0 +1,14 @@
+//! What Tickback's tests and fuzz targets share.
+#![allow(missing_docs)]
+
+pub mod forge;
+pub mod game;
+pub mod oracle;
+pub mod rich;
+
+/// The examples in the README and the manual are compiled and run as tests.
+#[cfg(doctest)]
+mod manual {
+    #[doc = include_str!("../../README.md")]
+    struct Readme;
+}

@@ -1,0 +1,3 @@
+//! Snapshots, restore, hashes and files, on hecs. One binary, so that it links once.
+
+mod properties;
