@@ -1,0 +1,52 @@
+//! The standard world at every size.
+#![allow(missing_docs)]
+
+use std::time::Duration;
+
+use criterion::{BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
+use tickback_benches::timing::{Memcpy, time};
+use tickback_benches::workloads::{Bench, Kind};
+
+type Operation = fn(&mut Bench) -> Duration;
+
+fn churn_restore<const PERCENT: usize>(bench: &mut Bench) -> Duration {
+    bench.churn(PERCENT);
+    bench.restore()
+}
+
+const OPERATIONS: [(&str, Operation); 8] = [
+    ("capture", Bench::capture),
+    ("capture_and_hash", Bench::capture_and_hash),
+    ("hash", |bench| time(|| bench.hash())),
+    ("restore", Bench::restore),
+    ("restore_churn_1", churn_restore::<1>),
+    ("restore_churn_10", churn_restore::<10>),
+    ("rollback_frame", |bench| bench.rollback_frame(true)),
+    // Last, since it leaves the arena's snapshots behind.
+    ("step", |bench| time(|| bench.step())),
+];
+
+fn standard_world(criterion: &mut Criterion) {
+    let mut group = criterion.benchmark_group("standard");
+    group
+        .sample_size(20)
+        .warm_up_time(Duration::from_millis(500))
+        .measurement_time(Duration::from_secs(2));
+    for entities in [1_000, 10_000, 100_000, 1_000_000] {
+        let mut bench = Bench::new(Kind::Standard, entities);
+        let mut memcpy = Memcpy::new(bench.raw_bytes());
+        group.throughput(Throughput::Bytes(bench.raw_bytes() as u64));
+        group.bench_function(BenchmarkId::new("memcpy", entities), |bencher| {
+            bencher.iter_custom(|runs| (0..runs).map(|_| memcpy.save()).sum());
+        });
+        for (name, operation) in OPERATIONS {
+            group.bench_function(BenchmarkId::new(name, entities), |bencher| {
+                bencher.iter_custom(|runs| (0..runs).map(|_| operation(&mut bench)).sum());
+            });
+        }
+    }
+    group.finish();
+}
+
+criterion_group!(benches, standard_world);
+criterion_main!(benches);

@@ -1,0 +1,13 @@
+//! Times each operation beside its baseline, and prints one `name value` pair a line.
+//!
+//! Arguments select the lines whose names contain them. With `TICKBACK_TIMES` set, the times behind
+//! each ratio go to stderr.
+
+mod snapshots;
+
+use tickback_benches::timing::Lines;
+
+fn main() {
+    let lines = Lines::from_arguments();
+    snapshots::print(&lines);
+}

@@ -1,0 +1,5 @@
+//! Tickback's workloads, and the timing that its benchmarks share. `docs/performance.md` has the method.
+#![allow(missing_docs)]
+
+pub mod timing;
+pub mod workloads;
