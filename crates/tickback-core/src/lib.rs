@@ -12,6 +12,7 @@ compile_error!("Tickback reads snapshots in place, so it needs a little-endian t
 mod arena;
 pub mod backend;
 mod bound;
+mod bulk;
 mod compare;
 mod counters;
 pub mod delta;

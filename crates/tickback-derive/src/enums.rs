@@ -64,7 +64,7 @@ pub fn expand(ident: &Ident, data: &DataEnum) -> syn::Result<(TokenStream, Vec<F
     });
     let read_into = arms(&|pattern, index, variant| {
         let body = variant.fields.read_into();
-        quote!(#pattern if __tag == #index => { #body })
+        quote!(#pattern if <Self as __tb::Persist>::REUSES && __tag == #index => { #body })
     });
     let matches = arms(&|pattern, index, variant| {
         let body = variant.fields.matches();
@@ -101,9 +101,11 @@ pub fn expand(ident: &Ident, data: &DataEnum) -> syn::Result<(TokenStream, Vec<F
 
     let sizes = variants.iter().map(|variant| variant.fields.size());
     let tails = variants.iter().map(|variant| variant.fields.has_tail());
+    let reuses = variants.iter().map(|variant| variant.fields.reuses());
     let items = quote! {
         const SIZE: usize = #tag_size + __tb::largest(&[#(#sizes),*]);
         const HAS_TAIL: bool = false #(|| #tails)*;
+        const REUSES: bool = false #(|| #reuses)*;
         #methods
     };
     Ok((items, variants.into_iter().map(|variant| variant.fields).collect()))

@@ -80,6 +80,11 @@ impl Fields {
         quote!(false #(|| #codecs::HAS_TAIL)*)
     }
 
+    pub fn reuses(&self) -> TokenStream {
+        let (codecs, skips) = (self.saved.iter().map(Field::codec), !self.skipped.is_empty());
+        quote!(#skips #(|| #codecs::REUSES)*)
+    }
+
     /// True when plain fields fill `Self` without gaps, in the order in which they are saved.
     pub fn is_plain(&self) -> TokenStream {
         if !self.skipped.is_empty() {

@@ -1,6 +1,7 @@
 //! A snapshot's values on their way into a world.
 
 use super::{Values, ValuesMut};
+use crate::bulk::Copier;
 use crate::persist::Reader;
 use crate::schema::ValueOps;
 use crate::snapshot::ColumnBytes;
@@ -15,6 +16,7 @@ pub struct Source<'a> {
     ops: &'a dyn ValueOps,
     column: ColumnBytes<'a>,
     first_row: usize,
+    pub(crate) copier: Copier,
 }
 
 impl<'a> Source<'a> {
@@ -26,7 +28,13 @@ impl<'a> Source<'a> {
         first_row: usize,
     ) -> Option<Self> {
         let index = column.ty.index();
-        Some(Self { index, ops: schema.get(index).ops()?, column: column.bytes, first_row })
+        Some(Self {
+            index,
+            ops: schema.get(index).ops()?,
+            column: column.bytes,
+            first_row,
+            copier: Copier::CACHED,
+        })
     }
 
     /// The type of the values.
@@ -38,7 +46,9 @@ impl<'a> Source<'a> {
     /// Overwrites `values` with those from `offset` on, reusing their heap capacity.
     #[inline]
     pub fn overwrite(&self, offset: usize, values: ValuesMut<'_>) {
-        self.ops.read_into(values, self.column, self.first_row + offset).expect(CHECKED);
+        self.ops
+            .read_into(values, self.column, self.first_row + offset, self.copier)
+            .expect(CHECKED);
     }
 
     /// The position in `values` of the first that differs in any bit from those from `offset` on.

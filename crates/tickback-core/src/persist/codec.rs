@@ -42,6 +42,8 @@ pub trait Codec<T>: 'static {
     #[doc(hidden)]
     const PLAIN: Plain<T> = Plain::NO;
     #[doc(hidden)]
+    const REUSES: bool = false;
+    #[doc(hidden)]
     fn shape(shapes: &mut Describer) -> ShapeId;
     #[doc(hidden)]
     fn tail_len(value: &T) -> Coded<usize>;
@@ -67,6 +69,7 @@ impl<T: Persist> Codec<T> for Native {
     const SIZE: usize = T::SIZE;
     const HAS_TAIL: bool = T::HAS_TAIL;
     const PLAIN: Plain<T> = T::PLAIN;
+    const REUSES: bool = T::REUSES;
 
     fn shape(shapes: &mut Describer) -> ShapeId {
         shapes.shape::<T>()

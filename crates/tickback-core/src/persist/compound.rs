@@ -1,5 +1,6 @@
 //! `Option`, arrays, tuples and `Box`.
 
+use std::hint::select_unpredictable;
 use std::marker::PhantomData;
 
 use super::{
@@ -7,8 +8,11 @@ use super::{
 };
 use crate::shape::{Describer, Description, Shape};
 
+const ZEROS: [u8; 64] = [0; 64];
+
 impl<T: Persist> Persist for Option<T> {
     const SIZE: usize = 1 + T::SIZE;
+    const REUSES: bool = T::REUSES;
     const HAS_TAIL: bool = T::HAS_TAIL;
 
     fn describe(shapes: &mut Describer) -> Description {
@@ -23,6 +27,12 @@ impl<T: Persist> Persist for Option<T> {
     #[inline]
     fn write(&self, cell: &mut [u8], tail: &mut Writer<'_>) -> Coded<()> {
         cell[0] = u8::from(self.is_some());
+        // Whether an option is set is often as good as random, so these paths avoid the branch.
+        if let Some(bytes) = T::PLAIN.bytes(self.as_slice()).filter(|_| T::SIZE <= ZEROS.len()) {
+            let bytes = select_unpredictable(self.is_some(), bytes, &ZEROS[..T::SIZE]);
+            cell[1..].copy_from_slice(&bytes[..T::SIZE]);
+            return Ok(());
+        }
         match self {
             Some(value) => value.write(&mut cell[1..], tail)?,
             None => cell[1..].fill(0),
@@ -32,6 +42,9 @@ impl<T: Persist> Persist for Option<T> {
 
     #[inline]
     fn read(cell: &[u8], tail: &mut Reader<'_>) -> Coded<Self> {
+        if T::PLAIN.holds() && cell[0] <= 1 {
+            return Ok(select_unpredictable(cell[0] == 1, Some(T::read(&cell[1..], tail)?), None));
+        }
         match cell[0] {
             0 => Ok(None),
             1 => T::read(&cell[1..], tail).map(Some),
@@ -42,7 +55,7 @@ impl<T: Persist> Persist for Option<T> {
     #[inline]
     fn read_into(&mut self, cell: &[u8], tail: &mut Reader<'_>) -> Coded<()> {
         match self {
-            Some(value) if cell[0] == 1 => value.read_into(&cell[1..], tail)?,
+            Some(value) if T::REUSES && cell[0] == 1 => value.read_into(&cell[1..], tail)?,
             _ => *self = Self::read(cell, tail)?,
         }
         Ok(())
@@ -61,6 +74,7 @@ impl<T: Persist, const N: usize> Persist for [T; N] {
     const SIZE: usize = T::SIZE * N;
     const HAS_TAIL: bool = T::HAS_TAIL;
     const PLAIN: Plain<Self> = T::PLAIN.array();
+    const REUSES: bool = T::REUSES;
 
     fn describe(shapes: &mut Describer) -> Description {
         Shape::Array { item: shapes.shape::<T>(), len: u32::try_from(N).unwrap_or(u32::MAX) }.into()
@@ -110,6 +124,7 @@ macro_rules! tuple {
         impl<$($ty: Persist),*> Persist for ($($ty,)*) {
             const SIZE: usize = 0 $(+ $ty::SIZE)*;
             const HAS_TAIL: bool = false $(|| $ty::HAS_TAIL)*;
+            const REUSES: bool = false $(|| $ty::REUSES)*;
 
             fn describe(shapes: &mut Describer) -> Description {
                 let fields = vec![$(shapes.field::<$ty, Native>(stringify!($index), &[], true, None)),*];

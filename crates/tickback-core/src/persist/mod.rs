@@ -66,6 +66,9 @@ pub trait Persist: Sized + 'static {
     const HAS_TAIL: bool;
     #[doc(hidden)]
     const PLAIN: Plain<Self> = Plain::NO;
+    /// Whether `read_into` keeps anything. If not, overwriting spares it a branch on the old value.
+    #[doc(hidden)]
+    const REUSES: bool = Self::HAS_TAIL;
 
     #[doc(hidden)]
     fn describe(shapes: &mut Describer) -> Description;

@@ -5,6 +5,7 @@ use std::any::Any;
 use std::marker::PhantomData;
 
 use crate::backend::{ResourceSlot, Values, ValuesMut, new_resource_slot};
+use crate::bulk::Copier;
 use crate::persist::{Codec, Coded, Reader, Writer, encode_with, sequence};
 use crate::shape::{Describer, ShapeId};
 use crate::snapshot::{ColumnBytes, ColumnSink};
@@ -18,6 +19,7 @@ pub(crate) trait ValueOps: Send + Sync {
         values: ValuesMut<'_>,
         column: ColumnBytes<'_>,
         first_row: usize,
+        copier: Copier,
     ) -> Coded<()>;
     fn first_difference(
         &self,
@@ -54,6 +56,10 @@ impl<T: Send + Sync + 'static, C: Codec<T>> ValueOps for Ops<T, C> {
     fn write(&self, values: Values<'_>, sink: &mut ColumnSink<'_>) -> Coded<()> {
         let values = typed::<T>(values);
         let cells = sink.cells.take(values.len() * C::SIZE)?;
+        if let Some(bytes) = C::PLAIN.bytes(values) {
+            sink.copier.copy(bytes, cells);
+            return Ok(());
+        }
         if !C::HAS_TAIL {
             return sequence::write_cells::<T, C>(
                 values,
@@ -75,9 +81,14 @@ impl<T: Send + Sync + 'static, C: Codec<T>> ValueOps for Ops<T, C> {
         values: ValuesMut<'_>,
         column: ColumnBytes<'_>,
         first_row: usize,
+        copier: Copier,
     ) -> Coded<()> {
         let values = values.downcast().expect(WRONG_TYPE);
         let cells = &column.cells[first_row * C::SIZE..][..values.len() * C::SIZE];
+        if let Some(bytes) = C::PLAIN.bytes_mut(values) {
+            copier.copy(cells, bytes);
+            return Ok(());
+        }
         let mut tails = Reader::trusted(column.tails_from(first_row));
         sequence::read_cells_into::<T, C>(values, cells, C::SIZE, &mut tails)
     }

@@ -7,6 +7,7 @@
 use super::archive::{ARCHIVE_VERSION, HOLDS_UNSAVED, RootArchive, SCOPED, Storage};
 use super::layout::{BLOCK_BYTES, Cursor, Part};
 use super::{ColumnBytes, ColumnSink, Snapshot};
+use crate::bulk::Copier;
 use crate::limits::MAX_ARCHIVE_BYTES;
 use crate::{DecodeError, Issuer, PersistentId, SavedType, SchemaInfo, WorldId};
 
@@ -52,13 +53,27 @@ pub(crate) struct ArchiveWriter<'a> {
     counters: Span,
     open_table: Option<(u32, Span)>,
     tables: Span,
+    copier: Copier,
 }
 
 impl<'a> ArchiveWriter<'a> {
     pub fn new(storage: &'a mut Storage, directory: &'a mut Directory) -> Self {
         directory.reserve(0, 0);
         let (counters, tables) = Default::default();
-        Self { storage, directory, cursor: Cursor::default(), counters, open_table: None, tables }
+        Self {
+            storage,
+            directory,
+            cursor: Cursor::default(),
+            counters,
+            open_table: None,
+            tables,
+            copier: Copier::CACHED,
+        }
+    }
+
+    /// Says how large the archive will be.
+    pub fn expecting(self, bytes: usize) -> Self {
+        Self { copier: Copier::for_snapshot(bytes), ..self }
     }
 
     /// Zeroes the gap before `part`.
@@ -98,7 +113,8 @@ impl<'a> ArchiveWriter<'a> {
     ) -> Result<(), TooLarge> {
         self.close_table()?;
         let start = self.claim(Part::ids(ids.len()))?;
-        self.storage.bytes_mut()[start..self.cursor.0].copy_from_slice(bytemuck::cast_slice(ids));
+        self.copier
+            .copy(bytemuck::cast_slice(ids), &mut self.storage.bytes_mut()[start..self.cursor.0]);
         let flags = if holds_unsaved { HOLDS_UNSAVED } else { 0 };
         self.open_table = Some((flags, Span { start, count: ids.len() }));
         Ok(())
@@ -120,7 +136,7 @@ impl<'a> ArchiveWriter<'a> {
         if let Some(last_block) = data.last_chunk_mut::<BLOCK_BYTES>() {
             *last_block = [0; BLOCK_BYTES];
         }
-        Ok(ColumnSink::new(data, ty, rows, tails_len))
+        Ok(ColumnSink { copier: self.copier, ..ColumnSink::new(data, ty, rows, tails_len) })
     }
 
     pub fn copy_column(&mut self, ty: &SavedType, column: ColumnBytes<'_>) -> Result<(), TooLarge> {

@@ -16,6 +16,7 @@ pub(super) struct Scratch {
     pub tails_lens: Vec<usize>,
     /// Copied, so that no lock is held while the game's code runs.
     pub counters: Vec<(Issuer, u64)>,
+    measured_bytes: usize,
 }
 
 /// Passes runs of values to a visitor.
@@ -146,6 +147,7 @@ impl<B: Backend> Store<B> {
         }
         cursor.place(Part::column_entries(resources));
         cursor.place(Part::ROOT);
+        self.capturing.measured_bytes = cursor.0;
         self.check_size(cursor.0)
     }
 
@@ -156,12 +158,12 @@ impl<B: Backend> Store<B> {
         buffer: &'b mut SnapshotBuffer,
     ) -> Result<&'b Snapshot, CaptureError> {
         let tracker = unlocked(&mut self.tracker);
-        let Scratch { directory, tails_lens, counters } = &mut self.capturing;
+        let Scratch { directory, tails_lens, counters, measured_bytes } = &mut self.capturing;
         let mut tails_lens = tails_lens.iter().copied();
         let mut tails_len =
             |ty: &SavedType| if ty.has_tail { tails_lens.next().unwrap_or(0) } else { 0 };
 
-        let mut writer = ArchiveWriter::new(buffer.storage(), directory);
+        let mut writer = ArchiveWriter::new(buffer.storage(), directory).expecting(*measured_bytes);
         writer.counters(counters.iter().copied())?;
         for (index, archetype) in tracker.saved_archetypes() {
             let ids = &tracker.mirror[index];

@@ -4,7 +4,7 @@ use super::reserve_total;
 use super::tracker::Tracker;
 use crate::backend::Backend;
 use crate::compare::same_ids;
-use crate::{Snapshot, Table, TypeIndex};
+use crate::{PersistentId, Snapshot, Table, TypeIndex};
 
 /// How many of a table's entities are asked for their archetype.
 const SAMPLED_ROWS: usize = 8;
@@ -74,6 +74,15 @@ impl Homes {
         &self.types
     }
 
+    /// The ids that an archetype should hold.
+    pub fn ids_for<'a>(&self, archetype: usize, snapshot: &'a Snapshot) -> &'a [PersistentId] {
+        self.table_of
+            .get(archetype)
+            .copied()
+            .flatten()
+            .map_or(&[], |table| snapshot.table(table).ids())
+    }
+
     /// Whether every entity of the snapshot, and no other, already stands in its row.
     pub fn hold_same_rows<B: Backend>(
         &self,
@@ -81,9 +90,7 @@ impl Homes {
         world: &B::World,
         snapshot: &Snapshot,
     ) -> bool {
-        let ids_for = |archetype: usize| {
-            self.table_of[archetype].map_or(&[][..], |table| snapshot.table(table).ids())
-        };
+        let ids_for = |archetype| self.ids_for(archetype, snapshot);
         let holds_its_ids = |&archetype: &usize| {
             let (mut expected, mut are_same) = (ids_for(archetype), true);
             tracker.backend.read_ids(world, archetype, |ids| {

@@ -6,7 +6,7 @@
 //! entity is set aside once and put back once, and nothing that stands right is disturbed.
 
 use super::homes::Homes;
-use super::tracker::{Place, Tracker};
+use super::tracker::{Entry, Place, Tracker};
 use super::{RestoreReport, reserve_total};
 use crate::backend::{Backend, Blueprint, UnsavedKey};
 use crate::compare::for_each_differing_row;
@@ -21,6 +21,14 @@ struct Misfit<E> {
     origin: Option<u32>,
     /// `None` if the snapshot lacks it.
     goal: Option<Goal>,
+}
+
+impl<E> Misfit<E> {
+    /// Its archetype and row, before anything has moved.
+    fn found_at(&self) -> (Option<usize>, usize) {
+        let row = if let State::InRow(_, row) = self.state { row } else { 0 };
+        (self.origin.map(|archetype| archetype as usize), row as usize)
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -76,6 +84,41 @@ impl<E> Plan<E> {
     }
 }
 
+impl<E: Copy> Plan<E> {
+    /// Does what a sync would, without comparing, once every entity is known to stand in its row.
+    pub fn update_tracker<B: Backend<Entity = E>>(
+        &self,
+        tracker: &mut Tracker<B>,
+        world: &B::World,
+        homes: &Homes,
+        snapshot: &Snapshot,
+        report: &RestoreReport<E>,
+    ) {
+        for &archetype in &tracker.persistent {
+            let len = homes.ids_for(archetype, snapshot).len();
+            tracker.mirror[archetype].resize(len, PersistentId::from_bits(0));
+        }
+        for (id, _) in &report.removed {
+            tracker.map.remove(id);
+        }
+        for misfit in self.wanted.iter().map(|misfit| &self.misfits[*misfit as usize]) {
+            let Some(Goal { table, row }) = misfit.goal else { continue };
+            let Some(archetype) = homes.archetype_of[table as usize] else { continue };
+            let (entity, place) = (
+                tracker.backend.entity_at(world, archetype, row as usize),
+                Place::new(archetype, row as usize),
+            );
+            tracker.mirror[archetype][row as usize] = misfit.id;
+            tracker.map.insert(misfit.id, Entry { entity, place });
+        }
+        report
+            .removed
+            .iter()
+            .chain(&report.revived)
+            .for_each(|(id, _)| tracker.order.note_change(*id));
+    }
+}
+
 pub(super) struct Reconciler<'a, B: Backend> {
     pub plan: &'a mut Plan<B::Entity>,
     /// In sync with the world at the start, and not kept so.
@@ -91,7 +134,7 @@ impl<B: Backend> Reconciler<'_, B> {
     pub fn run(mut self) {
         self.find_misfits();
         let standing = self.plan.misfits.len();
-        self.find_goals();
+        self.find_goals(standing);
 
         // Backwards, so that rows past a table's end leave without disturbing any other.
         (0..standing).rev().for_each(|misfit| self.clear_away(misfit));
@@ -119,8 +162,7 @@ impl<B: Backend> Reconciler<'_, B> {
         occupants.resize_with(self.tracker.mirror.len(), Vec::new);
         for &archetype in &self.tracker.persistent {
             let (ids, occupants) = (&self.tracker.mirror[archetype], &mut occupants[archetype]);
-            let wanted = self.homes.table_of[archetype]
-                .map_or(&[][..], |table| self.snapshot.table(table).ids());
+            let wanted = self.homes.ids_for(archetype, self.snapshot);
             occupants.resize(ids.len().max(occupants.len()), 0);
             let mut add = |row: usize| {
                 occupants[row] = misfits.len() as u32;
@@ -140,7 +182,7 @@ impl<B: Backend> Reconciler<'_, B> {
         }
     }
 
-    fn find_goals(&mut self) {
+    fn find_goals(&mut self, standing: usize) {
         let (Plan { misfits, wanted, occupants, ordered }, tracker) =
             (&mut *self.plan, &*self.tracker);
         wanted.clear();
@@ -149,8 +191,15 @@ impl<B: Backend> Reconciler<'_, B> {
             (0..).zip(self.snapshot.tables()).zip(&self.homes.archetype_of)
         {
             let (ids, present) = (table.ids(), home.map_or(&[][..], |home| &tracker.mirror[home]));
+            // The rows that hold the wrong entity are known already, and lie side by side in the list.
+            let before = |place: (Option<usize>, usize)| {
+                misfits[..standing].partition_point(|misfit| misfit.found_at() < place)
+            };
+            let wrong = before((*home, 0))..before((*home, ids.len()));
             let mut home = *home;
-            let mut add = |row: usize| {
+            for step in wrong.map(Ok).chain((present.len()..ids.len()).map(Err)) {
+                let row = step
+                    .map_or_else(|missing_row| missing_row, |misfit| misfits[misfit].found_at().1);
                 let id = ids[row];
                 let (misfit, unsaved) = match tracker.map.get(&id).map(|entry| entry.place) {
                     Some(Place { archetype, row }) => (
@@ -168,9 +217,7 @@ impl<B: Backend> Reconciler<'_, B> {
                 misfits[misfit as usize].goal = Some(Goal { table: table_index, row: row as u32 });
                 wanted.push(misfit);
                 home = home.filter(|home| tracker.archetype(*home).unsaved == unsaved);
-            };
-            for_each_differing_row(ids, present, &mut add);
-            (present.len()..ids.len()).for_each(add);
+            }
             ordered.push(
                 home.map(|archetype| Ordered { archetype, len: present.len().min(ids.len()) }),
             );

@@ -6,6 +6,7 @@ use super::reconcile::Reconciler;
 use super::tracker::{Place, Tracker};
 use super::{RestoreError, RestoreReport, RestoredOrder, Store, unlocked};
 use crate::backend::{Backend, Blueprint, ResourceHost, Source};
+use crate::bulk::Copier;
 use crate::compare::same_ids;
 use crate::{SavedType, SchemaInfo, Snapshot, Table, TypeIndex};
 
@@ -119,6 +120,8 @@ impl<B: Backend> Store<B> {
         }
         self.create_missing_archetypes(world, snapshot, !is_in_place);
         let rows_are_ordered = if is_in_place {
+            // The mirror may be from a moment when other entities stood in these rows.
+            unlocked(&mut self.tracker).expect_unseen();
             self.write_in_place(world, snapshot)
         } else {
             match options.mode {
@@ -199,21 +202,13 @@ impl<B: Backend> Store<B> {
     }
 
     fn write_in_place(&mut self, world: &mut B::World, snapshot: &Snapshot) -> bool {
-        let tracker = unlocked(&mut self.tracker);
+        let (tracker, values) = (unlocked(&mut self.tracker), Writing::new(&self.schema, snapshot));
         for (table, home) in snapshot.tables().zip(&self.homes.archetype_of) {
             if let Some(home) = *home {
-                write_rows(
-                    tracker,
-                    world,
-                    &self.schema,
-                    table,
-                    0..table.len(),
-                    Place::new(home, 0),
-                );
+                write_rows(tracker, world, values, table, 0..table.len(), Place::new(home, 0));
             }
         }
-        // The mirror may be from a moment when other entities stood in these rows.
-        tracker.expect_unseen();
+
         true
     }
 
@@ -221,7 +216,13 @@ impl<B: Backend> Store<B> {
         let tracker = unlocked(&mut self.tracker);
         let Self { plan, homes, report, schema, .. } = self;
         Reconciler { plan, tracker, homes, report, schema, snapshot, world }.run();
+        tracker.survey(world);
+        if homes.hold_same_rows(tracker, world, snapshot) {
+            plan.update_tracker(tracker, world, homes, snapshot, report);
+            return self.write_in_place(world, snapshot);
+        }
         tracker.sync(world);
+        let values = Writing::new(schema, snapshot);
 
         // Values go where each entity stands now, so they are right even where order is not.
         let mut rows_are_ordered = true;
@@ -230,10 +231,10 @@ impl<B: Backend> Store<B> {
         {
             match *home {
                 Some(home) if same_ids(&tracker.mirror[home], table.ids()) => {
-                    write_rows(tracker, world, schema, table, 0..table.len(), Place::new(home, 0));
+                    write_rows(tracker, world, values, table, 0..table.len(), Place::new(home, 0));
                 }
                 home => {
-                    write_scattered(tracker, world, schema, table, home);
+                    write_scattered(tracker, world, values, table, home);
                     rows_are_ordered = false;
                 }
             }
@@ -346,12 +347,24 @@ impl<B: Backend> Store<B> {
     }
 }
 
+#[derive(Clone, Copy)]
+struct Writing<'a> {
+    schema: &'a SchemaInfo,
+    copier: Copier,
+}
+
+impl<'a> Writing<'a> {
+    fn new(schema: &'a SchemaInfo, snapshot: &Snapshot) -> Self {
+        Self { schema, copier: Copier::for_snapshot(snapshot.byte_len()) }
+    }
+}
+
 /// Writes the table's `rows` to as many rows from `to` on.
 #[inline]
 fn write_rows<B: Backend>(
     tracker: &mut Tracker<B>,
     world: &mut B::World,
-    schema: &SchemaInfo,
+    values: Writing<'_>,
     table: Table<'_>,
     rows: Range<usize>,
     to: Place,
@@ -361,7 +374,8 @@ fn write_rows<B: Backend>(
     }
     let target = to.row as usize..to.row as usize + rows.len();
     for column in table.columns().filter(|column| column.saved_type().row_bytes() > 0) {
-        if let Some(source) = Source::new(schema, column, rows.start) {
+        if let Some(mut source) = Source::new(values.schema, column, rows.start) {
+            source.copier = values.copier;
             tracker.backend.write(world, to.archetype as usize, target.clone(), source);
         }
     }
@@ -371,7 +385,7 @@ fn write_rows<B: Backend>(
 fn write_scattered<B: Backend>(
     tracker: &mut Tracker<B>,
     world: &mut B::World,
-    schema: &SchemaInfo,
+    values: Writing<'_>,
     table: Table<'_>,
     home: Option<usize>,
 ) {
@@ -390,7 +404,7 @@ fn write_scattered<B: Backend>(
         };
         let present = &tracker.mirror[place.archetype as usize][place.row as usize..];
         let len = present.iter().zip(&ids[row..]).take_while(|(a, b)| a == b).count();
-        write_rows(tracker, world, schema, table, row..row + len, place);
+        write_rows(tracker, world, values, table, row..row + len, place);
         row += len;
     }
 }
