@@ -1,5 +1,6 @@
 //! Getting past the checksum, to test what lies behind it.
 
+use tickback::{Limits, SchemaInfo, UntrustedSnapshot};
 use twox_hash::XxHash3_64;
 
 pub const HEADER_BYTES: usize = 16;
@@ -30,4 +31,29 @@ pub fn replace(bytes: &mut [u8], old: &[u8], new: &[u8]) {
         (0..bytes.len()).filter(|start| bytes[*start..].starts_with(old)).collect();
     assert_eq!(found.len(), 1, "occurrences of {old:?}");
     bytes[found[0]..][..new.len()].copy_from_slice(new);
+}
+
+/// Makes the fingerprint and the state hash in an uncompressed save's payload fit what it holds,
+/// if it holds enough for that. The offsets are those of `docs/format.md`.
+pub fn mend_save(payload: &[u8], limits: Limits) -> Vec<u8> {
+    const HEADER_CELL: usize = 30;
+    let mut payload = payload.to_vec();
+    let mut mend = || {
+        let len = |at: usize| Some(u32::from_le_bytes(*payload.get(at..)?.first_chunk()?) as usize);
+        let schema_start = HEADER_CELL + len(22)?;
+        let archive_start = schema_start + len(26)?;
+        let schema = SchemaInfo::from_bytes(payload.get(schema_start..archive_start)?).ok()?;
+        let root = payload
+            .len()
+            .checked_sub(48)
+            .filter(|root| *root >= archive_start && payload[0] == 0)?;
+        payload[root + 16..][..8].copy_from_slice(&schema.fingerprint().0.to_le_bytes());
+        let sealed = seal(b"TICKSNAP", 1, &payload[archive_start..]);
+        let snapshot =
+            UntrustedSnapshot::new(&sealed).with_limits(limits).validate(&schema).ok()?;
+        payload[5..13].copy_from_slice(&snapshot.state_hash().to_bits().to_le_bytes());
+        Some(())
+    };
+    mend();
+    payload
 }

@@ -2,6 +2,7 @@
 #![allow(missing_docs)]
 
 pub mod forge;
+pub mod fuzzing;
 pub mod game;
 pub mod oracle;
 pub mod rich;
