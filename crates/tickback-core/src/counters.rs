@@ -80,7 +80,7 @@ impl Counters {
     pub fn set(&mut self, issuer: Issuer, next: u64) {
         let counter = self.entry(issuer);
         counter.next = next;
-        counter.unseen_from = counter.unseen_from.min(next);
+        counter.unseen_from = next;
     }
 
     pub fn replace(&mut self, saved: impl Iterator<Item = (Issuer, u64)>) {
@@ -92,7 +92,10 @@ impl Counters {
     pub fn move_past(&mut self, id: PersistentId) {
         if let Some(issuer) = id.issuer() {
             let counter = self.entry(issuer);
-            counter.next = counter.next.max(id.serial() + 1);
+            if counter.next <= id.serial() {
+                counter.next = id.serial() + 1;
+                counter.unseen_from = counter.next;
+            }
         }
     }
 
@@ -106,6 +109,12 @@ impl Counters {
         self.find(issuer).is_ok_and(|position| {
             let counter = &self.0[position];
             (counter.unseen_from..counter.next).contains(&id.serial())
+        })
+    }
+
+    pub fn unseen(&self) -> impl Iterator<Item = PersistentId> {
+        self.0.iter().flat_map(|c| {
+            (c.unseen_from..c.next).map(|serial| PersistentId::counted(c.issuer, serial))
         })
     }
 

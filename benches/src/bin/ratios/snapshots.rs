@@ -24,6 +24,12 @@ fn against_memcpy(
     ratio(rounds, batch, || subject(&mut bench), || baseline(&mut memcpy))
 }
 
+/// A slot keeps id columns that have not changed. Here they all have, and the id map has work too.
+fn churn_capture(bench: &mut Bench) -> Duration {
+    bench.churn(1);
+    bench.capture()
+}
+
 fn churn_restore(bench: &mut Bench) -> Duration {
     bench.churn(1);
     bench.restore()
@@ -47,6 +53,7 @@ pub fn print(lines: &Lines) {
         move || against_memcpy(Kind::Standard, entities, subject, baseline)
     };
     lines.print("capture_1m_vs_memcpy", standard(MILLION, Bench::capture, Memcpy::save));
+    lines.print("churn_capture_vs_memcpy", standard(ENTITIES, churn_capture, Memcpy::save));
     lines.print("churn_restore_vs_memcpy", standard(ENTITIES, churn_restore, Memcpy::load));
     lines.print("churn_restore_1m_vs_memcpy", standard(MILLION, churn_restore, Memcpy::load));
     lines.print(

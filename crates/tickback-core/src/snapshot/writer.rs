@@ -54,6 +54,7 @@ pub(crate) struct ArchiveWriter<'a> {
     open_table: Option<(u32, Span)>,
     tables: Span,
     copier: Copier,
+    has_ids: bool,
 }
 
 impl<'a> ArchiveWriter<'a> {
@@ -68,12 +69,13 @@ impl<'a> ArchiveWriter<'a> {
             open_table: None,
             tables,
             copier: Copier::CACHED,
+            has_ids: false,
         }
     }
 
-    /// Says how large the archive will be.
-    pub fn expecting(self, bytes: usize) -> Self {
-        Self { copier: Copier::for_snapshot(bytes), ..self }
+    /// Says how large the archive will be, and whether the storage already has its ids in place.
+    pub fn expecting(self, bytes: usize, has_ids: bool) -> Self {
+        Self { copier: Copier::for_snapshot(bytes), has_ids, ..self }
     }
 
     /// Zeroes the gap before `part`.
@@ -113,8 +115,12 @@ impl<'a> ArchiveWriter<'a> {
     ) -> Result<(), TooLarge> {
         self.close_table()?;
         let start = self.claim(Part::ids(ids.len()))?;
-        self.copier
-            .copy(bytemuck::cast_slice(ids), &mut self.storage.bytes_mut()[start..self.cursor.0]);
+        if !self.has_ids {
+            self.copier.copy(
+                bytemuck::cast_slice(ids),
+                &mut self.storage.bytes_mut()[start..self.cursor.0],
+            );
+        }
         let flags = if holds_unsaved { HOLDS_UNSAVED } else { 0 };
         self.open_table = Some((flags, Span { start, count: ids.len() }));
         Ok(())

@@ -2,12 +2,16 @@
 //!
 //! Measuring first means that a snapshot that will not fit is refused before any slot is touched.
 
+use std::sync::atomic::{AtomicU64, Ordering};
+
 use super::tracker::Tracker;
 use super::{CaptureError, Store, unlocked};
 use crate::backend::{Archetype, Backend, ResourceHost, Values};
 use crate::snapshot::layout::{Cursor, Part};
 use crate::snapshot::{ArchiveWriter, Directory};
 use crate::{Issuer, SavedType, Snapshot, SnapshotBuffer};
+
+static NEXT_STAMP: AtomicU64 = AtomicU64::new(1);
 
 #[derive(Default)]
 pub(super) struct Scratch {
@@ -17,6 +21,11 @@ pub(super) struct Scratch {
     /// Copied, so that no lock is held while the game's code runs.
     pub counters: Vec<(Issuer, u64)>,
     measured_bytes: usize,
+    /// Where each table's ids started in the last snapshot.
+    pub id_offsets: Vec<usize>,
+    /// Stays the same while the id columns and their offsets do, so that a slot that has them from
+    /// an earlier capture need not get them again. It is unique in the process.
+    ids_stamp: u64,
 }
 
 /// Passes runs of values to a visitor.
@@ -109,7 +118,7 @@ impl<B: Backend> Store<B> {
         if let Some(id) = tracker.find_unissued() {
             return Err(CaptureError::UnissuedId(id));
         }
-        let Scratch { tails_lens, counters, .. } = &mut self.capturing;
+        let Scratch { tails_lens, counters, id_offsets, ids_stamp, .. } = &mut self.capturing;
         {
             let mut live = self.ids.lock();
             live.settle();
@@ -117,13 +126,21 @@ impl<B: Backend> Store<B> {
             counters.extend(live.used());
         }
 
+        if std::mem::take(&mut tracker.has_changed) {
+            id_offsets.clear();
+        }
         tails_lens.clear();
         let mut cursor = Cursor::default();
         cursor.place(Part::counters(counters.len()));
         let mut tables = 0;
         for (index, archetype) in tracker.saved_archetypes() {
             let rows = tracker.mirror[index].len();
-            cursor.place(Part::ids(rows));
+            let offset = cursor.place(Part::ids(rows));
+            if id_offsets.get(tables) != Some(&offset) {
+                id_offsets.truncate(tables);
+                id_offsets.push(offset);
+                *ids_stamp = NEXT_STAMP.fetch_add(1, Ordering::Relaxed);
+            }
             for ty in archetype.types.iter().map(|ty| self.schema.get(*ty)) {
                 let tails_len = measure_tails(ty, |visit| {
                     tracker.backend.read(world, index, ty.index(), 0..rows, visit)
@@ -158,12 +175,15 @@ impl<B: Backend> Store<B> {
         buffer: &'b mut SnapshotBuffer,
     ) -> Result<&'b Snapshot, CaptureError> {
         let tracker = unlocked(&mut self.tracker);
-        let Scratch { directory, tails_lens, counters, measured_bytes } = &mut self.capturing;
+        let Scratch { directory, tails_lens, counters, measured_bytes, ids_stamp, .. } =
+            &mut self.capturing;
         let mut tails_lens = tails_lens.iter().copied();
         let mut tails_len =
             |ty: &SavedType| if ty.has_tail { tails_lens.next().unwrap_or(0) } else { 0 };
 
-        let mut writer = ArchiveWriter::new(buffer.storage(), directory).expecting(*measured_bytes);
+        let has_ids = buffer.ids_stamp == *ids_stamp;
+        let mut writer =
+            ArchiveWriter::new(buffer.storage(), directory).expecting(*measured_bytes, has_ids);
         writer.counters(counters.iter().copied())?;
         for (index, archetype) in tracker.saved_archetypes() {
             let ids = &tracker.mirror[index];
@@ -183,6 +203,7 @@ impl<B: Backend> Store<B> {
             }
         }
         let snapshot = writer.finish(&self.schema, self.world_id, false)?;
+        buffer.ids_stamp = *ids_stamp;
         Ok(buffer.hold(snapshot))
     }
 

@@ -8,6 +8,7 @@ mod hash;
 mod homes;
 mod id_order;
 mod parking;
+mod plan;
 mod reconcile;
 mod report;
 mod resources;
@@ -49,7 +50,7 @@ pub struct Store<B: Backend> {
     capturing: capture::Scratch,
     hashing: Vec<u8>,
     homes: homes::Homes,
-    plan: reconcile::Plan<B::Entity>,
+    plan: plan::Plan<B::Entity>,
     scoping: scoped::Scratch<B::Entity>,
 }
 

@@ -39,7 +39,7 @@ impl<B: Backend> Parking<B> {
     }
 
     pub fn unsaved_of(&self, id: PersistentId) -> Option<UnsavedKey> {
-        self.parked.get(&id).map(|parked| parked.unsaved)
+        if self.is_empty() { None } else { self.parked.get(&id).map(|parked| parked.unsaved) }
     }
 
     pub fn take(&mut self, id: PersistentId) -> Option<B::Parked> {

@@ -5,123 +5,16 @@
 //! that row. The occupant is then free to mend its own row, and so on along a chain. Each misplaced
 //! entity is set aside once and put back once, and nothing that stands right is disturbed.
 
+use super::RestoreReport;
 use super::homes::Homes;
-use super::tracker::{Entry, Place, Tracker};
-use super::{RestoreReport, reserve_total};
-use crate::backend::{Backend, Blueprint, UnsavedKey};
-use crate::compare::for_each_differing_row;
-use crate::{PersistentId, SchemaInfo, Snapshot};
-
-/// An entity that is not where the snapshot has it.
-#[derive(Clone, Copy)]
-struct Misfit<E> {
-    id: PersistentId,
-    state: State<E>,
-    /// The archetype that it was found in.
-    origin: Option<u32>,
-    /// `None` if the snapshot lacks it.
-    goal: Option<Goal>,
-}
-
-impl<E> Misfit<E> {
-    /// Its archetype and row, before anything has moved.
-    fn found_at(&self) -> (Option<usize>, usize) {
-        let row = if let State::InRow(_, row) = self.state { row } else { 0 };
-        (self.origin.map(|archetype| archetype as usize), row as usize)
-    }
-}
-
-#[derive(Clone, Copy)]
-enum State<E> {
-    InRow(E, u32),
-    Aside(E),
-    /// Despawned or parked.
-    Absent,
-    Done,
-}
-
-#[derive(Clone, Copy)]
-struct Goal {
-    table: u32,
-    row: u32,
-}
-
-/// A table whose entities will all land in one archetype, so that their order can be restored.
-#[derive(Clone, Copy)]
-struct Ordered {
-    archetype: usize,
-    /// Rows from here on are appended last, in order.
-    len: usize,
-}
-
-pub(super) struct Plan<E> {
-    misfits: Vec<Misfit<E>>,
-    /// The misfits that have a goal, by table and row.
-    wanted: Vec<u32>,
-    /// By archetype and row, the misfit that stands there. Only those rows are kept up to date.
-    occupants: Vec<Vec<u32>>,
-    /// By table.
-    ordered: Vec<Option<Ordered>>,
-}
-
-impl<E> Default for Plan<E> {
-    fn default() -> Self {
-        Self { misfits: Vec::new(), wanted: Vec::new(), occupants: Vec::new(), ordered: Vec::new() }
-    }
-}
-
-impl<E> Plan<E> {
-    pub fn reserve(&mut self, mirror: &[Vec<PersistentId>], entities: usize) {
-        // Those to remove, those to revive, and one more for each cycle.
-        reserve_total(&mut self.misfits, 2 * entities);
-        reserve_total(&mut self.wanted, entities);
-        reserve_total(&mut self.ordered, mirror.len());
-        self.occupants.resize_with(mirror.len(), Vec::new);
-        self.occupants
-            .iter_mut()
-            .zip(mirror)
-            .for_each(|(rows, ids)| reserve_total(rows, ids.capacity()));
-    }
-}
-
-impl<E: Copy> Plan<E> {
-    /// Does what a sync would, without comparing, once every entity is known to stand in its row.
-    pub fn update_tracker<B: Backend<Entity = E>>(
-        &self,
-        tracker: &mut Tracker<B>,
-        world: &B::World,
-        homes: &Homes,
-        snapshot: &Snapshot,
-        report: &RestoreReport<E>,
-    ) {
-        for &archetype in &tracker.persistent {
-            let len = homes.ids_for(archetype, snapshot).len();
-            tracker.mirror[archetype].resize(len, PersistentId::from_bits(0));
-        }
-        for (id, _) in &report.removed {
-            tracker.map.remove(id);
-        }
-        for misfit in self.wanted.iter().map(|misfit| &self.misfits[*misfit as usize]) {
-            let Some(Goal { table, row }) = misfit.goal else { continue };
-            let Some(archetype) = homes.archetype_of[table as usize] else { continue };
-            let (entity, place) = (
-                tracker.backend.entity_at(world, archetype, row as usize),
-                Place::new(archetype, row as usize),
-            );
-            tracker.mirror[archetype][row as usize] = misfit.id;
-            tracker.map.insert(misfit.id, Entry { entity, place });
-        }
-        report
-            .removed
-            .iter()
-            .chain(&report.revived)
-            .for_each(|(id, _)| tracker.order.note_change(*id));
-    }
-}
+use super::plan::{Goal, Misfit, Ordered, Plan, State};
+use super::tracker::Tracker;
+use crate::backend::{Backend, Blueprint};
+use crate::{SchemaInfo, Snapshot};
 
 pub(super) struct Reconciler<'a, B: Backend> {
     pub plan: &'a mut Plan<B::Entity>,
-    /// In sync with the world at the start, and not kept so.
+
     pub tracker: &'a mut Tracker<B>,
     pub homes: &'a mut Homes,
     pub report: &'a mut RestoreReport<B::Entity>,
@@ -132,9 +25,7 @@ pub(super) struct Reconciler<'a, B: Backend> {
 
 impl<B: Backend> Reconciler<'_, B> {
     pub fn run(mut self) {
-        self.find_misfits();
-        let standing = self.plan.misfits.len();
-        self.find_goals(standing);
+        let standing = self.plan.standing;
 
         // Backwards, so that rows past a table's end leave without disturbing any other.
         (0..standing).rev().for_each(|misfit| self.clear_away(misfit));
@@ -153,74 +44,6 @@ impl<B: Backend> Reconciler<'_, B> {
                     self.append(misfit);
                 }
             }
-        }
-    }
-
-    fn find_misfits(&mut self) {
-        let Plan { misfits, occupants, .. } = self.plan;
-        misfits.clear();
-        occupants.resize_with(self.tracker.mirror.len(), Vec::new);
-        for &archetype in &self.tracker.persistent {
-            let (ids, occupants) = (&self.tracker.mirror[archetype], &mut occupants[archetype]);
-            let wanted = self.homes.ids_for(archetype, self.snapshot);
-            occupants.resize(ids.len().max(occupants.len()), 0);
-            let mut add = |row: usize| {
-                occupants[row] = misfits.len() as u32;
-                let state = State::InRow(
-                    self.tracker.backend.entity_at(self.world, archetype, row),
-                    row as u32,
-                );
-                misfits.push(Misfit {
-                    id: ids[row],
-                    state,
-                    origin: Some(archetype as u32),
-                    goal: None,
-                });
-            };
-            for_each_differing_row(ids, wanted, &mut add);
-            (wanted.len()..ids.len()).for_each(add);
-        }
-    }
-
-    fn find_goals(&mut self, standing: usize) {
-        let (Plan { misfits, wanted, occupants, ordered }, tracker) =
-            (&mut *self.plan, &*self.tracker);
-        wanted.clear();
-        ordered.clear();
-        for ((table_index, table), home) in
-            (0..).zip(self.snapshot.tables()).zip(&self.homes.archetype_of)
-        {
-            let (ids, present) = (table.ids(), home.map_or(&[][..], |home| &tracker.mirror[home]));
-            // The rows that hold the wrong entity are known already, and lie side by side in the list.
-            let before = |place: (Option<usize>, usize)| {
-                misfits[..standing].partition_point(|misfit| misfit.found_at() < place)
-            };
-            let wrong = before((*home, 0))..before((*home, ids.len()));
-            let mut home = *home;
-            for step in wrong.map(Ok).chain((present.len()..ids.len()).map(Err)) {
-                let row = step
-                    .map_or_else(|missing_row| missing_row, |misfit| misfits[misfit].found_at().1);
-                let id = ids[row];
-                let (misfit, unsaved) = match tracker.map.get(&id).map(|entry| entry.place) {
-                    Some(Place { archetype, row }) => (
-                        occupants[archetype as usize][row as usize],
-                        tracker.archetype(archetype as usize).unsaved,
-                    ),
-                    None => {
-                        misfits.push(Misfit { id, state: State::Absent, origin: None, goal: None });
-                        (
-                            misfits.len() as u32 - 1,
-                            tracker.parking.unsaved_of(id).unwrap_or(UnsavedKey::NONE),
-                        )
-                    }
-                };
-                misfits[misfit as usize].goal = Some(Goal { table: table_index, row: row as u32 });
-                wanted.push(misfit);
-                home = home.filter(|home| tracker.archetype(*home).unsaved == unsaved);
-            }
-            ordered.push(
-                home.map(|archetype| Ordered { archetype, len: present.len().min(ids.len()) }),
-            );
         }
     }
 

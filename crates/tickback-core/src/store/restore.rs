@@ -101,11 +101,12 @@ impl<B: Backend> Store<B> {
         if self.is_half_restored {
             tracker.backend.put_all_back(world);
         }
+        tracker.catch_up_before_counters_change(world);
         tracker.survey(world);
         self.homes.assign(tracker, snapshot);
         let reconciles = options.mode == RestoreMode::Reconcile;
         let is_in_place = reconciles && self.homes.hold_same_rows(tracker, world, snapshot);
-        if !is_in_place {
+        if !reconciles || !(is_in_place || self.plan.build(tracker, world, &self.homes, snapshot)) {
             tracker.sync(world);
             if let Some(id) = tracker.duplicate.filter(|_| reconciles) {
                 return Err(RestoreError::DuplicateId(id));
@@ -118,10 +119,10 @@ impl<B: Backend> Store<B> {
             self.report.despawned_transients =
                 unlocked(&mut self.tracker).backend.despawn_transients(world);
         }
-        self.create_missing_archetypes(world, snapshot, !is_in_place);
+        if self.create_missing_archetypes(world, snapshot) && reconciles && !is_in_place {
+            self.plan.build(unlocked(&mut self.tracker), world, &self.homes, snapshot);
+        }
         let rows_are_ordered = if is_in_place {
-            // The mirror may be from a moment when other entities stood in these rows.
-            unlocked(&mut self.tracker).expect_unseen();
             self.write_in_place(world, snapshot)
         } else {
             match options.mode {
@@ -129,6 +130,8 @@ impl<B: Backend> Store<B> {
                 RestoreMode::Spawn => self.respawn(world, snapshot),
             }
         };
+        // The next capture compares the id columns anyway, so the id map catches up then.
+        unlocked(&mut self.tracker).expect_unseen();
         self.restore_resources(world, snapshot, |_| true);
         self.report.order = match rows_are_ordered {
             true if self.order_archetypes(world, snapshot) => RestoredOrder::Exact,
@@ -178,12 +181,8 @@ impl<B: Backend> Store<B> {
     }
 
     /// Creates them in the snapshot's order, which in a fresh world is all that order takes.
-    fn create_missing_archetypes(
-        &mut self,
-        world: &mut B::World,
-        snapshot: &Snapshot,
-        has_synced: bool,
-    ) {
+    /// Says whether there were any.
+    fn create_missing_archetypes(&mut self, world: &mut B::World, snapshot: &Snapshot) -> bool {
         let tracker = unlocked(&mut self.tracker);
         let mut created = false;
         for (index, table) in snapshot.tables().enumerate() {
@@ -194,11 +193,9 @@ impl<B: Backend> Store<B> {
         }
         if created {
             tracker.survey(world);
-        }
-        // After a sync, the survivors say better where a table with unsaved components belongs.
-        if created || has_synced {
             self.homes.assign(tracker, snapshot);
         }
+        created
     }
 
     fn write_in_place(&mut self, world: &mut B::World, snapshot: &Snapshot) -> bool {
@@ -216,9 +213,9 @@ impl<B: Backend> Store<B> {
         let tracker = unlocked(&mut self.tracker);
         let Self { plan, homes, report, schema, .. } = self;
         Reconciler { plan, tracker, homes, report, schema, snapshot, world }.run();
+        report.revived.iter().for_each(|(id, entity)| tracker.note_new_handle(*id, *entity));
         tracker.survey(world);
         if homes.hold_same_rows(tracker, world, snapshot) {
-            plan.update_tracker(tracker, world, homes, snapshot, report);
             return self.write_in_place(world, snapshot);
         }
         tracker.sync(world);

@@ -119,11 +119,14 @@ impl<B: Backend> Store<B> {
             return Err(RestoreError::DuplicateId(id));
         }
 
+        unlocked(&mut self.tracker).catch_up_before_counters_change(world);
         self.begin_changes(world);
         for &issuer in scope.counters() {
             let saved = snapshot.counters().find(|(other, _)| *other == issuer);
             self.ids.lock().set(issuer, saved.map_or(FIRST_SERIAL, |(_, next)| next));
-            unlocked(&mut self.tracker).may_hold_unissued = true;
+            let tracker = unlocked(&mut self.tracker);
+            tracker.may_hold_unissued = true;
+            tracker.expect_unseen();
         }
         let selection = std::mem::take(&mut self.scoping.selection);
         self.scoping.ids.clear();

@@ -50,6 +50,8 @@ pub(super) struct Tracker<B: Backend> {
     /// The ids whose entries have no place yet.
     unplaced: Vec<PersistentId>,
     changed_rows: Vec<Place>,
+    /// Set whenever the mirror or the archetypes change, for the capture to clear.
+    pub has_changed: bool,
     /// Found by the last sync. The map then holds only one of the two entities.
     pub duplicate: Option<PersistentId>,
     /// The counters no longer say which ids the map may have missed.
@@ -74,6 +76,7 @@ impl<B: Backend> Tracker<B> {
             map: HashMap::default(),
             unplaced: Vec::new(),
             changed_rows: Vec::new(),
+            has_changed: true,
             duplicate: None,
             is_behind: false,
             may_hold_unissued: false,
@@ -96,6 +99,7 @@ impl<B: Backend> Tracker<B> {
         if !self.backend.survey(world, &mut self.surveyed) {
             return;
         }
+        self.has_changed = true;
         let current = self
             .surveyed
             .iter()
@@ -147,6 +151,7 @@ impl<B: Backend> Tracker<B> {
     }
 
     fn forget_entities(&mut self) {
+        self.has_changed = true;
         self.mirror.iter_mut().for_each(Vec::clear);
         self.map.retain(|_, entry| entry.place == Place::UNKNOWN);
         self.order.invalidate();
@@ -158,13 +163,20 @@ impl<B: Backend> Tracker<B> {
         self.is_behind = true;
     }
 
+    /// The first sync after a restore needs the counters to say which ids were handed out again.
+    pub fn catch_up_before_counters_change(&mut self, world: &B::World) {
+        if self.is_behind && self.ids.lock().unseen().any(|id| self.map.contains_key(&id)) {
+            self.sync(world);
+        }
+    }
+
     /// Makes the mirror and the map agree with the world.
     pub fn sync(&mut self, world: &B::World) {
         self.survey(world);
         if self.duplicate.take().is_some() {
             self.forget_entities();
         }
-        self.is_behind = false;
+        let was_behind = std::mem::take(&mut self.is_behind);
         // An id that has only moved leaves the map here, and comes back below.
         let Self { backend, persistent, mirror, map, order, changed_rows, .. } = self;
         let mut remove = |id| {
@@ -190,15 +202,24 @@ impl<B: Backend> Tracker<B> {
                 mirror.extend_from_slice(&ids[known..]);
                 len += ids.len();
             });
+            self.has_changed |= len < mirror.len();
             mirror.drain(len..).for_each(&mut remove);
         }
         if !self.changed_rows.is_empty() {
             self.enter_changed_rows(world);
         }
+        let ids = self.ids.clone();
+        let mut counters = ids.lock();
+        if was_behind {
+            // A resimulation hands out ids again, and may spawn them into their old rows.
+            counters.unseen().for_each(|id| _ = self.find_synced(world, id));
+        }
+        counters.skip_seen(|id| self.map.contains_key(&id));
     }
 
     fn enter_changed_rows(&mut self, world: &B::World) {
-        let mut counters = self.ids.lock();
+        self.has_changed = true;
+        let counters = self.ids.lock();
         for &place in &self.changed_rows {
             let (archetype, row) = (place.archetype as usize, place.row as usize);
             let (id, entity) =
@@ -209,7 +230,6 @@ impl<B: Backend> Tracker<B> {
             self.may_hold_unissued |= !counters.has_issued(id);
             self.order.note_change(id);
         }
-        counters.skip_seen(|id| self.map.contains_key(&id));
         drop(counters);
         // Outside the lock, since this runs the game's destructors.
         if !self.parking.is_empty() {
@@ -246,6 +266,14 @@ impl<B: Backend> Tracker<B> {
             self.unplaced.push(id);
             Entry { entity, place: Place::UNKNOWN }
         });
+    }
+
+    /// An id that the map lacks is left to the next sync.
+    pub fn note_new_handle(&mut self, id: PersistentId, entity: B::Entity) {
+        if let Some(entry) = self.map.get_mut(&id) {
+            entry.entity = entity;
+            self.order.note_change(id);
+        }
     }
 
     /// Looks only at what the map already holds.

@@ -86,6 +86,7 @@ impl<B: Backend> Store<B> {
         self.capturing.directory.reserve(tables, types);
         reserve_total(&mut self.capturing.tails_lens, columns);
         reserve_total(&mut self.capturing.counters, issuers);
+        reserve_total(&mut self.capturing.id_offsets, tables);
         reserve_total(&mut self.hashing, ENCODED_BYTES.max(widest) + bound.heap_bytes());
         self.homes.reserve(tables, tracker.mirror.len(), types);
         self.plan.reserve(&tracker.mirror, entities);
