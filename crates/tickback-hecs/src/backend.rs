@@ -9,7 +9,7 @@ use tickback_core::backend::{
     Archetype, Backend, Blueprint, Holds, HoldsResource, Reservation, Source, Spawns,
     StoreResources, UnsavedKey, Values,
 };
-use tickback_core::{PersistentId, Role, TypeIndex};
+use tickback_core::{IdSource, PersistentId, Role, TypeIndex};
 
 use crate::binding::{Binding, Stash};
 use crate::{Schema, hollow, rebuild, route, warm_up};
@@ -82,7 +82,7 @@ impl Backend for Hecs {
 
     const CAN_REORDER_ARCHETYPES: bool = true;
 
-    fn new(schema: &Schema) -> Self {
+    fn new(schema: &Schema, _: &IdSource) -> Self {
         Self {
             schema: schema.clone(),
             surveyed: Vec::new(),

@@ -1,5 +1,7 @@
 //! A snapshot's values on their way into a world.
 
+use std::ops::Range;
+
 use super::{Values, ValuesMut};
 use crate::bulk::Copier;
 use crate::persist::Reader;
@@ -48,6 +50,19 @@ impl<'a> Source<'a> {
     pub fn overwrite(&self, offset: usize, values: ValuesMut<'_>) {
         self.ops
             .read_into(values, self.column, self.first_row + offset, self.copier)
+            .expect(CHECKED);
+    }
+
+    /// Like [`overwrite`](Self::overwrite), but only where a value differs in any bit. Each run of
+    /// positions in `values` that it overwrote goes to `changed`.
+    pub fn overwrite_differing(
+        &self,
+        offset: usize,
+        values: ValuesMut<'_>,
+        changed: &mut dyn FnMut(Range<usize>),
+    ) {
+        self.ops
+            .read_differing(values, self.column, self.first_row + offset, changed)
             .expect(CHECKED);
     }
 

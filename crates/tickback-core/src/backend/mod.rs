@@ -15,7 +15,7 @@ pub use resources::{ResourceHost, ResourceMut, ResourceRef, StoreResources};
 pub(crate) use resources::{ResourceSlot, new_resource_slot};
 pub use values::{Values, ValuesMut};
 
-use crate::{PersistentId, Schema, TypeIndex};
+use crate::{IdSource, PersistentId, RestoredOrder, Schema, TypeIndex};
 
 /// Identifies a set of unsaved component types within one process.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -98,11 +98,19 @@ pub trait Backend: Sized + Send + 'static {
     /// Where resources live: [`StoreResources`] for an ECS that has none.
     type Resources: ResourceHost<Self>;
 
-    /// Whether [`reorder_archetypes`](Self::reorder_archetypes) is implemented.
+    /// Whether [`create_archetype`](Self::create_archetype) and
+    /// [`reorder_archetypes`](Self::reorder_archetypes) are implemented. Without them, snapshots
+    /// leave out empty archetypes, and only the order within each archetype is restored.
     const CAN_REORDER_ARCHETYPES: bool = false;
 
-    /// Makes the adapter's state for one store.
-    fn new(schema: &Schema<Self>) -> Self;
+    /// Whether one structural change can cause others, as through hooks or relationships.
+    ///
+    /// A restore then checks its own work, and goes over the world again where it was disturbed.
+    /// In return, the methods that take an entity must do nothing if a hook has despawned it.
+    const RUNS_HOOKS: bool = false;
+
+    /// Makes the adapter's state for one store, whose ids come from `ids`.
+    fn new(schema: &Schema<Self>, ids: &IdSource) -> Self;
 
     /// Brings `archetypes` up to date, one entry per archetype, and says whether it changed.
     ///
@@ -126,7 +134,7 @@ pub trait Backend: Sized + Send + 'static {
         visit: &mut dyn FnMut(Values<'_>),
     );
 
-    /// Overwrites `rows` of the column of `source`'s type.
+    /// Overwrites `rows` of the column of `source`'s type. No row may move meanwhile.
     fn write(
         &mut self,
         world: &mut Self::World,
@@ -204,7 +212,9 @@ pub trait Backend: Sized + Send + 'static {
     fn release(&mut self, parked: Self::Parked);
 
     /// Creates the empty archetype of persistent entities with exactly these types, after all others.
-    fn create_archetype(&mut self, world: &mut Self::World, types: &[TypeIndex]);
+    fn create_archetype(&mut self, world: &mut Self::World, types: &[TypeIndex]) {
+        let _ = (world, types);
+    }
 
     /// Makes these the only archetypes of persistent entities, in this order; the others are empty.
     /// Handles and row order stay. It is called only if `CAN_REORDER_ARCHETYPES` is set.
@@ -221,7 +231,23 @@ pub trait Backend: Sized + Send + 'static {
         let _ = world;
     }
 
-    /// Called when a restore has changed everything else.
+    /// Does the work that had to wait until every entity existed and every column was written,
+    /// and says whether there was any. It is called after each pass, if `RUNS_HOOKS` is set.
+    fn apply_deferred(&mut self, world: &mut Self::World) -> bool {
+        let _ = world;
+        false
+    }
+
+    /// The most that a report may promise about the world last surveyed, when every row is in place.
+    fn best_order(&self) -> RestoredOrder {
+        if Self::CAN_REORDER_ARCHETYPES {
+            RestoredOrder::Exact
+        } else {
+            RestoredOrder::WithinArchetypes
+        }
+    }
+
+    /// Called when a restore, whole or scoped, has changed everything else.
     fn finish_restore(&mut self, world: &mut Self::World) {
         let _ = world;
     }

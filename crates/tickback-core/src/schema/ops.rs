@@ -3,6 +3,7 @@
 
 use std::any::Any;
 use std::marker::PhantomData;
+use std::ops::Range;
 
 use crate::backend::{ResourceSlot, Values, ValuesMut, new_resource_slot};
 use crate::bulk::Copier;
@@ -27,6 +28,13 @@ pub(crate) trait ValueOps: Send + Sync {
         column: ColumnBytes<'_>,
         first_row: usize,
     ) -> Option<usize>;
+    fn read_differing(
+        &self,
+        values: ValuesMut<'_>,
+        column: ColumnBytes<'_>,
+        first_row: usize,
+        changed: &mut dyn FnMut(Range<usize>),
+    ) -> Coded<()>;
     /// Reads one value, and stores it in `out` if that is an `Option` of its type.
     fn read(&self, cell: &[u8], tail: Reader<'_>, out: &mut dyn Any) -> Coded<()>;
     /// Reads a rewritten value and appends it to `out`, which puts its keys in order.
@@ -108,6 +116,41 @@ impl<T: Send + Sync + 'static, C: Codec<T>> ValueOps for Ops<T, C> {
         (values.iter().enumerate()).position(|(row, value)| {
             !C::matches(value, &cells[row * C::SIZE..][..C::SIZE], &mut tails)
         })
+    }
+
+    fn read_differing(
+        &self,
+        values: ValuesMut<'_>,
+        column: ColumnBytes<'_>,
+        first_row: usize,
+        changed: &mut dyn FnMut(Range<usize>),
+    ) -> Coded<()> {
+        let (values, mut end) = (values.downcast::<T>().expect(WRONG_TYPE), 0);
+        let matches = |row: usize, value: &T| {
+            let tails = if C::HAS_TAIL { column.tails_from(row) } else { &[] };
+            C::matches(
+                value,
+                &column.cells[row * C::SIZE..][..C::SIZE],
+                &mut Reader::trusted(tails),
+            )
+        };
+        while end < values.len()
+            && let Some(same) =
+                self.first_difference(Values::new(&values[end..]), column, first_row + end)
+        {
+            let start = end + same;
+            end = (start + 1..values.len())
+                .find(|&row| matches(first_row + row, &values[row]))
+                .unwrap_or(values.len());
+            self.read_into(
+                ValuesMut::new(&mut values[start..end]),
+                column,
+                first_row + start,
+                Copier::CACHED,
+            )?;
+            changed(start..end);
+        }
+        Ok(())
     }
 
     fn read(&self, cell: &[u8], mut tail: Reader<'_>, out: &mut dyn Any) -> Coded<()> {

@@ -73,8 +73,9 @@ pub(super) fn is_present(runs: impl Runs) -> bool {
 impl<B: Backend> Tracker<B> {
     /// An empty archetype is saved for its place in the order, which only a pure one is sure of.
     pub(super) fn saved_archetypes(&self) -> impl Iterator<Item = (usize, &Archetype)> {
-        self.archetypes()
-            .filter(|(index, archetype)| archetype.is_pure() || !self.mirror[*index].is_empty())
+        self.archetypes().filter(|(index, archetype)| {
+            (B::CAN_REORDER_ARCHETYPES && archetype.is_pure()) || !self.mirror[*index].is_empty()
+        })
     }
 }
 

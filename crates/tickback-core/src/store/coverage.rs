@@ -41,7 +41,8 @@ impl<B: Backend> Store<B> {
         let mut tracker = self.lock();
         tracker.sync(world);
         let mut found: Vec<(UnsavedKey, UnsavedComponent)> = Vec::new();
-        for (index, _) in tracker.archetypes().filter(|(_, archetype)| !archetype.is_pure()) {
+        // Even a pure archetype may have some: those that the ECS adds along with a saved one.
+        for (index, _) in tracker.archetypes() {
             let ids = &tracker.mirror[index];
             let Some(&holder) = ids.first() else { continue };
             for (key, name) in tracker.backend.unsaved_types(world, index) {

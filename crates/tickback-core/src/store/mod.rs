@@ -1,6 +1,7 @@
 //! The link between one world and its snapshots.
 
 mod capture;
+mod converge;
 mod coverage;
 mod entities;
 mod errors;

@@ -92,7 +92,9 @@ impl<B: Backend> Reconciler<'_, B> {
         else {
             return;
         };
-        let Some((table, Ordered { archetype, len })) = self.ordered_home(origin) else { return };
+        let Some((table, Ordered { archetype, len })) = self.ordered_home(origin) else {
+            return self.evict(misfit);
+        };
         let last_row = len as u32 - 1;
 
         // The last row can leave without disturbing another, so its own cycle goes first.
@@ -106,10 +108,18 @@ impl<B: Backend> Reconciler<'_, B> {
         }
         if matches!(self.plan.misfits[misfit].state, State::InRow(..)) {
             // The last row is right now, but evicting the misfit swaps it into the misfit's row.
-            let entity = self.tracker.backend.entity_at(self.world, archetype, len - 1);
+            let (backend, id) = (&self.tracker.backend, self.snapshot.table(table).ids()[len - 1]);
+            let last = (backend.len(self.world, archetype) == len)
+                .then(|| backend.entity_at(self.world, archetype, len - 1))
+                .filter(|entity| !B::RUNS_HOOKS || backend.id_of(self.world, *entity) == Some(id));
+            let Some(entity) = last else {
+                // A hook has moved rows, so order is left to the next pass.
+                self.plan.ordered.fill(None);
+                return self.evict(misfit);
+            };
             self.plan.occupants[archetype][row as usize] = self.plan.misfits.len() as u32;
             self.plan.misfits.push(Misfit {
-                id: self.snapshot.table(table).ids()[len - 1],
+                id,
                 state: State::InRow(entity, row),
                 origin: Some(origin),
                 goal: Some(Goal { table: table as u32, row: last_row }),

@@ -122,7 +122,9 @@ impl<B: Backend> Store<B> {
         if self.create_missing_archetypes(world, snapshot) && reconciles && !is_in_place {
             self.plan.build(unlocked(&mut self.tracker), world, &self.homes, snapshot);
         }
-        let rows_are_ordered = if is_in_place {
+        let rows_are_ordered = if B::RUNS_HOOKS {
+            self.converge(world, snapshot, options.mode)
+        } else if is_in_place {
             self.write_in_place(world, snapshot)
         } else {
             match options.mode {
@@ -134,7 +136,10 @@ impl<B: Backend> Store<B> {
         unlocked(&mut self.tracker).expect_unseen();
         self.restore_resources(world, snapshot, |_| true);
         self.report.order = match rows_are_ordered {
-            true if self.order_archetypes(world, snapshot) => RestoredOrder::Exact,
+            true if !B::CAN_REORDER_ARCHETYPES => unlocked(&mut self.tracker).backend.best_order(),
+            true if self.order_archetypes(world, snapshot) => {
+                unlocked(&mut self.tracker).backend.best_order()
+            }
             true => RestoredOrder::WithinArchetypes,
             false => RestoredOrder::Unpromised,
         };
@@ -198,7 +203,7 @@ impl<B: Backend> Store<B> {
         created
     }
 
-    fn write_in_place(&mut self, world: &mut B::World, snapshot: &Snapshot) -> bool {
+    pub(super) fn write_in_place(&mut self, world: &mut B::World, snapshot: &Snapshot) -> bool {
         let (tracker, values) = (unlocked(&mut self.tracker), Writing::new(&self.schema, snapshot));
         for (table, home) in snapshot.tables().zip(&self.homes.archetype_of) {
             if let Some(home) = *home {
@@ -209,7 +214,7 @@ impl<B: Backend> Store<B> {
         true
     }
 
-    fn reconcile(&mut self, world: &mut B::World, snapshot: &Snapshot) -> bool {
+    pub(super) fn reconcile(&mut self, world: &mut B::World, snapshot: &Snapshot) -> bool {
         let tracker = unlocked(&mut self.tracker);
         let Self { plan, homes, report, schema, .. } = self;
         Reconciler { plan, tracker, homes, report, schema, snapshot, world }.run();
@@ -239,7 +244,7 @@ impl<B: Backend> Store<B> {
         rows_are_ordered
     }
 
-    fn respawn(&mut self, world: &mut B::World, snapshot: &Snapshot) -> bool {
+    pub(super) fn respawn(&mut self, world: &mut B::World, snapshot: &Snapshot) -> bool {
         let Tracker { backend, persistent, mirror, .. } = unlocked(&mut self.tracker);
         for &archetype in &*persistent {
             for (row, id) in mirror[archetype].iter().enumerate() {
@@ -321,9 +326,6 @@ impl<B: Backend> Store<B> {
             .map(|(index, _)| index);
         if expected.clone().eq(actual.clone()) {
             return true;
-        }
-        if !B::CAN_REORDER_ARCHETYPES {
-            return false;
         }
 
         let types = |index| tracker.archetype(index).types.clone();

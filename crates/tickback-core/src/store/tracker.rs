@@ -65,13 +65,13 @@ pub(super) struct Tracker<B: Backend> {
 impl<B: Backend> Tracker<B> {
     pub fn new(schema: &Schema<B>, ids: IdSource) -> Self {
         Self {
-            backend: B::new(schema),
+            backend: B::new(schema, &ids),
             schema: SchemaInfo::clone(schema),
             ids,
             surveyed: Vec::new(),
             persistent: Vec::new(),
             pure: HashMap::default(),
-            lacks_declared: !schema.declared_archetypes().is_empty(),
+            lacks_declared: B::CAN_REORDER_ARCHETYPES && !schema.declared_archetypes().is_empty(),
             mirror: Vec::new(),
             map: HashMap::default(),
             unplaced: Vec::new(),
@@ -128,8 +128,8 @@ impl<B: Backend> Tracker<B> {
         if self.mirror.len() < self.surveyed.len() {
             self.mirror.resize_with(self.surveyed.len(), Vec::new);
         }
-        self.lacks_declared =
-            self.schema.declared_archetypes().iter().any(|types| !self.pure.contains_key(types));
+        self.lacks_declared = B::CAN_REORDER_ARCHETYPES
+            && self.schema.declared_archetypes().iter().any(|types| !self.pure.contains_key(types));
         if !are_kept {
             self.forget_entities();
         }
