@@ -9,12 +9,20 @@
 //! | feature | adds |
 //! |---|---|
 //! | `hecs-0-11` (default) | the hecs adapter |
+//! | `bevy-ecs-0-20` | `bevy_0_20`: the Bevy adapter, on bevy_ecs alone |
+//! | `bevy-0-20` | that, and its plugin for bevy_app with `Time` and `Transform` |
 //! | `glam-0-33`, `glam-0-34`, `arrayvec-0-7`, `smallvec-1` | `Persist` for those crates' types |
 //! | `serde` | `Serde`, which saves any serde type as an opaque value |
 
 pub mod file;
 
 pub use tickback_core::*;
+
+/// The adapter for Bevy 0.20. A game on Bevy imports its [`prelude`](bevy_0_20::prelude).
+#[cfg(feature = "bevy-ecs-0-20")]
+pub mod bevy_0_20 {
+    pub use tickback_bevy::*;
+}
 
 /// The adapter for hecs 0.11.
 #[cfg(feature = "hecs-0-11")]

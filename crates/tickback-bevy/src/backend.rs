@@ -1,0 +1,324 @@
+//! The backend trait for Bevy.
+
+use std::fmt;
+use std::ops::Range;
+
+use bevy_ecs::bundle::BundleScratch;
+use bevy_ecs::component::ComponentId;
+use bevy_ecs::prelude::*;
+use bevy_ecs::world::WorldId;
+use bytemuck::TransparentWrapper;
+use tickback_core::backend::{
+    Archetype, Backend, Blueprint, Holds, Reservation, Source, Spawns, UnsavedKey, Values,
+};
+use tickback_core::{IdSource, PersistentId, RestoredOrder, TypeIndex};
+
+use crate::archetypes::{Archetypes, archetype_at};
+use crate::binding::{Binding, Ops};
+use crate::hierarchy::Hierarchy;
+use crate::ids::{self, IdIndex};
+use crate::markers::Aside;
+use crate::resources::WorldResources;
+use crate::structure::{despawn, edit};
+use crate::transients::{self, Selector, Transient, TransientFilter};
+use crate::{ParentLink, Persistent, Schema, column};
+
+/// The Bevy backend.
+pub struct Bevy {
+    pub(crate) schema: Schema,
+    pub(crate) archetypes: Archetypes,
+    pub(crate) hierarchy: Hierarchy,
+    ids: IdSource,
+    /// The world that has been given the id index and the counters.
+    installed: Option<WorldId>,
+    transients: Selector,
+    is_restoring: bool,
+    has_queued_commands: bool,
+    /// Parents that the restore has set aside, to despawn at the end of the pass.
+    pub(crate) doomed: Vec<Entity>,
+    /// Parked entities to despawn when the world can next be changed.
+    released: Vec<Entity>,
+    // Working memory, kept for its capacity.
+    pub(crate) bundle: BundleScratch,
+    pub(crate) present: Vec<TypeIndex>,
+    pub(crate) components: Vec<ComponentId>,
+    pub(crate) descendants: Vec<Entity>,
+    selected: Vec<Entity>,
+}
+
+impl Bevy {
+    /// Sets which transients [`TransientPolicy::Despawn`](tickback_core::TransientPolicy) covers.
+    /// By default it is `With<Transient>`.
+    ///
+    /// Whatever the filter, resources, observers and registered systems stay.
+    pub fn set_transient_filter<F: TransientFilter>(&mut self) {
+        self.transients = transients::selector::<F>();
+    }
+
+    /// Called first by everything that can change the world.
+    pub(crate) fn prepare(&mut self, world: &mut World) {
+        if self.installed.replace(world.id()) != Some(world.id()) {
+            self.released.clear();
+            ids::install(world, &self.ids);
+        }
+        while let Some(entity) = self.released.pop() {
+            self.despawn_sparing(world, entity);
+        }
+    }
+
+    #[inline]
+    fn ops(&self, ty: TypeIndex) -> Option<&Ops> {
+        self.schema.binding(ty).0.as_ref()
+    }
+}
+
+impl Backend for Bevy {
+    type World = World;
+    type Entity = Entity;
+    type Binding = Binding;
+    type Parked = (Entity, Persistent);
+    type Resources = WorldResources;
+
+    const RUNS_HOOKS: bool = true;
+
+    fn new(schema: &Schema, ids: &IdSource) -> Self {
+        Self {
+            schema: schema.clone(),
+            archetypes: Archetypes::new(schema),
+            hierarchy: Hierarchy::default(),
+            ids: ids.clone(),
+            installed: None,
+            transients: transients::selector::<With<Transient>>(),
+            is_restoring: false,
+            has_queued_commands: false,
+            doomed: Vec::new(),
+            released: Vec::new(),
+            bundle: BundleScratch::default(),
+            present: Vec::with_capacity(schema.types().len()),
+            components: Vec::with_capacity(schema.types().len()),
+            descendants: Vec::new(),
+            selected: Vec::new(),
+        }
+    }
+
+    fn survey(&mut self, world: &World, archetypes: &mut Vec<Option<Archetype>>) -> bool {
+        self.archetypes.survey(world, archetypes)
+    }
+
+    #[inline]
+    fn len(&self, world: &World, archetype: usize) -> usize {
+        archetype_at(world, archetype).len() as usize
+    }
+
+    #[inline]
+    fn read_ids(&self, world: &World, archetype: usize, mut visit: impl FnMut(&[PersistentId])) {
+        let (place, rows) =
+            (self.archetypes.place(world, archetype, None), 0..self.len(world, archetype));
+        column::read(world, &place, rows, |ids| visit(Persistent::peel_slice(ids)));
+    }
+
+    #[inline]
+    fn read(
+        &self,
+        world: &World,
+        archetype: usize,
+        ty: TypeIndex,
+        rows: Range<usize>,
+        visit: &mut dyn FnMut(Values<'_>),
+    ) {
+        match self.ops(ty) {
+            Some(ops) => {
+                (ops.read)(world, &self.archetypes.place(world, archetype, Some(ty)), rows, visit)
+            }
+            None => rows.for_each(|row| {
+                self.hierarchy.read(world, self.entity_at(world, archetype, row), visit)
+            }),
+        }
+    }
+
+    #[inline]
+    fn write(
+        &mut self,
+        world: &mut World,
+        archetype: usize,
+        rows: Range<usize>,
+        source: Source<'_>,
+    ) {
+        if let Some(ops) = self.ops(source.type_index()) {
+            let place = self.archetypes.place(world, archetype, Some(source.type_index()));
+            self.has_queued_commands |= (ops.write)(world, &place, rows, source);
+            return;
+        }
+        for (offset, row) in rows.enumerate() {
+            self.hierarchy.write(world, self.entity_at(world, archetype, row), source, offset);
+        }
+    }
+
+    #[inline]
+    fn entity_at(&self, world: &World, archetype: usize, row: usize) -> Entity {
+        archetype_at(world, archetype).entities()[row].id()
+    }
+
+    #[inline]
+    fn is_alive(&self, world: &World, entity: Entity) -> bool {
+        world.get_entity(entity).is_ok()
+    }
+
+    #[inline]
+    fn id_of(&self, world: &World, entity: Entity) -> Option<PersistentId> {
+        world.get::<Persistent>(entity).map(|persistent| persistent.id())
+    }
+
+    fn inspect(&self, world: &World, entity: Entity, types: &mut Vec<TypeIndex>) -> UnsavedKey {
+        let found = world.get_entity(entity);
+        found.map_or(UnsavedKey::NONE, |found| {
+            self.archetypes.classify(world, found.archetype(), types)
+        })
+    }
+
+    fn read_one(
+        &self,
+        world: &World,
+        entity: Entity,
+        ty: TypeIndex,
+        visit: &mut dyn FnMut(Values<'_>),
+    ) {
+        match self.ops(ty) {
+            Some(ops) => (ops.read_one)(world, entity, visit),
+            None => self.hierarchy.read(world, entity, visit),
+        }
+    }
+
+    fn write_one(&mut self, world: &mut World, entity: Entity, source: Source<'_>) {
+        match self.ops(source.type_index()) {
+            Some(ops) => self.has_queued_commands |= (ops.write_one)(world, entity, source, 0),
+            None => self.hierarchy.write(world, entity, source, 0),
+        }
+    }
+
+    fn unsaved_types(&self, world: &World, archetype: usize) -> Vec<(UnsavedKey, Option<String>)> {
+        self.archetypes.unsaved(world, archetype)
+    }
+
+    fn spawn(&mut self, world: &mut World, blueprint: Blueprint<'_>) -> Entity {
+        let entity = world.spawn_empty().id();
+        self.insert_missing(world, entity, &blueprint, Some(Persistent::new(blueprint.id())));
+        self.remove_surplus(world, entity, &blueprint);
+        entity
+    }
+
+    fn despawn(&mut self, world: &mut World, entity: Entity) {
+        if self.is_restoring {
+            self.despawn_in_restore(world, entity)
+        } else {
+            despawn(world, entity)
+        }
+    }
+
+    fn despawn_transients(&mut self, world: &mut World) -> usize {
+        self.selected.clear();
+        (self.transients)(world, &mut self.selected);
+        let count = self.selected.len();
+        while let Some(entity) = self.selected.pop() {
+            self.despawn_sparing(world, entity);
+        }
+        count
+    }
+
+    fn set_aside(&mut self, world: &mut World, entity: Entity) {
+        edit(world, entity, |entity| _ = entity.insert(Aside));
+    }
+
+    fn mend(&mut self, world: &mut World, entity: Entity, blueprint: Blueprint<'_>) {
+        self.insert_missing(world, entity, &blueprint, None);
+        self.remove_surplus(world, entity, &blueprint);
+    }
+
+    fn put_back(&mut self, world: &mut World, entity: Entity) {
+        edit(world, entity, |entity| _ = entity.remove::<Aside>());
+    }
+
+    fn put_all_back(&mut self, world: &mut World) {
+        self.recover(world);
+    }
+
+    fn park(&mut self, world: &mut World, entity: Entity) -> Self::Parked {
+        let id = *world.get(entity).expect("the store parks only persistent entities");
+        self.prepare(world);
+        self.hide(world, entity);
+        (entity, id)
+    }
+
+    fn unpark(&mut self, world: &mut World, (entity, id): Self::Parked) -> Entity {
+        // The game may have despawned it through a handle that it kept.
+        let entity = if self.is_alive(world, entity) { entity } else { world.spawn(Aside).id() };
+        self.reveal(world, entity, id);
+        entity
+    }
+
+    fn release(&mut self, (entity, _): Self::Parked) {
+        self.released.push(entity);
+    }
+
+    /// Bevy sizes tables only for bundles known at compile time, so those grow as they are used.
+    fn reserve(&mut self, world: &mut World, reservations: &[Reservation<'_>]) {
+        self.prepare(world);
+        let rows = reservations.iter().map(|room| room.rows).sum();
+        world.resource_mut::<IdIndex>().reserve(rows);
+        self.released.reserve(reservations.iter().map(|room| room.parked).max().unwrap_or(0));
+        if self.archetypes.link.is_some() {
+            self.hierarchy.reserve(world.entities().len() as usize + rows);
+        }
+    }
+
+    fn begin_restore(&mut self, world: &mut World) {
+        world.flush();
+        self.prepare(world);
+        self.is_restoring = true;
+    }
+
+    fn apply_deferred(&mut self, world: &mut World) -> bool {
+        let changed_hierarchy = self.hierarchy.apply(world) | self.despawn_doomed(world);
+        world.flush();
+        std::mem::take(&mut self.has_queued_commands) || changed_hierarchy
+    }
+
+    /// Archetypes that differ only in sparse sets share a table, whose order no snapshot holds.
+    fn best_order(&self) -> RestoredOrder {
+        if self.archetypes.has_sparse {
+            RestoredOrder::Unpromised
+        } else {
+            RestoredOrder::WithinArchetypes
+        }
+    }
+
+    fn finish_restore(&mut self, world: &mut World) {
+        self.apply_deferred(world);
+        self.is_restoring = false;
+    }
+}
+
+impl<T: Component> Holds<T> for Bevy {
+    fn bind() -> Binding {
+        Binding(Some(Ops::of::<T>()))
+    }
+}
+
+impl Holds<ParentLink> for Bevy {
+    fn bind() -> Binding {
+        Binding(None)
+    }
+}
+
+impl<T: Bundle> Spawns<T> for Bevy {
+    fn spawn_bundle(&mut self, world: &mut World, id: PersistentId, bundle: T) -> Entity {
+        self.prepare(world);
+        world.spawn((Persistent::new(id), bundle)).id()
+    }
+}
+
+impl fmt::Debug for Bevy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Bevy").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,202 @@
+//! The id component, and the index through which systems resolve ids without the store.
+
+use std::collections::hash_map::Entry;
+use std::fmt;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use bevy_ecs::entity_disabling::Disabled;
+use bevy_ecs::lifecycle::HookContext;
+use bevy_ecs::prelude::*;
+use bevy_ecs::query::Allow;
+use bevy_ecs::system::SystemParam;
+use bevy_ecs::world::DeferredWorld;
+use bytemuck::TransparentWrapper;
+use foldhash::HashMap;
+use tickback_core::{IdSource, Issuer, PersistentId};
+
+use crate::markers::Parked;
+
+/// The component that makes an entity persistent. It sorts by id.
+#[derive(
+    Component, Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, TransparentWrapper,
+)]
+#[component(immutable, on_insert = enter, on_discard = leave)]
+#[repr(transparent)]
+pub struct Persistent(PersistentId);
+
+impl Persistent {
+    /// The component for a [reserved](IdsMut::reserve) or [derived](PersistentId::derived) id.
+    pub const fn new(id: PersistentId) -> Self {
+        Self(id)
+    }
+
+    /// The entity's id.
+    pub const fn id(self) -> PersistentId {
+        self.0
+    }
+}
+
+fn enter(mut world: DeferredWorld<'_>, HookContext { entity, .. }: HookContext) {
+    if let Some(&Persistent(id)) = world.get(entity)
+        && let Some(mut index) = world.get_resource_mut::<IdIndex>()
+    {
+        index.enter(id, entity);
+    }
+}
+
+fn leave(mut world: DeferredWorld<'_>, HookContext { entity, .. }: HookContext) {
+    if let Some(&Persistent(id)) = world.get(entity)
+        && let Some(mut index) = world.get_resource_mut::<IdIndex>()
+    {
+        index.leave(id, entity);
+    }
+}
+
+type Pair = (PersistentId, Entity);
+
+/// Kept by the hooks of [`Persistent`], so it is right at every moment of a step.
+#[derive(Resource, Default)]
+pub(crate) struct IdIndex {
+    entities: HashMap<PersistentId, Entity>,
+    /// Entities whose id another had first, as after cloning. One takes over when that one leaves.
+    duplicates: Vec<Pair>,
+    order: Mutex<Order>,
+}
+
+#[derive(Default)]
+struct Order {
+    sorted: Arc<Vec<Pair>>,
+    /// The ids that came or went since; `None` once sorting anew is as cheap.
+    changes: Option<Vec<PersistentId>>,
+}
+
+impl IdIndex {
+    pub fn get(&self, id: PersistentId) -> Option<Entity> {
+        self.entities.get(&id).copied()
+    }
+
+    pub fn enter(&mut self, id: PersistentId, entity: Entity) {
+        match self.entities.entry(id) {
+            Entry::Occupied(_) => self.duplicates.push((id, entity)),
+            Entry::Vacant(entry) => _ = entry.insert(entity),
+        }
+        self.note_change(id);
+    }
+
+    pub fn leave(&mut self, id: PersistentId, entity: Entity) {
+        if self.get(id) != Some(entity) {
+            return self.duplicates.retain(|pair| *pair != (id, entity));
+        }
+        self.entities.remove(&id);
+        if let Some(position) = self.duplicates.iter().position(|(other, _)| *other == id) {
+            self.entities.insert(id, self.duplicates.swap_remove(position).1);
+        }
+        self.note_change(id);
+    }
+
+    pub fn reserve(&mut self, entities: usize) {
+        // The map clears its tombstones in place only while it is at most half full.
+        self.entities.reserve((2 * entities).saturating_sub(self.entities.len()));
+    }
+
+    fn note_change(&mut self, id: PersistentId) {
+        let Order { sorted, changes } =
+            self.order.get_mut().unwrap_or_else(PoisonError::into_inner);
+        match changes {
+            Some(changes) if changes.len() <= sorted.len() => changes.push(id),
+            _ => *changes = None,
+        }
+    }
+
+    fn sorted(&self) -> Arc<Vec<Pair>> {
+        let Order { sorted, changes } =
+            &mut *self.order.lock().unwrap_or_else(PoisonError::into_inner);
+        if changes.as_ref().is_none_or(|changes| !changes.is_empty()) {
+            let pairs = Arc::make_mut(sorted);
+            if let Some(changes) = changes {
+                changes.sort_unstable();
+                changes.dedup();
+                pairs.retain(|(id, _)| changes.binary_search(id).is_err());
+                pairs.extend(changes.drain(..).filter_map(|id| Some((id, self.get(id)?))));
+            } else {
+                pairs.clear();
+                pairs.extend(self.entities.iter().map(|(id, entity)| (*id, *entity)));
+                *changes = Some(Vec::new());
+            }
+            // New ids are usually the highest, and then this is one pass.
+            pairs.sort_unstable_by_key(|(id, _)| *id);
+        }
+        sorted.clone()
+    }
+}
+
+/// The counters of the store that last changed this world.
+#[derive(Resource)]
+pub(crate) struct Counters(pub IdSource);
+
+/// Gives `world` what systems and commands need.
+pub(crate) fn install(world: &mut World, ids: &IdSource) {
+    world.insert_resource(Counters(ids.clone()));
+    if !world.contains_resource::<IdIndex>() {
+        let mut index = IdIndex::default();
+        let mut present = world.query_filtered::<(&Persistent, Entity), Allow<Disabled>>();
+        present.iter(world).for_each(|(persistent, entity)| index.enter(persistent.0, entity));
+        world.insert_resource(index);
+        world.register_disabling_component::<Parked>();
+    }
+}
+
+/// A system parameter that resolves ids to entities. It conflicts with no query.
+#[derive(SystemParam)]
+pub struct Ids<'w> {
+    index: Res<'w, IdIndex>,
+}
+
+impl Ids<'_> {
+    /// The entity with this id, in constant time. It may be disabled, but not parked.
+    pub fn entity(&self, id: PersistentId) -> Option<Entity> {
+        self.index.get(id)
+    }
+
+    /// The persistent entities sorted by id, for `Query::iter_many`. Unlike the order of a query,
+    /// it is the same on every peer, before and after a rollback.
+    ///
+    /// It keeps the last result and mends it, so it allocates only to grow.
+    pub fn in_order(&self) -> impl ExactSizeIterator<Item = Entity> + DoubleEndedIterator + use<> {
+        let sorted = self.index.sorted();
+        (0..sorted.len()).map(move |position| sorted[position].1)
+    }
+}
+
+/// A system parameter that takes ids before their entities exist, so that other values can refer
+/// to them. Spawn each as [`Persistent::new`] in the same step.
+///
+/// Its access is exclusive, so Bevy's ambiguity detection finds two such systems with no order.
+#[derive(SystemParam)]
+pub struct IdsMut<'w> {
+    counters: ResMut<'w, Counters>,
+}
+
+impl IdsMut<'_> {
+    /// Takes the default issuer's next id.
+    pub fn reserve(&mut self) -> PersistentId {
+        self.counters.0.reserve()
+    }
+
+    /// Takes the next id of `issuer`.
+    pub fn reserve_from(&mut self, issuer: Issuer) -> PersistentId {
+        self.counters.0.reserve_from(issuer)
+    }
+}
+
+impl fmt::Debug for Ids<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Ids").finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for IdsMut<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("IdsMut").finish_non_exhaustive()
+    }
+}

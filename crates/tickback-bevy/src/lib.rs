@@ -1,0 +1,47 @@
+//! Tickback's adapter for bevy_ecs 0.20, and with the feature `app` its plugin for bevy_app. Use it
+//! through the `tickback` crate.
+
+#[cfg(feature = "app")]
+mod app;
+mod archetypes;
+mod backend;
+mod binding;
+mod builtins;
+mod column;
+mod commands;
+mod hierarchy;
+mod ids;
+mod markers;
+mod resources;
+mod structure;
+mod transients;
+mod world;
+
+#[cfg(feature = "app")]
+pub use app::{TickbackPlugin, Timestep};
+pub use backend::Bevy;
+pub use builtins::SchemaBuilderExt;
+pub use commands::{ParkCommandExt, SpawnCommandExt};
+pub use hierarchy::ParentLink;
+pub use ids::{Ids, IdsMut, Persistent};
+pub use transients::{Transient, TransientFilter};
+pub use world::{Simulation, SimulationTick, StoreWorldExt, run_simulation};
+
+/// A schema for Bevy.
+pub type Schema = tickback_core::Schema<Bevy>;
+/// A store for a Bevy `World`. Saved resources are the world's own.
+pub type Store = tickback_core::Store<Bevy>;
+
+/// What most games on Bevy need. Import it in place of `tickback::prelude`, which is for hecs.
+pub mod prelude {
+    pub use tickback_core::{
+        Arena, Persist, PersistentId, Snapshot, Tick, TransientPolicy, WorldId,
+    };
+
+    #[cfg(feature = "app")]
+    pub use crate::TickbackPlugin;
+    pub use crate::{
+        Ids, IdsMut, ParkCommandExt as _, Persistent, Schema, SchemaBuilderExt as _, Simulation,
+        SimulationTick, SpawnCommandExt as _, Store, StoreWorldExt as _, Transient, run_simulation,
+    };
+}
