@@ -55,8 +55,9 @@ pub use snapshot::{
     UntrustedSnapshot,
 };
 pub use store::{
-    CaptureError, IdOrder, ResourceError, RestoreError, RestoreMode, RestoreOptions, RestoreReport,
-    RestoredOrder, SpawnError, Store, TransientPolicy, UnsavedComponent,
+    CaptureError, EntityChange, EntityWatch, IdOrder, ResourceError, RestoreError, RestoreMode,
+    RestoreOptions, RestoreReport, RestoredOrder, SpawnError, Store, TransientPolicy,
+    UnsavedComponent,
 };
 pub use tick::Tick;
 pub use tickback_derive::Persist;

@@ -17,6 +17,7 @@ mod restore;
 mod scoped;
 mod tracker;
 mod warm_up;
+mod watch;
 
 use std::fmt;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -26,6 +27,7 @@ pub use errors::{CaptureError, ResourceError, RestoreError, SpawnError};
 pub use id_order::IdOrder;
 pub use report::{RestoreReport, RestoredOrder};
 pub use restore::{RestoreMode, RestoreOptions, TransientPolicy};
+pub use watch::{EntityChange, EntityWatch};
 
 use crate::backend::{Backend, ResourceHost};
 use crate::{IdSource, Limits, Schema, WorldId};
