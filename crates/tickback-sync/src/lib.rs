@@ -1,3 +1,5 @@
 //! Keeps peers' worlds in step, as plain state machines with no sockets or clocks.
 //! Use it through the `tickback` crate.
 #![forbid(unsafe_code)]
+
+pub mod rollback;

@@ -12,11 +12,13 @@
 //! | `bevy-ecs-0-20` | `bevy_0_20`: the Bevy adapter, on bevy_ecs alone |
 //! | `bevy-0-20` | that, and its plugin for bevy_app with `Time` and `Transform` |
 //! | `glam-0-33`, `glam-0-34`, `arrayvec-0-7`, `smallvec-1` | `Persist` for those crates' types |
+//! | `ggrs-0-13` | `rollback::ggrs_0_13`, which serves the requests of a ggrs 0.13 session |
 //! | `serde` | `Serde`, which saves any serde type as an opaque value |
 
 pub mod file;
 
 pub use tickback_core::*;
+pub use tickback_sync::rollback;
 
 /// The adapter for Bevy 0.20. A game on Bevy imports its [`prelude`](bevy_0_20::prelude).
 #[cfg(feature = "bevy-ecs-0-20")]

@@ -1,0 +1,126 @@
+//! What one call of a driver did.
+
+use std::fmt;
+
+use tickback_core::backend::Backend;
+use tickback_core::{EntityChange, Snapshot, StateHash, Tick};
+
+use super::timeline::{Progress, Timeline};
+use super::{Desync, EffectEvent, EffectStatus, HashReport, Inputs};
+
+/// The news since the driver's last report. It borrows the driver, so reading it allocates nothing.
+pub struct Advance<'a, B: Backend, I, E = ()> {
+    pub(super) timeline: &'a Timeline<B, I, E>,
+    pub(super) progress: Progress,
+}
+
+impl<'a, B: Backend, I, E> Advance<'a, B, I, E> {
+    /// The tick that the world is now at: the next to run.
+    pub fn tick(&self) -> Tick {
+        self.timeline.now
+    }
+
+    /// The first tick that is not final.
+    pub fn confirmed_tick(&self) -> Tick {
+        self.timeline.confirmed
+    }
+
+    /// Whether no new tick could run, because inputs are missing for a whole window. Try again next frame.
+    pub fn is_waiting(&self) -> bool {
+        self.progress.is_waiting
+    }
+
+    /// How many ticks ran for the first time. Only a ggrs spectator that catches up runs several.
+    pub fn new_ticks(&self) -> u64 {
+        self.progress.new_ticks
+    }
+
+    /// The tick that was restored, if there was a rollback.
+    pub fn rolled_back_to(&self) -> Option<Tick> {
+        self.progress.rolled_back_to
+    }
+
+    /// How many ticks ran again.
+    pub fn resimulated_ticks(&self) -> u64 {
+        self.progress.resimulated_ticks
+    }
+
+    /// Cancellations, then deliveries, then confirmations. The last two are in the order of emission.
+    pub fn effects(&self) -> &'a [EffectEvent<E>] {
+        &self.timeline.ledger.events
+    }
+
+    /// The effects to play now: those of [`effects`](Self::effects) that are delivered.
+    pub fn delivered(&self) -> impl Iterator<Item = &'a E> + use<'a, B, I, E> {
+        let events = self.effects().iter();
+        events.filter(|event| event.status == EffectStatus::Delivered).map(|event| &event.effect)
+    }
+
+    /// The net change of the persistent entities, in id order. The first report lists them all.
+    pub fn entities(&self) -> &'a [EntityChange<B::Entity>] {
+        self.timeline.watch.changes()
+    }
+
+    /// The ticks that have become final, oldest first. Each is handed out once, so a recorder can
+    /// take them from here. A recovery leaves out the ticks that it skips.
+    pub fn confirmed(&self) -> impl Iterator<Item = ConfirmedTick<'a, I>> + use<'a, B, I, E> {
+        let (timeline, ticks) = (self.timeline, &self.progress.confirmed);
+        (ticks.start.0..ticks.end.0).map(Tick).map(move |tick| ConfirmedTick {
+            tick,
+            inputs: timeline.used_inputs(tick),
+            snapshot: timeline.arena.get(tick).ok(),
+        })
+    }
+
+    /// The hashes to send to the other peers.
+    pub fn hash_reports(&self) -> &'a [HashReport] {
+        &self.timeline.hashes.new_reports
+    }
+
+    /// The peers' hashes that turned out to differ from this peer's.
+    pub fn desyncs(&self) -> &'a [Desync] {
+        &self.timeline.hashes.new_desyncs
+    }
+}
+
+impl<B: Backend, I, E: fmt::Debug> fmt::Debug for Advance<'_, B, I, E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Advance")
+            .field("tick", &self.tick())
+            .field("progress", &self.progress)
+            .field("effects", &self.effects())
+            .field("entities", &self.entities())
+            .field("desyncs", &self.desyncs())
+            .finish_non_exhaustive()
+    }
+}
+
+/// A tick that no input can change any more.
+#[derive(Debug)]
+pub struct ConfirmedTick<'a, I> {
+    tick: Tick,
+    inputs: &'a Inputs<I>,
+    snapshot: Option<&'a Snapshot>,
+}
+
+impl<'a, I> ConfirmedTick<'a, I> {
+    /// Its number.
+    pub fn tick(&self) -> Tick {
+        self.tick
+    }
+
+    /// The inputs of its step.
+    pub fn inputs(&self) -> &'a Inputs<I> {
+        self.inputs
+    }
+
+    /// The state before its step. It is `None` only for a tick that ggrs's sparse saving left out.
+    pub fn snapshot(&self) -> Option<&'a Snapshot> {
+        self.snapshot
+    }
+
+    /// The state hash of the [`snapshot`](Self::snapshot), computed by this call.
+    pub fn hash(&self) -> Option<StateHash> {
+        self.snapshot.map(Snapshot::state_hash)
+    }
+}

@@ -1,0 +1,79 @@
+//! What peers exchange to find a desync, and what they learn.
+
+use std::fmt;
+
+use tickback_core::{DecodeError, Persist, SaveFile, SaveOptions, Snapshot, StateHash, Tick};
+
+use super::PlayerId;
+
+/// The hash of a final tick, to send to the other peers.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Persist)]
+#[persist(crate = tickback_core, name = "tickback.hash_report")]
+pub struct HashReport {
+    /// The tick.
+    pub tick: Tick,
+    /// The state hash before its step.
+    pub hash: StateHash,
+}
+
+/// Two peers have different states at a tick that is final on both.
+///
+/// It owns this peer's snapshot, so it can be kept until the other peer's has arrived.
+#[derive(Debug, Clone)]
+pub struct Desync {
+    pub(super) tick: Tick,
+    pub(super) peer: PlayerId,
+    pub(super) local_hash: StateHash,
+    pub(super) remote_hash: StateHash,
+    pub(super) snapshot: Option<Snapshot>,
+}
+
+impl Desync {
+    /// The tick that was compared. The cause lies between it and the last tick that agreed.
+    pub fn tick(&self) -> Tick {
+        self.tick
+    }
+
+    /// The other peer.
+    pub fn peer(&self) -> PlayerId {
+        self.peer
+    }
+
+    /// This peer's hash.
+    pub fn local_hash(&self) -> StateHash {
+        self.local_hash
+    }
+
+    /// The other peer's hash.
+    pub fn remote_hash(&self) -> StateHash {
+        self.remote_hash
+    }
+
+    /// This peer's state at the tick. `None` if the other's hash came after it was no longer retained.
+    pub fn snapshot(&self) -> Option<&Snapshot> {
+        self.snapshot.as_ref()
+    }
+
+    /// Options that put the tick and both hashes into a save file of the [`snapshot`](Self::snapshot).
+    pub fn save_options(&self) -> SaveOptions {
+        SaveOptions::default().with_tick(self.tick).with_label(self.to_string())
+    }
+
+    /// The [`snapshot`](Self::snapshot) as the bytes of a [`SaveFile`], to write or to send.
+    ///
+    /// # Errors
+    /// If it is past the default limits. Encode it yourself then, with higher ones.
+    pub fn dump(&self) -> Result<Option<Vec<u8>>, DecodeError> {
+        self.snapshot().map(|snapshot| SaveFile::encode(snapshot, &self.save_options())).transpose()
+    }
+}
+
+impl fmt::Display for Desync {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { tick, peer, local_hash, remote_hash, .. } = self;
+        write!(
+            f,
+            "desync at tick {tick}: the hash is {local_hash} here and {remote_hash} on peer {peer}"
+        )
+    }
+}

@@ -1,0 +1,129 @@
+//! What the players do in one tick.
+
+use std::fmt;
+
+use tickback_core::Persist;
+
+/// A player, or a peer that sends hashes. Under ggrs it is the player handle.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Persist)]
+#[persist(crate = tickback_core, name = "tickback.player_id")]
+pub struct PlayerId(pub u32);
+
+impl fmt::Display for PlayerId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Persist)]
+#[persist(crate = tickback_core, name = "tickback.presence")]
+pub(super) enum Presence {
+    Joined,
+    Playing,
+    Left,
+}
+
+#[derive(Debug, Clone, PartialEq, Persist)]
+#[persist(crate = tickback_core, name = "tickback.player_input")]
+struct Entry<I> {
+    player: PlayerId,
+    presence: Presence,
+    input: Option<I>,
+}
+
+/// The inputs of one tick, and who joins or leaves in it, in player order.
+///
+/// A player's input may be `None`. That is not a zero input: adding zero turns -0 into +0, so a step
+/// should do nothing at all for it. Whether an input is predicted is not told, because a step that
+/// depended on it would differ between peers.
+#[derive(Debug, Clone, PartialEq, Persist)]
+#[persist(crate = tickback_core, name = "tickback.inputs")]
+pub struct Inputs<I> {
+    entries: Vec<Entry<I>>,
+}
+
+impl<I> Default for Inputs<I> {
+    fn default() -> Self {
+        Self { entries: Vec::new() }
+    }
+}
+
+impl<I> Inputs<I> {
+    /// A tick with no players.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a player who was there before this tick.
+    #[must_use]
+    pub fn with_player(mut self, player: PlayerId, input: Option<I>) -> Self {
+        self.set(player, Presence::Playing, input);
+        self
+    }
+
+    /// Adds a player whose first tick this is.
+    #[must_use]
+    pub fn with_joined(mut self, player: PlayerId, input: Option<I>) -> Self {
+        self.set(player, Presence::Joined, input);
+        self
+    }
+
+    /// Adds a player whose last tick was the one before.
+    #[must_use]
+    pub fn with_left(mut self, player: PlayerId) -> Self {
+        self.set(player, Presence::Left, None);
+        self
+    }
+
+    /// The player's input. `None` if there is none, or the player is not in this tick.
+    pub fn get(&self, player: PlayerId) -> Option<&I> {
+        self.entries.iter().find(|entry| entry.player == player)?.input.as_ref()
+    }
+
+    /// The players in this tick, with their inputs.
+    pub fn iter(&self) -> impl Iterator<Item = (PlayerId, Option<&I>)> {
+        let present = self.entries.iter().filter(|entry| entry.presence != Presence::Left);
+        present.map(|entry| (entry.player, entry.input.as_ref()))
+    }
+
+    /// The players whose first tick this is. Spawn what they own.
+    pub fn joined(&self) -> impl Iterator<Item = PlayerId> {
+        self.having(Presence::Joined)
+    }
+
+    /// The players whose last tick was the one before. Despawn what they owned.
+    pub fn left(&self) -> impl Iterator<Item = PlayerId> {
+        self.having(Presence::Left)
+    }
+
+    fn having(&self, presence: Presence) -> impl Iterator<Item = PlayerId> {
+        self.entries
+            .iter()
+            .filter(move |entry| entry.presence == presence)
+            .map(|entry| entry.player)
+    }
+
+    pub(super) fn set(&mut self, player: PlayerId, presence: Presence, input: Option<I>) {
+        let entry = Entry { player, presence, input };
+        match self.entries.binary_search_by_key(&player, |entry| entry.player) {
+            Ok(index) => self.entries[index] = entry,
+            Err(index) => self.entries.insert(index, entry),
+        }
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.entries.clear();
+    }
+
+    pub(super) fn reserve_players(&mut self, players: usize) {
+        self.entries.reserve(players.saturating_sub(self.entries.len()));
+    }
+
+    /// Like `clone_from`, which when derived does not keep capacity.
+    pub(super) fn copy_from(&mut self, other: &Self)
+    where
+        I: Clone,
+    {
+        self.entries.clone_from(&other.entries);
+    }
+}

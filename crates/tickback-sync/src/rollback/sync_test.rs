@@ -1,0 +1,159 @@
+//! Finds nondeterminism in one process, by running every tick again.
+
+use std::collections::VecDeque;
+use std::fmt;
+
+use tickback_core::backend::Backend;
+use tickback_core::{
+    Arena, CaptureError, Diff, RestoreError, Snapshot, SnapshotBuffer, Store, Tick,
+    UnsavedComponent,
+};
+
+use super::timeline::Sizing;
+use super::{Effect, Inputs, RollbackOptions, Step};
+
+/// A tick gave another result when it ran again.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Mismatch {
+    /// The tick whose step differed.
+    pub tick: Tick,
+    /// The tick that the second run started from.
+    pub rolled_back_to: Tick,
+    /// From the state after the first run to the state after the second.
+    pub diff: Diff,
+    /// The position of the first effect whose key differs between the runs, if one does.
+    pub first_differing_effect: Option<usize>,
+    /// The components that no restore reaches: the first suspects.
+    pub unsaved_components: Vec<UnsavedComponent>,
+    /// The state after the first run.
+    pub first: Snapshot,
+    /// The state after the second run.
+    pub second: Snapshot,
+}
+
+impl fmt::Display for Mismatch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { tick, rolled_back_to, diff, .. } = self;
+        writeln!(f, "tick {tick} ran differently after a rollback to tick {rolled_back_to}")?;
+        if !diff.is_empty() {
+            write!(f, "{diff}")?;
+        }
+        if let Some(position) = self.first_differing_effect {
+            writeln!(f, "its effects differ from position {position} on")?;
+        }
+        self.unsaved_components.iter().try_for_each(|unsaved| writeln!(f, "note: {unsaved}"))
+    }
+}
+
+/// Why a sync test stopped.
+#[derive(Debug, Clone, thiserror::Error)]
+#[non_exhaustive]
+pub enum SyncTestError {
+    /// The step is not a function of the saved state and the inputs.
+    #[error("{0}")]
+    Mismatch(Box<Mismatch>),
+    /// The world could not be captured.
+    #[error(transparent)]
+    Capture(#[from] CaptureError),
+    /// The world could not be restored.
+    #[error(transparent)]
+    Restore(#[from] RestoreError),
+}
+
+/// After every tick, rolls back a whole window and checks that each tick turns out as before: the
+/// hashed state, the order of queries and the keys of the effects.
+#[derive(Debug)]
+pub struct SyncTest<I, E = ()> {
+    /// The states as the first runs left them.
+    arena: Arena,
+    first_runs: VecDeque<Step<I, E>>,
+    second: SnapshotBuffer,
+    options: RollbackOptions,
+    tick: Tick,
+    ticks_compared: u64,
+}
+
+impl<I: Clone, E: Effect> SyncTest<I, E> {
+    /// Starts from the world as it is. A window of 0 counts as 1, so that there is something to compare.
+    ///
+    /// # Errors
+    /// If the world cannot be captured.
+    pub fn new<B: Backend>(
+        store: &mut Store<B>,
+        world: &mut B::World,
+        options: RollbackOptions,
+    ) -> Result<Self, SyncTestError> {
+        let slots = options.window.max(1) as usize + 1;
+        let mut arena = Sizing::warm_up(store, world, &options).arena(slots);
+        arena.capture(options.start, store, world)?;
+        let (first_runs, second) = (VecDeque::with_capacity(slots), SnapshotBuffer::new());
+        Ok(Self { arena, first_runs, second, tick: options.start, options, ticks_compared: 0 })
+    }
+
+    /// Runs one new tick, rolls back, and resimulates. Returns the effects of the new tick.
+    ///
+    /// # Errors
+    /// At the first tick that differs. The world is left as the second run made it.
+    pub fn advance<B: Backend>(
+        &mut self,
+        store: &mut Store<B>,
+        world: &mut B::World,
+        inputs: Inputs<I>,
+        mut step: impl FnMut(&mut Store<B>, &mut B::World, &mut Step<I, E>),
+    ) -> Result<&[E], SyncTestError> {
+        let mut run = Step::new(self.tick, inputs);
+        step(store, world, &mut run);
+        self.arena.capture(self.tick.next(), store, world)?;
+        self.tick = self.tick.next();
+        if self.first_runs.len() + 1 == self.arena.slots() {
+            self.first_runs.pop_front();
+        }
+        self.first_runs.push_back(run);
+
+        let _quiet = self.options.quiet.enter();
+        let mut states = self.arena.iter();
+        let (rolled_back_to, oldest) = states.next().expect("the arena is never empty");
+        store.restore(world, oldest, self.options.transients)?;
+        for (first_run, (_, first)) in self.first_runs.iter().zip(states) {
+            let mut run = Step::new(first_run.tick, first_run.inputs.clone());
+            run.is_resimulation = true;
+            step(store, world, &mut run);
+            let second = store.capture_into(world, &mut self.second)?;
+            self.ticks_compared += 1;
+            let first_differing_effect = first_difference(&first_run.effects, &run.effects);
+            if first_differing_effect.is_some() || differ(first, second) {
+                return Err(SyncTestError::Mismatch(Box::new(Mismatch {
+                    tick: first_run.tick,
+                    rolled_back_to,
+                    diff: first.diff(second),
+                    first_differing_effect,
+                    unsaved_components: store.unsaved_components(world),
+                    first: first.clone(),
+                    second: second.clone(),
+                })));
+            }
+        }
+        Ok(self.first_runs.back().map_or(&[], Step::emitted))
+    }
+
+    /// The tick that the world is at: the next to run.
+    pub fn tick(&self) -> Tick {
+        self.tick
+    }
+
+    /// How many resimulated ticks have been compared with their first runs.
+    pub fn ticks_compared(&self) -> u64 {
+        self.ticks_compared
+    }
+}
+
+/// Bytes may differ in unhashed fields and empty tables, which do not count.
+fn differ(first: &Snapshot, second: &Snapshot) -> bool {
+    first != second && (first.state_hash() != second.state_hash() || !first.ids().eq(second.ids()))
+}
+
+fn first_difference<E: Effect>(first: &[E], second: &[E]) -> Option<usize> {
+    let key = |effects: &[E], position: usize| effects.get(position).map(E::key);
+    (0..first.len().max(second.len())).find(|at| key(first, *at) != key(second, *at))
+}

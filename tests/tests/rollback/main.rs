@@ -1,0 +1,9 @@
+//! The rollback driver, effects, desync detection, the sync test and the ggrs driver.
+
+mod brawl;
+mod desyncs;
+mod driver;
+mod effects;
+mod four_peers;
+mod ggrs_sessions;
+mod sync_test;
