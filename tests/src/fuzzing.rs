@@ -10,6 +10,7 @@ use tickback::{
     Limits, LoadOptions, SaveFile, SaveOptions, Scope, SnapshotBuffer, UntrustedSnapshot,
 };
 
+use crate::editing::messages;
 use crate::forge::{payload, seal};
 use crate::game::{Game, Health, Position, Rng};
 use crate::oracle::{Setup, check_script, decode};
@@ -28,6 +29,7 @@ pub const TARGETS: &[Target] = &[
     Target { name: "apply_delta", check: apply_delta, seeds: delta_seeds },
     Target { name: "read_untyped", check: read_untyped, seeds: save_seeds },
     Target { name: "operations", check: operations, seeds: operation_seeds },
+    Target { name: "edit_messages", check: messages::check, seeds: messages::seeds },
 ];
 
 /// The rich world, and two later states of it.

@@ -1,6 +1,7 @@
 //! What Tickback's tests and fuzz targets share.
 #![allow(missing_docs)]
 
+pub mod editing;
 pub mod forge;
 pub mod fuzzing;
 pub mod game;

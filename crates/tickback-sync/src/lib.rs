@@ -2,4 +2,5 @@
 //! Use it through the `tickback` crate.
 #![forbid(unsafe_code)]
 
+pub mod editing;
 pub mod rollback;

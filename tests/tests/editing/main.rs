@@ -1,0 +1,7 @@
+//! Shared editing.
+
+mod bounds;
+mod joining;
+mod queue;
+mod repairs;
+mod schedules;
