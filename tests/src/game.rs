@@ -274,7 +274,7 @@ impl Game {
         }
     }
 
-    fn bundle(&self, kinds: u8) -> EntityBuilder {
+    pub fn bundle(&self, kinds: u8) -> EntityBuilder {
         let number = self.store.resource_mut::<Rng>().unwrap().draw() as u32 | 1;
         let mut builder = EntityBuilder::new();
         for bit in (0..8).map(|shift| 1 << shift).filter(|bit| kinds & bit != 0) {

@@ -6,8 +6,8 @@ use std::ops::Range;
 
 use hecs::{Component, DynamicBundle, Entity, EntityBuilder, World};
 use tickback_core::backend::{
-    Archetype, Backend, Blueprint, Holds, HoldsResource, Reservation, Source, Spawns,
-    StoreResources, UnsavedKey, Values,
+    Archetype, Backend, Blueprint, Holds, HoldsResource, Reservation, SPARE_ARCHETYPES, Source,
+    Spawns, StoreResources, UnsavedKey, Values,
 };
 use tickback_core::{IdSource, PersistentId, Role, TypeIndex};
 
@@ -23,8 +23,9 @@ pub(crate) struct Aside;
 /// The hecs backend.
 pub struct Hecs {
     schema: Schema,
-    /// The component types of each archetype at the last survey.
-    surveyed: Vec<Box<[TypeId]>>,
+    /// For each archetype at the last survey, where its component types lie in `surveyed_types`.
+    surveyed: Vec<Range<usize>>,
+    surveyed_types: Vec<TypeId>,
     /// Parked entities live here, where no query of the game's can see them.
     parked: World,
     builder: EntityBuilder,
@@ -86,6 +87,7 @@ impl Backend for Hecs {
         Self {
             schema: schema.clone(),
             surveyed: Vec::new(),
+            surveyed_types: Vec::new(),
             parked: World::new(),
             builder: EntityBuilder::new(),
             stashes: schema
@@ -104,7 +106,9 @@ impl Backend for Hecs {
         let known = (world.archetypes().zip(&self.surveyed).zip(&*archetypes))
             .take_while(|((archetype, types), described)| {
                 (has_same_count && described.is_none() && archetype.is_empty())
-                    || archetype.component_types().eq(types.iter().copied())
+                    || archetype
+                        .component_types()
+                        .eq(self.surveyed_types[(*types).clone()].iter().copied())
             })
             .count();
         if has_same_count && known == self.surveyed.len() {
@@ -112,9 +116,12 @@ impl Backend for Hecs {
         }
         let known = if has_same_count { 0 } else { known };
         self.surveyed.truncate(known);
+        self.surveyed_types.truncate(self.surveyed.last().map_or(0, |types| types.end));
         archetypes.truncate(known);
         for archetype in world.archetypes().skip(known) {
-            self.surveyed.push(archetype.component_types().collect());
+            let start = self.surveyed_types.len();
+            self.surveyed_types.extend(archetype.component_types());
+            self.surveyed.push(start..self.surveyed_types.len());
             archetypes.push((archetype.has::<PersistentId>() && !archetype.has::<Aside>()).then(
                 || {
                     let mut types = Vec::new();
@@ -298,6 +305,10 @@ impl Backend for Hecs {
     fn reserve(&mut self, world: &mut World, reservations: &[Reservation<'_>]) {
         warm_up::reserve(world, &mut self.parked, &self.schema, reservations);
         warm_up::reserve_builder(&mut self.builder, &self.schema);
+        let types: usize =
+            world.archetypes().map(|archetype| archetype.component_types().len()).sum();
+        self.surveyed.reserve(world.archetypes().len() + SPARE_ARCHETYPES);
+        self.surveyed_types.reserve(types + 16 * SPARE_ARCHETYPES);
     }
 
     fn begin_restore(&mut self, world: &mut World) {

@@ -1,4 +1,20 @@
 //! Snapshots, restore, hashes and files, on hecs. One binary, so that it links once.
 
+mod allocations;
+mod arena;
+mod bad_input;
+mod compile_errors;
 mod corpus;
+mod delta;
+mod diff;
+mod fixtures;
+mod hash;
+mod ids;
+mod migration;
+mod parking;
 mod properties;
+mod reading;
+mod restore;
+mod saves;
+mod scopes;
+mod types;

@@ -17,6 +17,9 @@ pub use values::{Values, ValuesMut};
 
 use crate::{IdSource, PersistentId, RestoredOrder, Schema, TypeIndex};
 
+/// How many archetypes of transients may appear after warm-up before tracking them allocates.
+pub const SPARE_ARCHETYPES: usize = 256;
+
 /// Identifies a set of unsaved component types within one process.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct UnsavedKey(u64);

@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 use super::homes::Homes;
 use super::reserve_total;
 use super::tracker::Tracker;
-use crate::backend::{Backend, UnsavedKey};
+use crate::backend::{Backend, SPARE_ARCHETYPES, UnsavedKey};
 use crate::compare::for_each_differing_row;
 use crate::{PersistentId, Snapshot};
 
@@ -81,6 +81,7 @@ impl<E: Copy> Plan<E> {
         reserve_total(&mut self.ordered, mirror.len());
         reserve_total(&mut self.buckets, bucket_count(entities));
         self.occupants.resize_with(mirror.len(), Vec::new);
+        self.occupants.reserve(SPARE_ARCHETYPES);
         self.occupants
             .iter_mut()
             .zip(mirror)

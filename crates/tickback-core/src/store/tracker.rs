@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use super::id_order::OrderCache;
 use super::parking::Parking;
 use super::reserve_total;
-use crate::backend::{Archetype, Backend, Reservation};
+use crate::backend::{Archetype, Backend, Reservation, SPARE_ARCHETYPES};
 use crate::compare::for_each_differing_row;
 use crate::{IdSource, PersistentId, Schema, SchemaInfo, TypeIndex};
 
@@ -328,6 +328,8 @@ impl<B: Backend> Tracker<B> {
         let total = reservations.iter().map(|room| room.rows).sum();
         self.survey(world);
 
+        self.surveyed.reserve(SPARE_ARCHETYPES);
+        self.mirror.reserve(SPARE_ARCHETYPES);
         let unplaced = max_unplaced(total);
         reserve_total(&mut self.unplaced, unplaced);
         reserve_total(&mut self.changed_rows, total);

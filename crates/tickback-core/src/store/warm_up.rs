@@ -88,7 +88,7 @@ impl<B: Backend> Store<B> {
         reserve_total(&mut self.capturing.counters, issuers);
         reserve_total(&mut self.capturing.id_offsets, tables);
         reserve_total(&mut self.hashing, ENCODED_BYTES.max(widest) + bound.heap_bytes());
-        self.homes.reserve(tables, tracker.mirror.len(), types);
+        self.homes.reserve(tables, tracker.mirror.capacity(), types);
         self.plan.reserve(&tracker.mirror, entities);
         self.report.reserve(entities);
     }

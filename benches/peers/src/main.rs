@@ -1,0 +1,27 @@
+//! Tickback against other libraries on the rollback frame, as `name value` lines.
+//!
+//! A frame is one restore at 1% churn and then eight saves, of the standard world. The churn itself
+//! is not timed.
+
+mod ggrs_peer;
+mod hecs_clone;
+mod hecs_serializer;
+mod plain_world;
+
+use std::time::Duration;
+
+use tickback_benches::timing::{Lines, ratio};
+use tickback_benches::workloads::{Bench, ENTITIES, Kind};
+
+fn speedup(peer_frame: impl FnMut() -> Duration, hashes: bool) -> f64 {
+    let mut bench = Bench::new(Kind::Standard, ENTITIES);
+    ratio(9, 5, peer_frame, || bench.rollback_frame(hashes))
+}
+
+fn main() {
+    let lines = Lines::from_arguments();
+    lines.print("frame_speedup_vs_bevy_ggrs", || speedup(ggrs_peer::frames(true), true));
+    lines.print("unhashed_frame_speedup_vs_bevy_ggrs", || speedup(ggrs_peer::frames(false), false));
+    lines.print("frame_speedup_vs_hecs_clone", || speedup(hecs_clone::frames(), false));
+    lines.print("frame_speedup_vs_hecs_serializer", || speedup(hecs_serializer::frames(), false));
+}

@@ -1,0 +1,52 @@
+//! A delta gives identical bytes, and its size follows what changed.
+
+use tickback::DecodeError;
+use tickback_tests::forge::edited;
+use tickback_tests::game::*;
+use tickback_tests::rich;
+
+fn delta_len(edit: impl FnOnce(&mut Game)) -> usize {
+    let mut game = Game::default();
+    (0..2000).for_each(|number| _ = game.spawn((Health(number), Position { x: 1.0, y: 2.0 })));
+    game.spawn((Log((0..30_000).collect()),));
+    let base = game.capture();
+    edit(&mut game);
+    let target = game.capture();
+    let delta = target.delta_from(&base).unwrap();
+    assert_eq!(base.apply_delta(&delta).unwrap().to_bytes(), target.to_bytes());
+    delta.len()
+}
+
+#[test]
+fn a_small_change_to_a_large_world_is_a_small_delta() {
+    let edits: [fn(&mut Game); 7] = [
+        |_| {},
+        |game| game.world.get::<&mut Health>(game.handles()[700].1).unwrap().0 += 1,
+        |game| game.despawn(game.handles()[700].0),
+        |game| _ = game.spawn((Health(1), Position { x: 1.0, y: 2.0 })),
+        |game| game.world.insert_one(game.handles()[700].1, Stunned).unwrap(),
+        |game| {
+            game.world
+                .query_mut::<&mut Log>()
+                .into_iter()
+                .for_each(|log| [5, 25_000].into_iter().for_each(|at| log.0[at] = 0))
+        },
+        |game| game.world.query_mut::<&mut Log>().into_iter().for_each(|log| log.0.insert(9000, 7)),
+    ];
+    for (index, edit) in edits.into_iter().enumerate() {
+        assert!(delta_len(edit) < 90, "edit {index}");
+    }
+}
+
+#[test]
+fn a_damaged_or_misplaced_delta_is_refused() {
+    let (empty, full) = (rich::empty_game().capture(), rich::game().capture());
+    let delta = full.delta_from(&empty).unwrap();
+    assert_eq!(empty.apply_delta(&delta).unwrap(), full);
+    assert_eq!(full.apply_delta(&delta), Err(DecodeError::WrongBase));
+    for position in 0..delta.len() - 24 {
+        assert!(empty.apply_delta(&edited(&delta, |payload| payload[position] ^= 1)).is_err());
+        assert!(empty.apply_delta(&edited(&delta, |payload| payload.truncate(position))).is_err());
+    }
+    assert!(full.delta_from(&Game::default().capture()).is_err());
+}

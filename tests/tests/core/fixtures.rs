@@ -1,0 +1,79 @@
+//! Stored files keep opening, with the values and hashes that they had.
+
+use tickback::prelude::*;
+use tickback::{LoadOptions, SaveFile, SaveOptions, Saved, Serde, UntrustedSnapshot};
+use tickback_tests::game::*;
+use tickback_tests::rich::{self, Inventory, Plan, Relations, Terrain, Weather};
+
+fn fixture(name: &str) -> Vec<u8> {
+    std::fs::read(format!("{}/fixtures/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap()
+}
+
+/// Everything in a save, read without the game's types.
+fn dump(file: &SaveFile) -> String {
+    let snapshot = file.snapshot();
+    let head = format!(
+        "schema {}\nhash {}\n{:?} {:?}\n",
+        snapshot.schema().fingerprint(),
+        snapshot.state_hash(),
+        file.tick(),
+        file.label()
+    );
+    let types = snapshot.schema().types().iter().map(|ty| format!("{ty:?}\n"));
+    let rows = snapshot.rows().map(|row| format!("{row:?}\n"));
+    let resources = snapshot
+        .resources()
+        .map(|column| format!("{}: {}\n", column.saved_type().name(), column.value(0).unwrap()));
+    [head].into_iter().chain(types).chain(rows).chain(resources).collect()
+}
+
+#[test]
+fn stored_saves_have_their_recorded_values_and_hash() {
+    for name in ["v1.save", "v1-compressed.save"] {
+        let file = SaveFile::parse(&fixture(name)).unwrap();
+        assert_eq!(
+            dump(&file),
+            String::from_utf8(fixture("v1.save.txt")).unwrap().replace("\r\n", "\n")
+        );
+        assert_eq!(
+            file.load(&rich::schema(), LoadOptions::default()).unwrap().snapshot,
+            rich::game().capture()
+        );
+    }
+}
+
+#[test]
+fn this_build_writes_the_stored_bytes() {
+    let (empty, snapshot) = (rich::empty_game().capture(), rich::game().capture());
+    let options = SaveOptions::default().with_tick(Tick(120)).with_label("fixture");
+    assert_eq!(SaveFile::encode(&snapshot, &options).unwrap(), fixture("v1.save"));
+    assert_eq!(
+        UntrustedSnapshot::new(&fixture("v1.snapshot")).validate(&rich::schema()).unwrap(),
+        snapshot
+    );
+    assert_eq!(empty.apply_delta(&fixture("v1.delta")).unwrap(), snapshot);
+}
+
+/// Another process wrote the fixture, registering these in the opposite order.
+#[test]
+fn registration_order_changes_nothing() {
+    let reversed = Schema::builder()
+        .resource_as(Saved::<Weather>::with::<Serde>("weather"))
+        .resource::<Rng>()
+        .local("sprite", |_| Sprite(0))
+        .component::<Terrain>()
+        .component::<Plan>()
+        .component::<Relations>()
+        .component::<Inventory>()
+        .component::<Mood>()
+        .component::<Stunned>()
+        .component::<Health>()
+        .component::<Position>();
+    let (mut game, file) =
+        (Game::with_schema(reversed), SaveFile::parse(&fixture("v1.save")).unwrap());
+    game.restore(file.snapshot());
+    assert_eq!(
+        (game.hash(), &game.capture(), game.seen()),
+        (file.snapshot().state_hash(), file.snapshot(), rich::game().seen())
+    );
+}

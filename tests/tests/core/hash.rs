@@ -1,0 +1,162 @@
+//! The state hash is logical.
+
+use std::collections::BTreeMap;
+
+use tickback::prelude::*;
+use tickback::{Saved, StateHash};
+use tickback_tests::game::*;
+use tickback_tests::rich::{self, Inventory};
+use twox_hash::XxHash3_64;
+
+fn hash_of(entities: &[(u32, bool)]) -> StateHash {
+    let mut game = Game::default();
+    for (health, is_stunned) in entities {
+        let id = game.spawn((Health(*health),));
+        if *is_stunned {
+            game.world.insert_one(game.entity(id), Stunned).unwrap();
+        }
+    }
+    game.hash()
+}
+
+#[test]
+fn swaps_equal_changes_and_moved_markers_all_change_the_hash() {
+    assert_ne!(hash_of(&[(1, false), (2, false)]), hash_of(&[(2, false), (1, false)]));
+    assert_ne!(hash_of(&[(1, false), (1, false)]), hash_of(&[(2, false), (2, false)]));
+    assert_ne!(hash_of(&[(1, true), (1, false)]), hash_of(&[(1, false), (1, true)]));
+}
+
+#[test]
+fn order_empty_archetypes_locals_and_transients_do_not_change_the_hash() {
+    let mut game = Game::default();
+    let ids = [1, 2, 3].map(|health| game.spawn((Health(health),)));
+    let (hash, order) = (game.hash(), game.handles());
+    game.world.insert_one(game.entity(ids[0]), Stunned).unwrap();
+    game.world.exchange_one::<Stunned, _>(game.entity(ids[0]), Sprite(1)).unwrap();
+    game.world.spawn((Health(9),));
+    assert_ne!(game.handles(), order);
+    assert_eq!([game.hash(), game.capture().state_hash()], [hash; 2]);
+}
+
+#[test]
+fn resources_counters_and_heap_contents_change_the_hash_and_capacity_does_not() {
+    let edits: [(fn(&mut Game), bool); 6] = [
+        (|game| _ = game.store.reserve_id(), true),
+        (|game| _ = game.store.remove_resource::<Rng>(), true),
+        (|game| game.store.resource_mut::<rich::Weather>().unwrap().0.push('!'), true),
+        (
+            |game| {
+                game.world
+                    .query_mut::<&mut Inventory>()
+                    .into_iter()
+                    .for_each(|held| held.items[2].name.push('!'))
+            },
+            true,
+        ),
+        (
+            |game| {
+                game.world
+                    .query_mut::<&mut Inventory>()
+                    .into_iter()
+                    .for_each(|held| held.items.reserve(99))
+            },
+            false,
+        ),
+        (
+            |game| {
+                game.world
+                    .query_mut::<&mut Inventory>()
+                    .into_iter()
+                    .for_each(|held| held.last_opened += 1)
+            },
+            false,
+        ),
+    ];
+    for (index, (edit, changes)) in edits.into_iter().enumerate() {
+        let mut game = rich::game();
+        let before = game.hash();
+        edit(&mut game);
+        assert_eq!(game.hash() != before, changes, "edit {index}");
+        assert_eq!(game.hash(), game.capture().state_hash());
+    }
+}
+
+#[test]
+fn what_is_left_out_of_the_hash_is_still_restored() {
+    #[derive(Persist)]
+    #[persist(no_hash)]
+    struct Blink(u8);
+    let mut game = Game::with_schema(
+        schema_builder().component::<Blink>().resource_as(Saved::<u16>::named("frames").no_hash()),
+    );
+    let id = game.spawn((Blink(1),));
+    let snapshot = game.capture();
+    game.world.remove_one::<Blink>(game.entity(id)).unwrap();
+    game.store.insert_resource(5u16).unwrap();
+    assert_eq!(game.hash(), snapshot.state_hash());
+    game.restore(&snapshot);
+    assert_eq!(game.capture(), snapshot);
+}
+
+#[test]
+fn a_map_filled_in_two_orders_has_equal_bytes() {
+    let capture = |keys: [u8; 40]| {
+        let mut game = Game::with_schema(
+            schema_builder().component_as(Saved::<BTreeMap<u8, u8>>::named("map")),
+        );
+        let mut map = BTreeMap::new();
+        keys.into_iter().for_each(|key| _ = map.insert(key, !key));
+        game.spawn((map,));
+        (game.hash(), game.capture())
+    };
+    assert_eq!(
+        capture(std::array::from_fn(|key| key as u8)),
+        capture(std::array::from_fn(|key| 39 - key as u8))
+    );
+}
+
+/// The definition in `docs/format.md`, written out on its own.
+fn term(id: u64, values: &[(&str, Vec<u8>, Option<Vec<u8>>)]) -> u64 {
+    let scramble = |x: u64| x.rotate_left(32).wrapping_add((x >> 32) * (x & 0xffff_ffff));
+    let mut sum = scramble(id ^ 0x243f_6a88_85a3_08d3);
+    for (name, cell, tail) in values {
+        let seed = XxHash3_64::oneshot(name.as_bytes());
+        sum = sum.wrapping_add(seed).wrapping_add(
+            tail.as_ref().map_or(0, |tail| XxHash3_64::oneshot_with_seed(!seed, tail)),
+        );
+        for (index, bytes) in cell.chunks(8).enumerate() {
+            let word = bytes.iter().rev().fold(0, |word, byte| word << 8 | u64::from(*byte));
+            sum = sum
+                .wrapping_add(scramble(word ^ XxHash3_64::oneshot_with_seed(seed, &[index as u8])));
+        }
+    }
+    let mixed = scramble(scramble(sum) ^ 0xb7e1_5162_8aed_2a6b);
+    mixed ^ mixed >> 32
+}
+
+#[test]
+fn the_hash_is_what_its_written_definition_says() {
+    const ENTITIES: u16 = 2500;
+    let mut game = Game::default();
+    let mut expected = term(0, &[("rng", 1u64.to_le_bytes().into(), None)]);
+    for number in 0..ENTITIES {
+        let id = game.spawn((
+            Health(number.into()),
+            Mood::Fleeing(number),
+            Log(vec![number]),
+            Stunned,
+            Sprite(1),
+        ));
+        let [low, high] = number.to_le_bytes();
+        let values = [
+            ("health", vec![low, high, 0, 0], None),
+            ("mood", vec![2, low, high, 0, 0, 0, 0, 0, 0, 0, 0], None),
+            ("log", vec![1, 0, 0, 0], Some(vec![low, high])),
+            ("stunned", vec![], None),
+        ];
+        expected = expected.wrapping_add(term(id.to_bits(), &values));
+    }
+    expected = expected
+        .wrapping_add(XxHash3_64::oneshot_with_seed(0, &(u64::from(ENTITIES) + 1).to_le_bytes()));
+    assert_eq!([game.hash(), game.capture().state_hash()], [StateHash::from_bits(expected); 2]);
+}
