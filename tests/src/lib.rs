@@ -13,4 +13,12 @@ pub mod rich;
 mod manual {
     #[doc = include_str!("../../README.md")]
     struct Readme;
+    #[doc = include_str!("../../docs/getting-started.md")]
+    struct GettingStarted;
+    #[doc = include_str!("../../docs/types.md")]
+    struct Types;
+    #[doc = include_str!("../../docs/snapshots.md")]
+    struct Snapshots;
+    #[doc = include_str!("../../docs/saves.md")]
+    struct Saves;
 }
