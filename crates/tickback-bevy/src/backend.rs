@@ -18,6 +18,7 @@ use crate::binding::{Binding, Ops};
 use crate::hierarchy::Hierarchy;
 use crate::ids::{self, IdIndex};
 use crate::markers::Aside;
+use crate::parking::Hidden;
 use crate::resources::WorldResources;
 use crate::structure::{despawn, edit};
 use crate::transients::{self, Selector, Transient, TransientFilter};
@@ -76,7 +77,7 @@ impl Backend for Bevy {
     type World = World;
     type Entity = Entity;
     type Binding = Binding;
-    type Parked = (Entity, Persistent);
+    type Parked = Hidden;
     type Resources = WorldResources;
 
     const RUNS_HOOKS: bool = true;
@@ -242,27 +243,31 @@ impl Backend for Bevy {
         self.recover(world);
     }
 
-    fn park(&mut self, world: &mut World, entity: Entity) -> Self::Parked {
-        let id = *world.get(entity).expect("the store parks only persistent entities");
-        self.prepare(world);
-        self.hide(world, entity);
-        (entity, id)
+    fn park(&mut self, world: &mut World, entity: Entity) -> Hidden {
+        self.hide(world, entity)
     }
 
-    fn unpark(&mut self, world: &mut World, (entity, id): Self::Parked) -> Entity {
-        // The game may have despawned it through a handle that it kept.
-        let entity = if self.is_alive(world, entity) { entity } else { world.spawn(Aside).id() };
-        self.reveal(world, entity, id);
-        entity
+    fn unpark(&mut self, world: &mut World, hidden: Hidden) -> Entity {
+        self.reveal(world, hidden)
     }
 
-    fn release(&mut self, (entity, _): Self::Parked) {
-        self.released.push(entity);
+    fn release(&mut self, hidden: Hidden) {
+        self.released.push(hidden.entity);
     }
 
     /// Bevy sizes tables only for bundles known at compile time, so those grow as they are used.
     fn reserve(&mut self, world: &mut World, reservations: &[Reservation<'_>]) {
         self.prepare(world);
+        // Setting a table's last row aside and back creates its twin, and moves no other row.
+        for room in reservations {
+            let last = archetype_at(world, room.index).entities().last().map(|last| last.id());
+            if let Some(last) =
+                last.filter(|_| self.archetypes.place(world, room.index, None).owns_table)
+            {
+                self.set_aside(world, last);
+                self.put_back(world, last);
+            }
+        }
         let rows = reservations.iter().map(|room| room.rows).sum();
         world.resource_mut::<IdIndex>().reserve(rows);
         self.released.reserve(reservations.iter().map(|room| room.parked).max().unwrap_or(0));

@@ -117,7 +117,10 @@ fn write_one<T: Component>(
     // An immutable value is replaced with its hooks, and those may move rows, so it has to wait.
     let value = source.value::<T>(offset);
     world.commands().queue(move |world: &mut World| {
-        _ = world.modify_component(entity, |component: &mut T| *component = value);
+        // `modify_component` would mark it added.
+        if world.get::<T>(entity).is_some() {
+            world.entity_mut(entity).insert(value);
+        }
     });
     true
 }

@@ -12,6 +12,7 @@ mod commands;
 mod hierarchy;
 mod ids;
 mod markers;
+mod parking;
 mod resources;
 mod structure;
 mod transients;

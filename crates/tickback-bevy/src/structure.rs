@@ -1,4 +1,4 @@
-//! Spawning, mending, despawning and parking, around required components and recursive despawn.
+//! Spawning, mending and despawning, around required components and recursive despawn.
 
 use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
@@ -124,7 +124,7 @@ impl Bevy {
     }
 
     /// Lists the descendants of `root`, but none below one for which `stops` holds.
-    fn collect_descendants(
+    pub(crate) fn collect_descendants(
         &mut self,
         world: &World,
         root: Entity,
@@ -140,28 +140,6 @@ impl Bevy {
             }
             next += 1;
         }
-    }
-
-    /// As in a despawn, the entity leaves its parent and its persistent descendants go. Its
-    /// transient ones are hidden with it.
-    pub(crate) fn hide(&mut self, world: &mut World, root: Entity) {
-        edit(world, root, |root| _ = root.insert((Parked, Aside)));
-        edit(world, root, |root| _ = root.remove::<(Persistent, ChildOf)>());
-        self.collect_descendants(world, root, |entity| entity.contains::<Persistent>());
-        for &entity in &self.descendants {
-            match world.get::<Persistent>(entity) {
-                Some(_) => despawn(world, entity),
-                None => edit(world, entity, |entity| _ = entity.insert(Parked)),
-            }
-        }
-    }
-
-    pub(crate) fn reveal(&mut self, world: &mut World, root: Entity, id: Persistent) {
-        self.collect_descendants(world, root, |_| false);
-        for &entity in self.descendants.iter().chain([&root]) {
-            edit(world, entity, |entity| _ = entity.remove::<Parked>());
-        }
-        edit(world, root, |root| _ = root.insert(id));
     }
 
     /// Undoes what a panic in the middle of a restore left behind.
