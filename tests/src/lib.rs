@@ -21,4 +21,6 @@ mod manual {
     struct Snapshots;
     #[doc = include_str!("../../docs/saves.md")]
     struct Saves;
+    #[doc = include_str!("../../docs/adapters.md")]
+    struct Adapters;
 }

@@ -1,0 +1,11 @@
+//! The Bevy adapter and its plugin.
+
+mod allocations;
+mod change_detection;
+mod conformance;
+mod game;
+mod hierarchy;
+mod hooks;
+mod order;
+mod systems;
+mod transients;
