@@ -112,6 +112,12 @@ impl Scope {
         self
     }
 
+    /// Like [`component`](Self::component), by saved name.
+    pub fn component_named(mut self, name: impl Into<String>) -> Self {
+        self.components.push(TypeName { rust_type: None, name: name.into().into() });
+        self
+    }
+
     /// Covers the resource `T`.
     pub fn resource<T: 'static>(mut self) -> Self {
         self.resources.push(TypeName::of::<T>());
@@ -129,6 +135,16 @@ impl Scope {
     /// The ids that it lists, sorted, if it was made from a list.
     pub fn listed_ids(&self) -> Option<&[PersistentId]> {
         self.ids.as_deref()
+    }
+
+    /// The components that it names, sorted. If there are none, it covers all.
+    ///
+    /// # Errors
+    /// If it names a type that `schema` lacks.
+    pub fn named_components(&self, schema: &SchemaInfo) -> Result<Vec<TypeIndex>, ScopeError> {
+        let mut resolved = Selection::default();
+        resolved.resolve(self, schema)?;
+        Ok(resolved.components)
     }
 
     /// A portable form with saved names, for a file that supplies a version and a checksum.

@@ -31,6 +31,17 @@ impl TypeIndex {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Persist)]
 pub struct Fingerprint(pub u64);
 
+impl Fingerprint {
+    /// A digest of the names, versions and fields of `T`, for a value that is stored outside any
+    /// snapshot.
+    pub fn of<T: Persist>() -> Self {
+        let (mut describer, mut description) = (crate::shape::Describer::default(), Vec::new());
+        describer.shape::<T>();
+        encode_value(&describer.shapes, &mut description).expect("shapes have no opaque part");
+        Self(XxHash3_64::oneshot(&description))
+    }
+}
+
 impl fmt::Display for Fingerprint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:016x}", self.0)
