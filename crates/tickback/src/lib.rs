@@ -11,6 +11,7 @@
 //! | `hecs-0-11` (default) | the hecs adapter |
 //! | `bevy-ecs-0-20` | `bevy_0_20`: the Bevy adapter, on bevy_ecs alone |
 //! | `bevy-0-20` | that, and its plugin for bevy_app with `Time` and `Transform` |
+//! | `replay` (default) | recording, seeking and ghosts |
 //! | `glam-0-33`, `glam-0-34`, `arrayvec-0-7`, `smallvec-1` | `Persist` for those crates' types |
 //! | `ggrs-0-13` | `rollback::ggrs_0_13`, which serves the requests of a ggrs 0.13 session |
 //! | `serde` | `Serde`, which saves any serde type as an opaque value |
@@ -25,6 +26,8 @@ pub use tickback_sync::{editing, rollback};
 pub mod bevy_0_20 {
     pub use tickback_bevy::*;
 }
+#[cfg(feature = "replay")]
+pub use tickback_replay as replay;
 
 /// The adapter for hecs 0.11.
 #[cfg(feature = "hecs-0-11")]

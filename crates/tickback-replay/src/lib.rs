@@ -1,0 +1,31 @@
+//! Records a world, seeks to any moment of the recording, and plays it into a live world as a ghost.
+//!
+//! A [`Recorder`] appends to a [`Log`], in memory or in a file. A [`Player`] takes a world to any
+//! [`Target`] in it, and a [`Ghost`] plays it among live entities. A [`Reader`] reads it without
+//! the game's types. [`Replay`] is a recorder and a player for one world, set up in one call.
+//!
+//! `docs/replay.md` is the guide, and `docs/replay-format.md` has the bytes.
+#![forbid(unsafe_code)]
+
+mod checkpoints;
+mod format;
+mod log;
+mod medium;
+mod play;
+mod position;
+mod record;
+mod replay;
+
+pub use checkpoints::Checkpoints;
+pub use format::Header;
+pub use log::{
+    Audit, Damage, DamageKind, Event, Log, ReadError, Reader, Record, RecordKind, Records, State,
+};
+pub use medium::Medium;
+pub use play::{
+    ColdCheck, Divergence, Ghost, GhostMode, GhostOptions, Mismatch, OutcomesOnly, PlayError,
+    PlayOptions, Player, Replayer, ReplayerError, SeekError, Snap, Standing,
+};
+pub use position::{Position, Target};
+pub use record::{Keyed, RecordError, RecordOptions, Recorder, WhenBehind};
+pub use replay::{Replay, ReplayError};

@@ -1,0 +1,320 @@
+//! The calls that add to a log, on the game's thread.
+
+use std::any::TypeId;
+
+use tickback_core::backend::Backend;
+use tickback_core::{
+    Persist, SchemaInfo, Scope, Snapshot, SnapshotBuffer, StateHash, Store, Tick, WorldId,
+    encode_value,
+};
+
+use super::writer::{Job, Task};
+use super::{RecordError, Recorder};
+use crate::Position;
+use crate::format::{KEY_OVERHEAD_BYTES, MAX_INPUT_BYTES, MAX_KEY_BYTES, MAX_KEYS_BYTES};
+
+/// A live world or a snapshot.
+trait Subject {
+    fn identity(&self) -> (&SchemaInfo, WorldId);
+    fn capture(
+        &mut self,
+        scope: Option<&Scope>,
+        buffer: &mut SnapshotBuffer,
+    ) -> Result<(), RecordError>;
+    fn hash(&mut self, scope: Option<&Scope>) -> Result<StateHash, RecordError>;
+}
+
+impl<B: Backend> Subject for (&mut Store<B>, &B::World) {
+    fn identity(&self) -> (&SchemaInfo, WorldId) {
+        (self.0.schema(), self.0.world_id())
+    }
+
+    fn capture(
+        &mut self,
+        scope: Option<&Scope>,
+        buffer: &mut SnapshotBuffer,
+    ) -> Result<(), RecordError> {
+        match scope {
+            Some(scope) => self.0.capture_scoped(self.1, scope, buffer)?,
+            None => self.0.capture_into(self.1, buffer)?,
+        };
+        Ok(())
+    }
+
+    fn hash(&mut self, scope: Option<&Scope>) -> Result<StateHash, RecordError> {
+        Ok(match scope {
+            Some(scope) => self.0.scoped_hash(self.1, scope)?,
+            None => self.0.state_hash(self.1)?,
+        })
+    }
+}
+
+impl Subject for &Snapshot {
+    fn identity(&self) -> (&SchemaInfo, WorldId) {
+        (self.schema(), self.world_id())
+    }
+
+    fn capture(
+        &mut self,
+        scope: Option<&Scope>,
+        buffer: &mut SnapshotBuffer,
+    ) -> Result<(), RecordError> {
+        match scope {
+            Some(scope) => buffer.copy_from(&self.narrowed(scope)?),
+            None if self.is_scoped() => return Err(RecordError::ForeignSnapshot("scope")),
+            None => buffer.copy_from(self),
+        };
+        Ok(())
+    }
+
+    fn hash(&mut self, scope: Option<&Scope>) -> Result<StateHash, RecordError> {
+        match scope {
+            Some(scope) => Ok(self.narrowed(scope)?.state_hash()),
+            None if self.is_scoped() => Err(RecordError::ForeignSnapshot("scope")),
+            None => Ok(self.state_hash()),
+        }
+    }
+}
+
+impl Recorder {
+    /// Adds the world's state as an outcome of `tick`, and as a checkpoint if one is due.
+    ///
+    /// # Errors
+    /// If the tick is out of order, the capture fails, or the writer has failed or is behind.
+    pub fn record_outcome<B: Backend>(
+        &mut self,
+        tick: Tick,
+        store: &mut Store<B>,
+        world: &B::World,
+    ) -> Result<Position, RecordError> {
+        self.outcome(tick, None, (store, world))
+    }
+
+    /// Like [`record_outcome`](Self::record_outcome), for a state that is already captured.
+    ///
+    /// # Errors
+    /// Also if the snapshot is of another schema or world.
+    pub fn record_outcome_from(
+        &mut self,
+        tick: Tick,
+        snapshot: &Snapshot,
+    ) -> Result<Position, RecordError> {
+        self.outcome(tick, None, snapshot)
+    }
+
+    /// Adds an input to `tick`. Playback hands it to the game's [`Replayer`](crate::Replayer).
+    ///
+    /// # Errors
+    /// If the tick is out of order, no state has been recorded yet, the type is not the declared
+    /// one, the input is over 16 MiB, or the writer has failed or is behind.
+    pub fn record_input<I: Persist>(
+        &mut self,
+        tick: Tick,
+        input: &I,
+    ) -> Result<Position, RecordError> {
+        self.input(tick, None, input)
+    }
+
+    /// Says that an input-driven game has reached `tick`, and takes the hash and the checkpoint that
+    /// are due. Call it at the start of every tick, before that tick's inputs.
+    ///
+    /// # Errors
+    /// If the log has no inputs, or as for [`record_outcome`](Self::record_outcome).
+    pub fn record_tick<B: Backend>(
+        &mut self,
+        tick: Tick,
+        store: &mut Store<B>,
+        world: &B::World,
+    ) -> Result<Position, RecordError> {
+        self.reach(tick, false, (store, world))
+    }
+
+    /// Like [`record_tick`](Self::record_tick), for a state that is already captured.
+    ///
+    /// # Errors
+    /// Also if the snapshot is of another schema or world.
+    pub fn record_tick_from(
+        &mut self,
+        tick: Tick,
+        snapshot: &Snapshot,
+    ) -> Result<Position, RecordError> {
+        self.reach(tick, false, snapshot)
+    }
+
+    /// Like [`record_tick`](Self::record_tick), but takes a checkpoint whether one is due or not.
+    /// It may come between a tick's entries.
+    ///
+    /// # Errors
+    /// As for [`record_tick`](Self::record_tick).
+    pub fn checkpoint<B: Backend>(
+        &mut self,
+        tick: Tick,
+        store: &mut Store<B>,
+        world: &B::World,
+    ) -> Result<Position, RecordError> {
+        self.reach(tick, true, (store, world))
+    }
+
+    /// Gives the next entry an event key of up to 1,024 bytes, which no other entry may have.
+    /// Keeping the key allocates.
+    pub fn keyed<'a>(&'a mut self, key: &'a (impl AsRef<[u8]> + ?Sized)) -> Keyed<'a> {
+        Keyed { recorder: self, key: key.as_ref() }
+    }
+
+    fn outcome(
+        &mut self,
+        tick: Tick,
+        key: Option<&[u8]>,
+        mut subject: impl Subject,
+    ) -> Result<Position, RecordError> {
+        self.check_subject(&subject)?;
+        let position = self.next_position(tick, true)?;
+        let is_checkpoint = is_due(self.last_checkpoint, tick, self.options.checkpoint_cadence);
+        self.submit(
+            Task::Outcome { position, is_checkpoint },
+            position,
+            key,
+            true,
+            |job, scope| job.state.as_mut().map_or(Ok(()), |buffer| subject.capture(scope, buffer)),
+        )?;
+        if is_checkpoint {
+            self.last_checkpoint = Some(tick);
+        }
+        Ok(position)
+    }
+
+    fn input<I: Persist>(
+        &mut self,
+        tick: Tick,
+        key: Option<&[u8]>,
+        input: &I,
+    ) -> Result<Position, RecordError> {
+        if self.options.input.is_none_or(|(declared, _)| declared != TypeId::of::<I>()) {
+            return Err(RecordError::UndeclaredInput);
+        }
+        self.end.ok_or(RecordError::NoStartingState)?;
+        let position = self.next_position(tick, true)?;
+        self.submit(Task::Input(position), position, key, false, |job, _| {
+            encode_value(input, &mut job.bytes)?;
+            let bytes = job.bytes.len() - job.key_len.unwrap_or(0);
+            RecordError::check_size("the input", bytes, MAX_INPUT_BYTES)
+        })?;
+        Ok(position)
+    }
+
+    fn reach(
+        &mut self,
+        tick: Tick,
+        is_forced: bool,
+        mut subject: impl Subject,
+    ) -> Result<Position, RecordError> {
+        self.options.input.ok_or(RecordError::UndeclaredInput)?;
+        self.check_subject(&subject)?;
+        let position = self.next_position(tick, false)?;
+        let is_checkpoint =
+            is_forced || is_due(self.last_checkpoint, tick, self.options.checkpoint_cadence);
+        let is_hashed = is_due(self.last_hash, tick, self.options.hash_cadence);
+        let hash = is_hashed.then(|| subject.hash(self.options.scope.as_ref())).transpose()?;
+        self.submit(Task::Reach(position, hash), position, None, is_checkpoint, |job, scope| {
+            job.state.as_mut().map_or(Ok(()), |buffer| subject.capture(scope, buffer))
+        })?;
+        if is_checkpoint {
+            self.last_checkpoint = Some(tick);
+        }
+        if is_hashed {
+            self.last_hash = Some(tick);
+        }
+        Ok(position)
+    }
+
+    fn check_subject(&self, subject: &impl Subject) -> Result<(), RecordError> {
+        let (header, (schema, world)) = (self.log.header(), subject.identity());
+        if schema.fingerprint() != header.schema().fingerprint() {
+            return Err(RecordError::ForeignSnapshot("schema"));
+        }
+        if world == header.world_id() { Ok(()) } else { Err(RecordError::ForeignSnapshot("world")) }
+    }
+
+    fn next_position(&self, tick: Tick, is_entry: bool) -> Result<Position, RecordError> {
+        match self.end.unwrap_or_default() {
+            end if tick < end.tick() => Err(RecordError::OutOfOrder { tick, end }),
+            end => end.then(tick, is_entry).ok_or(RecordError::TickFull(tick)),
+        }
+    }
+
+    fn submit(
+        &mut self,
+        task: Task,
+        position: Position,
+        key: Option<&[u8]>,
+        has_state: bool,
+        fill: impl FnOnce(&mut Job, Option<&Scope>) -> Result<(), RecordError>,
+    ) -> Result<(), RecordError> {
+        let keys_bytes = self.keys_bytes + key.map_or(0, |key| key.len() + KEY_OVERHEAD_BYTES);
+        if let Some(key) = key {
+            RecordError::check_size("the event key", key.len(), MAX_KEY_BYTES)?;
+            RecordError::check_size("the index of event keys", keys_bytes, MAX_KEYS_BYTES)?;
+            if let Some(&position) = self.keys.get(key) {
+                return Err(RecordError::DuplicateKey { key: key.into(), position });
+            }
+        }
+        let mut job = self.queue.reserve(task, has_state, self.options.when_behind)?;
+        job.key_len = key.map(<[u8]>::len);
+        job.bytes.extend_from_slice(key.unwrap_or_default());
+        if let Err(error) = fill(&mut job, self.options.scope.as_ref()) {
+            self.queue.give_back(job);
+            return Err(error);
+        }
+        self.queue.send(job)?;
+        self.keys.extend(key.map(|key| (key.into(), position)));
+        (self.end, self.keys_bytes) = (Some(position), keys_bytes);
+        Ok(())
+    }
+}
+
+fn is_due(last: Option<Tick>, tick: Tick, cadence: u64) -> bool {
+    last.is_none_or(|last| tick.since(last) >= cadence)
+}
+
+/// A recorder whose next entry carries an event key. Each call also fails if the key is taken.
+#[derive(Debug)]
+#[must_use = "the key is kept only with an entry"]
+pub struct Keyed<'a> {
+    recorder: &'a mut Recorder,
+    key: &'a [u8],
+}
+
+impl Keyed<'_> {
+    /// Adds an outcome with the key.
+    ///
+    /// # Errors
+    /// As for [`Recorder::record_outcome`].
+    pub fn record_outcome<B: Backend>(
+        self,
+        tick: Tick,
+        store: &mut Store<B>,
+        world: &B::World,
+    ) -> Result<Position, RecordError> {
+        self.recorder.outcome(tick, Some(self.key), (store, world))
+    }
+
+    /// Adds a captured outcome with the key.
+    ///
+    /// # Errors
+    /// As for [`Recorder::record_outcome_from`].
+    pub fn record_outcome_from(
+        self,
+        tick: Tick,
+        snapshot: &Snapshot,
+    ) -> Result<Position, RecordError> {
+        self.recorder.outcome(tick, Some(self.key), snapshot)
+    }
+
+    /// Adds an input with the key.
+    ///
+    /// # Errors
+    /// As for [`Recorder::record_input`].
+    pub fn record_input<I: Persist>(self, tick: Tick, input: &I) -> Result<Position, RecordError> {
+        self.recorder.input(tick, Some(self.key), input)
+    }
+}

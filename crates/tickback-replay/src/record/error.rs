@@ -1,0 +1,86 @@
+//! What can go wrong in recording.
+
+use std::io;
+use std::sync::Arc;
+
+use tickback_core::{CaptureError, ScopeError, Tick, ValueError};
+
+use crate::{Position, ReadError};
+
+/// Why something was not recorded. Unless it is [`Write`](Self::Write), the recorder is as it was.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum RecordError {
+    /// The storage failed, or a log in memory is full. Recording has stopped, and every later call
+    /// gives this error. What was flushed before is safe.
+    #[error("the replay could not be written: {0}")]
+    Write(#[source] Arc<io::Error>),
+    /// The writer thread has not caught up, and the options say not to wait for it.
+    #[error("the writer thread is behind: nothing was recorded")]
+    Behind,
+    /// The log already reaches past the tick.
+    #[error("tick {tick} is before the end of the log at {end}: truncate it first")]
+    #[non_exhaustive]
+    OutOfOrder {
+        /// The tick given.
+        tick: Tick,
+        /// The end of the log.
+        end: Position,
+    },
+    /// Another entry has the event key.
+    #[error("the entry at {position} already has the event key \"{}\"", key.escape_ascii())]
+    #[non_exhaustive]
+    DuplicateKey {
+        /// The key.
+        key: Vec<u8>,
+        /// The entry that has it.
+        position: Position,
+    },
+    /// An input came before any state.
+    #[error("an input needs a state to start from: call `record_tick` or `record_outcome` first")]
+    NoStartingState,
+    /// The options declare no input type, or another.
+    #[error("this log is not driven by such inputs: declare their type with `with_inputs`")]
+    UndeclaredInput,
+    /// A snapshot is of another schema or world, or is scoped where the log is whole.
+    #[error("the snapshot is not of this log's {0}")]
+    ForeignSnapshot(&'static str),
+    /// Something is past a limit of the format.
+    #[error("{what} takes {bytes} bytes, which is over the limit of {limit}")]
+    #[non_exhaustive]
+    TooLarge {
+        /// What it is.
+        what: &'static str,
+        /// Its size.
+        bytes: usize,
+        /// The limit.
+        limit: usize,
+    },
+    /// The tick has 2^32 entries.
+    #[error("tick {0} has too many entries")]
+    TickFull(Tick),
+    /// The world could not be captured.
+    #[error(transparent)]
+    Capture(#[from] CaptureError),
+    /// The scope does not fit the schema.
+    #[error(transparent)]
+    Scope(#[from] ScopeError),
+    /// An input could not be encoded.
+    #[error("the input cannot be saved: {0}")]
+    Input(#[from] ValueError),
+    /// The place to truncate at could not be found.
+    #[error(transparent)]
+    Read(#[from] ReadError),
+}
+
+impl RecordError {
+    pub(crate) fn check_size(what: &'static str, bytes: usize, limit: usize) -> Result<(), Self> {
+        if bytes > limit { Err(Self::TooLarge { what, bytes, limit }) } else { Ok(()) }
+    }
+}
+
+impl From<io::Error> for RecordError {
+    fn from(error: io::Error) -> Self {
+        Self::Write(Arc::new(error))
+    }
+}

@@ -1,0 +1,215 @@
+//! Appending to a log.
+
+mod entries;
+mod error;
+mod options;
+mod queue;
+mod writer;
+
+use std::fmt;
+use std::io;
+use std::path::Path;
+
+pub use entries::Keyed;
+pub use error::RecordError;
+use foldhash::HashMap;
+pub use options::{RecordOptions, WhenBehind};
+use queue::Queue;
+use tickback_core::backend::Backend;
+use tickback_core::{Store, Tick};
+use writer::{Task, Writer};
+
+use crate::format::KEY_OVERHEAD_BYTES;
+use crate::medium::FileMedium;
+use crate::{Header, Log, Medium, Position, Reader, Target};
+
+/// Records one world into a [`Log`].
+///
+/// The game's thread only captures into a recycled buffer. A writer thread hashes, encodes,
+/// compresses and writes. Dropping the recorder finishes the log, but hides any error in that.
+pub struct Recorder {
+    log: Log,
+    queue: Queue,
+    options: RecordOptions,
+    end: Option<Position>,
+    last_checkpoint: Option<Tick>,
+    last_hash: Option<Tick>,
+    keys: HashMap<Box<[u8]>, Position>,
+    keys_bytes: usize,
+    is_finished: bool,
+}
+
+impl Recorder {
+    /// Records the world of `store` into memory.
+    ///
+    /// # Errors
+    /// If the options do not fit the schema or a limit, or the thread cannot start.
+    pub fn in_memory<B: Backend>(
+        store: &Store<B>,
+        options: RecordOptions,
+    ) -> Result<Self, RecordError> {
+        Self::new(store, options, || Ok(None))
+    }
+
+    /// Records into a file at `path`, replacing any that is there.
+    ///
+    /// # Errors
+    /// If the file cannot be written, or as for [`in_memory`](Self::in_memory).
+    pub fn create<B: Backend>(
+        path: impl AsRef<Path>,
+        store: &Store<B>,
+        options: RecordOptions,
+    ) -> Result<Self, RecordError> {
+        Self::new(store, options, || Ok(Some(Box::new(FileMedium::create(path.as_ref())?))))
+    }
+
+    /// Records a file into storage of your own.
+    ///
+    /// # Errors
+    /// If the medium fails or is not empty, or as for [`in_memory`](Self::in_memory).
+    pub fn on_medium<B: Backend>(
+        medium: impl Medium,
+        store: &Store<B>,
+        options: RecordOptions,
+    ) -> Result<Self, RecordError> {
+        Self::new(store, options, || match medium.byte_len()? {
+            0 => Ok(Some(Box::new(medium))),
+            _ => Err(io::Error::new(io::ErrorKind::AlreadyExists, "the medium is not empty")),
+        })
+    }
+
+    fn new<B: Backend>(
+        store: &Store<B>,
+        options: RecordOptions,
+        open: impl FnOnce() -> io::Result<Option<Box<dyn Medium>>>,
+    ) -> Result<Self, RecordError> {
+        let (texts, input) =
+            ([&*options.build, &options.label], options.input.map(|input| input.1));
+        let header =
+            Header::new(store.schema(), store.world_id(), texts, input, options.scope.as_ref())?;
+        let log = Log::for_recording(header, store.limits(), open()?);
+        Ok(Self {
+            queue: Queue::new(Writer::new(log.clone(), &options)?, &options)?,
+            log,
+            options,
+            end: None,
+            last_checkpoint: None,
+            last_hash: None,
+            keys: HashMap::default(),
+            keys_bytes: 0,
+            is_finished: false,
+        })
+    }
+
+    /// The log, for this or another thread to read. It trails the recorder by up to 60 ticks and
+    /// the queue, until [`publish`](Self::publish) is called.
+    pub fn log(&self) -> &Log {
+        &self.log
+    }
+
+    /// The last position recorded.
+    pub fn end(&self) -> Option<Position> {
+        self.end
+    }
+
+    /// Waits until readers of the log see all that was recorded. A file then has it too, safe from a
+    /// crash of the game but not of the system.
+    ///
+    /// # Errors
+    /// If writing has failed.
+    pub fn publish(&mut self) -> Result<(), RecordError> {
+        self.queue.complete(Task::Publish)
+    }
+
+    /// Waits until all that was recorded would survive a loss of power, and returns the last such
+    /// position. A log in memory only publishes.
+    ///
+    /// # Errors
+    /// If writing has failed. [`durable`](Self::durable) then says what is safe.
+    pub fn flush(&mut self) -> Result<Option<Position>, RecordError> {
+        self.queue.complete(Task::Flush).map(|()| self.durable())
+    }
+
+    /// Has the writer thread flush, without waiting for it.
+    ///
+    /// # Errors
+    /// If writing has failed or the writer is behind.
+    pub fn start_flush(&mut self) -> Result<(), RecordError> {
+        let job = self.queue.reserve(Task::Flush, false, self.options.when_behind)?;
+        self.queue.send(job)
+    }
+
+    /// The last position that a completed flush has made durable.
+    pub fn durable(&self) -> Option<Position> {
+        self.queue.durable()
+    }
+
+    /// Drops the entries, event keys, hashes and checkpoints from `position` on. Recording goes on
+    /// from there. A file keeps their bytes, and only marks them as dropped.
+    ///
+    /// # Errors
+    /// If writing has failed, or the log cannot be read.
+    pub fn truncate(&mut self, position: Position) -> Result<(), RecordError> {
+        self.publish()?;
+        if Some(position) > self.end {
+            return Ok(());
+        }
+        if Some(position) <= self.log.start() {
+            return self.cut(None);
+        }
+        let mut kept = Position::start_of(match position.sequence() {
+            0 => position.tick().saturating_sub(1),
+            _ => position.tick(),
+        });
+        for record in self.log.records_from(kept.tick()) {
+            match record?.position {
+                later if later >= position => break,
+                earlier => kept = earlier,
+            }
+        }
+        self.cut(Some(kept))
+    }
+
+    /// Like [`truncate`](Self::truncate), but keeps `target` and drops what follows it. Use it to
+    /// record on from where a seek has left the world.
+    ///
+    /// # Errors
+    /// If writing has failed, or the log has no such place.
+    pub fn truncate_after<'a>(&mut self, target: impl Into<Target<'a>>) -> Result<(), RecordError> {
+        self.publish()?;
+        let kept = Some(Reader::new(&self.log).resolve(target)?);
+        if kept == self.end { Ok(()) } else { self.cut(kept) }
+    }
+
+    fn cut(&mut self, kept: Option<Position>) -> Result<(), RecordError> {
+        self.queue.complete(Task::Cut(kept))?;
+        self.keys.retain(|_, position| Some(*position) <= kept);
+        self.keys_bytes = self.keys.keys().map(|key| key.len() + KEY_OVERHEAD_BYTES).sum();
+        self.last_checkpoint = self.log.index().checkpoints.last().map(|chunk| chunk.head.first);
+        (self.end, self.last_hash) = (kept, None);
+        Ok(())
+    }
+
+    /// Writes the index, flushes, ends the writer thread, and returns the log.
+    ///
+    /// # Errors
+    /// If writing has failed.
+    pub fn finish(mut self) -> Result<Log, RecordError> {
+        self.is_finished = true;
+        self.queue.complete(Task::Finish).map(|()| self.log.clone())
+    }
+}
+
+impl Drop for Recorder {
+    fn drop(&mut self) {
+        if !self.is_finished {
+            let _ = self.queue.complete(Task::Finish);
+        }
+    }
+}
+
+impl fmt::Debug for Recorder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Recorder").field("end", &self.end).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,110 @@
+//! How to record.
+
+use std::any::TypeId;
+
+use tickback_core::{Fingerprint, Persist, Scope, SizeBound};
+
+/// What recording does when the writer thread's queue is full.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum WhenBehind {
+    /// Waits for room.
+    #[default]
+    Block,
+    /// Records nothing and returns [`RecordError::Behind`](crate::RecordError::Behind).
+    Fail,
+}
+
+/// The options of a [`Recorder`](crate::Recorder).
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct RecordOptions {
+    pub(crate) build: String,
+    pub(super) label: String,
+    pub(super) input: Option<(TypeId, Fingerprint)>,
+    pub(super) scope: Option<Scope>,
+    pub(super) checkpoint_cadence: u64,
+    pub(super) hash_cadence: u64,
+    pub(super) checkpoint_budget: u64,
+    pub(super) memory_limit: u64,
+    pub(super) has_thread: bool,
+    pub(super) when_behind: WhenBehind,
+    pub(super) queued_states: usize,
+    pub(super) size_bound: Option<SizeBound>,
+}
+
+impl RecordOptions {
+    /// The defaults for the game's `build`: a text of up to 4,096 bytes, such as a commit hash, that
+    /// changes whenever the simulation does.
+    pub fn new(build: impl Into<String>) -> Self {
+        Self {
+            build: build.into(),
+            label: String::new(),
+            input: None,
+            scope: None,
+            checkpoint_cadence: 300,
+            hash_cadence: 1,
+            checkpoint_budget: 64 << 20,
+            memory_limit: 1 << 30,
+            has_thread: !cfg!(target_family = "wasm"),
+            when_behind: WhenBehind::default(),
+            queued_states: 8,
+            size_bound: None,
+        }
+    }
+
+    /// Declares that the game's step and inputs of type `I` drive the log. A game without inputs
+    /// declares `()`. Otherwise the log holds only outcomes.
+    pub fn with_inputs<I: Persist>(self) -> Self {
+        Self { input: Some((TypeId::of::<I>(), Fingerprint::of::<I>())), ..self }
+    }
+
+    /// Records only what `scope` covers.
+    pub fn with_scope(self, scope: Scope) -> Self {
+        Self { scope: Some(scope), ..self }
+    }
+
+    /// Stores a text of up to 4,096 bytes in the header.
+    pub fn with_label(self, label: impl Into<String>) -> Self {
+        Self { label: label.into(), ..self }
+    }
+
+    /// Sets the ticks between checkpoints: 300 by default, at least 1.
+    pub fn with_checkpoint_every(self, ticks: u64) -> Self {
+        Self { checkpoint_cadence: ticks.max(1), ..self }
+    }
+
+    /// Sets the ticks between the hashes of [`record_tick`](crate::Recorder::record_tick): 1 by
+    /// default, and at least that. An outcome always has its hash.
+    pub fn with_hash_every(self, ticks: u64) -> Self {
+        Self { hash_cadence: ticks.max(1), ..self }
+    }
+
+    /// Sets the compressed size to which a log in memory thins its checkpoints: 64 MiB by default.
+    /// The first is always kept.
+    pub fn with_checkpoint_budget(self, bytes: u64) -> Self {
+        Self { checkpoint_budget: bytes, ..self }
+    }
+
+    /// Sets the compressed size of the entries at which a log in memory stops with an error: 1 GiB
+    /// by default.
+    pub fn with_memory_limit(self, bytes: u64) -> Self {
+        Self { memory_limit: bytes, ..self }
+    }
+
+    /// Encodes and writes within each call, with no writer thread. On wasm that is the default.
+    pub fn threadless(self) -> Self {
+        Self { has_thread: false, ..self }
+    }
+
+    /// Sets how many states may wait for the writer thread, 8 by default, and what happens beyond
+    /// that. Up to 256 records of any kind may wait.
+    pub fn with_queue(self, states: usize, when_behind: WhenBehind) -> Self {
+        Self { queued_states: states.clamp(1, super::queue::MAX_JOBS), when_behind, ..self }
+    }
+
+    /// Allocates the queue's buffers at once for states within `bound`. Otherwise they grow on use.
+    pub fn with_size_bound(self, bound: SizeBound) -> Self {
+        Self { size_bound: Some(bound), ..self }
+    }
+}
