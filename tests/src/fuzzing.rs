@@ -14,6 +14,7 @@ use crate::editing::messages;
 use crate::forge::{payload, seal};
 use crate::game::{Game, Health, Position, Rng};
 use crate::oracle::{Setup, check_script, decode};
+use crate::replays;
 use crate::rich::{self, Inventory};
 
 pub struct Target {
@@ -30,6 +31,7 @@ pub const TARGETS: &[Target] = &[
     Target { name: "read_untyped", check: read_untyped, seeds: save_seeds },
     Target { name: "operations", check: operations, seeds: operation_seeds },
     Target { name: "edit_messages", check: messages::check, seeds: messages::seeds },
+    Target { name: "read_replay", check: replays::read_replay, seeds: replays::seeds },
 ];
 
 /// The rich world, and two later states of it.

@@ -6,6 +6,7 @@ pub mod forge;
 pub mod fuzzing;
 pub mod game;
 pub mod oracle;
+pub mod replays;
 pub mod rich;
 
 /// The examples in the README and the manual are compiled and run as tests.

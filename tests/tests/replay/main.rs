@@ -1,0 +1,4 @@
+//! Recording, seeking, damage and ghosts.
+
+mod damage;
+mod seeking;

@@ -1,0 +1,265 @@
+//! Seeking and playing, against the states that the recorded game really had.
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use tickback::prelude::*;
+use tickback::replay::{
+    Checkpoints, Log, PlayError, PlayOptions, Player, Position, ReadError, Reader, RecordOptions,
+    Recorder, Standing, Target,
+};
+use tickback::{Limits, RestoreMode, RestoreOptions, Scope};
+use tickback_tests::game::{self, Game, Health, Particle, Rng};
+use tickback_tests::replays::{BUILD, Command, Disk, Level, Session, Viewer, record};
+
+pub fn recorded(level: Level, cadence: u64, ticks: u64) -> (Session, Log) {
+    let (session, file, _) = record(Session::new(level, 11), cadence, ticks, 1000);
+    (session, Log::from_bytes(file).unwrap())
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 3, rng_seed: RngSeed::Fixed(6), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn seeking_to_every_position_in_random_order_matches_straight_playback(seed: u64, flush_every in 1..90u64) {
+        for (level, cadence) in Level::ALL.into_iter().flat_map(|level| [1, 7, 64].map(|cadence| (level, cadence))) {
+            let (session, file, _) = record(Session::new(level, seed), cadence, 70, flush_every);
+            let log = Log::from_bytes(file).unwrap();
+            prop_assert!(log.verify(|_, _| ()).unwrap().is_sound());
+
+            let mut straight = Viewer::new(&log);
+            for position in session.ticks.values() {
+                prop_assert_eq!(straight.advance().unwrap(), Some(*position));
+                prop_assert_eq!(&straight.game.capture(), &session.truth[position]);
+            }
+            while straight.advance().unwrap().is_some() {}
+            prop_assert_eq!(straight.player.position(), log.end());
+
+            let mut targets: Vec<(Target<'_>, Position)> = session.truth.keys().map(|position| ((*position).into(), *position)).collect();
+            targets.extend(session.ticks.iter().map(|(tick, position)| (Target::Tick(*tick), *position)));
+            targets.extend(session.events.iter().map(|(key, position)| (Target::event(key), *position)));
+            let (Viewer { mut game, mut player }, mut rng) = (Viewer::new(&log), Rng(seed));
+            if seed % 2 == 0 {
+                player = player.with_checkpoints(Checkpoints::new(3, 16 << 10));
+            }
+            while !targets.is_empty() {
+                let (target, position) = targets.swap_remove(rng.below(targets.len()));
+                let mode = [RestoreMode::Reconcile, RestoreMode::Reconcile, RestoreMode::Spawn][rng.below(3)];
+                prop_assert_eq!(player.seek(&mut game.store, &mut game.world, target, mode).unwrap(), position);
+                prop_assert_eq!(&game.capture(), &session.truth[&position], "{:?} {} {}", level, cadence, position);
+            }
+        }
+    }
+}
+
+#[test]
+fn seeking_into_a_tick_with_a_checkpoint_gives_the_state_after_that_entry() {
+    let mut game = Game::default();
+    let mut recorder = Recorder::in_memory(&game.store, Level::Inputs.options(1)).unwrap();
+    recorder.record_tick(Tick(0), &mut game.store, &game.world).unwrap();
+    let positions = [(); 3].map(|()| {
+        Command::Spawn(1).apply(&mut game);
+        recorder.record_input(Tick(0), &Command::Spawn(1)).unwrap()
+    });
+    assert_eq!(recorder.checkpoint(Tick(0), &mut game.store, &game.world).unwrap(), positions[2]);
+    let mut viewer = Viewer::new(&recorder.finish().unwrap());
+    for spawned in [3, 1, 2] {
+        viewer.seek(positions[spawned - 1]).unwrap();
+        assert_eq!(viewer.game.handles().len(), spawned);
+    }
+}
+
+/// One entity until tick 4, another from tick 6.
+fn lives(cadence: u64) -> (Log, [PersistentId; 2]) {
+    let mut game = Game::default();
+    let mut recorder = Recorder::in_memory(&game.store, Level::Outcomes.options(cadence)).unwrap();
+    let mut ids = [game.spawn((Health(1),)); 2];
+    for tick in 0..10 {
+        match tick {
+            4 => game.despawn(ids[0]),
+            6 => ids[1] = game.spawn((Health(2),)),
+            _ => {}
+        }
+        recorder.record_outcome(Tick(tick), &mut game.store, &game.world).unwrap();
+    }
+    (recorder.finish().unwrap(), ids)
+}
+
+#[test]
+fn an_entity_despawned_between_checkpoints_is_gone_whatever_the_cadence() {
+    for cadence in 1..=11 {
+        let (log, [first, _]) = lives(cadence);
+        let mut viewer = Viewer::new(&log);
+        viewer.seek(Tick(3)).unwrap();
+        let handle = viewer.game.entity(first);
+        viewer.seek(Tick(5)).unwrap();
+        assert!(viewer.game.handles().is_empty() && !viewer.game.world.contains(handle));
+        assert_eq!(viewer.player.replayer_mut().steps, 0, "outcomes run no systems");
+    }
+}
+
+#[test]
+fn seeking_backwards_in_spawn_mode_removes_later_entities_and_obeys_the_transient_policy() {
+    let (log, [first, _]) = lives(3);
+    let Viewer { mut game, mut player } = Viewer::new(&log);
+    let particle = game.world.spawn((Particle(1),));
+    for transients in [TransientPolicy::Keep, TransientPolicy::Despawn] {
+        let options = RestoreOptions::from(transients).with_mode(RestoreMode::Spawn);
+        for tick in [9, 2] {
+            player.seek(&mut game.store, &mut game.world, Tick(tick), options).unwrap();
+        }
+        assert_eq!(game.seen().iter().map(|seen| seen.id).collect::<Vec<_>>(), [first]);
+        assert_eq!(game.world.contains(particle), transients == TransientPolicy::Keep);
+    }
+}
+
+#[test]
+fn playing_forward_does_not_return_to_a_checkpoint() {
+    let (_, log) = recorded(Level::Inputs, 10, 40);
+    let mut viewer = Viewer::new(&log);
+    while viewer.advance().unwrap().is_some() {}
+    let rules = viewer.player.replayer_mut();
+    assert_eq!((rules.restores, rules.steps), (1, 39));
+
+    let mut viewer = Viewer::new(&log);
+    viewer.seek(Tick(18)).unwrap();
+    viewer.seek(Tick(19)).unwrap();
+    let rules = viewer.player.replayer_mut();
+    assert_eq!((rules.restores, rules.steps), (1, 6));
+}
+
+#[test]
+fn a_seek_does_not_go_on_from_a_world_that_was_changed() {
+    let (session, log) = recorded(Level::Inputs, 10, 40);
+    let mut viewer = Viewer::new(&log);
+    viewer.seek(Tick(18)).unwrap();
+    viewer.game.spawn((Health(1),));
+    let position = viewer.seek(Tick(19)).unwrap();
+    assert_eq!(viewer.game.capture(), session.truth[&position]);
+}
+
+#[test]
+fn ticks_without_entries_advance_an_input_driven_game() {
+    let mut session = Session::new(Level::Inputs, 1);
+    session.most_entries = 0;
+    let options = Level::Inputs.options(1000).with_hash_every(1000);
+    let mut recorder = Recorder::in_memory(&session.game.store, options).unwrap();
+    session.play(&mut recorder, 150);
+    let log = recorder.finish().unwrap();
+    assert_eq!((log.records().count(), log.last_tick()), (0, Some(Tick(152))));
+    let mut viewer = Viewer::new(&log);
+    let position = viewer.seek(Tick(152)).unwrap();
+    assert_eq!(viewer.game.capture(), session.truth[&position]);
+    let Viewer { game, player } = &mut viewer;
+    let error = player.check_cold(&mut game.store, &mut game.world).unwrap_err();
+    assert!(matches!(error.cause, PlayError::NothingToCompare), "{error}");
+}
+
+#[test]
+fn a_failed_seek_leaves_the_world_or_says_where_it_stands() {
+    let (session, log) = recorded(Level::Inputs, 10, 40);
+    let mut viewer = Viewer::new(&log);
+    let here = viewer.seek(Tick(20)).unwrap();
+    let targets =
+        [Tick(2).into(), Tick(43).into(), Position::new(Tick(9), 9).into(), Target::event("never")];
+    let messages = ["2.0 is outside", "43.0 is outside", "no entry at 9.9", "event key \"never\""];
+    for (target, message) in targets.into_iter().zip(messages) {
+        let error = viewer.seek(target).unwrap_err();
+        assert!(error.to_string().contains(message), "{error}");
+        assert_eq!((error.standing, viewer.player.position()), (Standing::Unchanged, Some(here)));
+        assert_eq!(viewer.game.capture(), session.truth[&here]);
+    }
+
+    viewer.player.replayer_mut().fails_at = Some(Tick(35));
+    let last = *session.truth.range(..Position::start_of(Tick(36))).next_back().unwrap().0;
+    assert_eq!(viewer.seek(Tick(38)).unwrap_err().standing, Standing::Interrupted(last));
+    assert_eq!((viewer.player.position(), &viewer.game.capture()), (None, &session.truth[&last]));
+}
+
+#[test]
+fn recorded_hashes_catch_drift_during_playback() {
+    let mut viewer = Viewer::new(&recorded(Level::Inputs, 100, 40).1);
+    viewer.player.replayer_mut().errs_at = Some(Tick(17));
+    let (error, drifted) = (viewer.seek(Tick(30)).unwrap_err(), Position::start_of(Tick(18)));
+    assert!(
+        matches!(error.cause, PlayError::Drift { position, .. } if position == drifted),
+        "{error}"
+    );
+    assert_eq!(error.standing, Standing::At(drifted));
+}
+
+#[test]
+fn a_forged_tick_cannot_hang_a_seek() {
+    let mut game = Game::default();
+    let mut recorder = Recorder::in_memory(&game.store, Level::Inputs.options(10)).unwrap();
+    recorder.record_tick(Tick(0), &mut game.store, &game.world).unwrap();
+    recorder.record_input(Tick(u64::MAX), &Command::ToggleGravity).unwrap();
+    let mut viewer = Viewer::new(&recorder.finish().unwrap());
+    assert!(matches!(viewer.seek(Tick(u64::MAX)).unwrap_err().cause, PlayError::TooFar { .. }));
+    let error = viewer.player.check_cold(&mut game.store, &mut game.world).unwrap_err();
+    assert!(matches!(error.cause, PlayError::TooFar { .. }));
+}
+
+#[test]
+fn without_a_replayer_only_stored_states_are_reached() {
+    let (session, log) = recorded(Level::Inputs, 10, 40);
+    let mut game = Game::default();
+    let mut player = Player::new(&log, &game.store, PlayOptions::new("any build")).unwrap();
+    let mut seek =
+        |tick| player.seek(&mut game.store, &mut game.world, Tick(tick), TransientPolicy::Keep);
+    let checkpoint = seek(13).unwrap();
+    assert!(matches!(seek(14).unwrap_err().cause, PlayError::NeedsReplayer { .. }));
+    assert_eq!(game.capture(), session.truth[&checkpoint]);
+
+    let mut reader = Reader::new(&log);
+    let state = reader.state_at(Tick(14)).unwrap();
+    assert_eq!((state.stored_at, state.is_exact), (checkpoint, false));
+}
+
+#[test]
+fn a_scoped_recording_restores_only_its_scope() {
+    let mut game = Game::default();
+    let [inside, outside] =
+        [1, 2].map(|health| game.spawn((Health(health), game::Position { x: 0.0, y: 0.0 })));
+    let options =
+        RecordOptions::new(BUILD).with_scope(Scope::entities([inside]).component::<Health>());
+    let mut recorder = Recorder::in_memory(&game.store, options).unwrap();
+    for tick in 0..5 {
+        recorder.record_outcome(Tick(tick), &mut game.store, &game.world).unwrap();
+        game.step();
+    }
+    let mut expected = game.seen();
+    expected[0].health = Some(Health(1));
+    let mut player =
+        Player::new(&recorder.finish().unwrap(), &game.store, PlayOptions::new(BUILD)).unwrap();
+    player.seek(&mut game.store, &mut game.world, Tick(0), TransientPolicy::Keep).unwrap();
+    assert_eq!((game.seen(), expected[1].id), (expected, outside));
+}
+
+#[test]
+fn opening_and_seeking_read_only_what_they_need() {
+    let mut session = Session::new(Level::Outcomes, 2);
+    session.most_entries = 1;
+    let (session, file, _) = record(session, 60, 3000, 10_000);
+    let disk = Disk::holding(&file);
+    let mut reader = Reader::new(&Log::from_medium(disk.clone(), Limits::default()).unwrap());
+    let state = reader.state_at(Tick(1530)).unwrap();
+    assert_eq!(state.snapshot, &session.truth[&state.target]);
+    assert!(
+        disk.state().bytes_read < file.len() / 10,
+        "{} of {}",
+        disk.state().bytes_read,
+        file.len()
+    );
+}
+
+#[test]
+fn an_empty_log_says_so() {
+    let disk = Disk::default();
+    let recorder =
+        Recorder::on_medium(disk.clone(), &Game::default().store, RecordOptions::new(BUILD));
+    recorder.unwrap().finish().unwrap();
+    let log = Log::from_bytes(disk.bytes()).unwrap();
+    assert!(log.verify(|_, _| {}).unwrap().is_sound());
+    assert!(matches!(Reader::new(&log).state_at(Tick(0)), Err(ReadError::NothingRecorded)));
+    assert_eq!(Viewer::new(&log).advance().unwrap(), None);
+}
