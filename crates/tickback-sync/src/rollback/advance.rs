@@ -40,6 +40,12 @@ impl<'a, B: Backend, I, E> Advance<'a, B, I, E> {
         self.progress.rolled_back_to
     }
 
+    /// Whether an authority's snapshot has replaced the state, so that the ticks confirmed from here
+    /// on need not follow from those before.
+    pub fn has_recovered(&self) -> bool {
+        self.progress.has_recovered
+    }
+
     /// How many ticks ran again.
     pub fn resimulated_ticks(&self) -> u64 {
         self.progress.resimulated_ticks

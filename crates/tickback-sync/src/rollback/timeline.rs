@@ -24,6 +24,7 @@ pub(super) struct Progress {
     pub new_ticks: u64,
     pub resimulated_ticks: u64,
     pub rolled_back_to: Option<Tick>,
+    pub has_recovered: bool,
     pub is_waiting: bool,
     pub confirmed: Range<Tick>,
 }
@@ -180,6 +181,7 @@ impl<B: Backend, I: Clone, E: Effect> Timeline<B, I, E> {
         self.arena.clear();
         self.arena.insert(tick, snapshot)?;
         self.note_rollback(tick);
+        self.progress.has_recovered = true;
         self.ledger.undo_before(tick);
         self.now = self.now.max(tick);
         self.confirmed = self.confirmed.max(tick);
