@@ -13,6 +13,8 @@ mod hierarchy;
 mod ids;
 mod markers;
 mod parking;
+#[cfg(feature = "replay")]
+mod replay;
 mod resources;
 mod structure;
 mod transients;
@@ -25,6 +27,8 @@ pub use builtins::SchemaBuilderExt;
 pub use commands::{ParkCommandExt, SpawnCommandExt};
 pub use hierarchy::ParentLink;
 pub use ids::{Ids, IdsMut, Persistent};
+#[cfg(feature = "replay")]
+pub use replay::{ReplayResource, ReplayWorldExt, SimulationReplayer};
 pub use transients::{Transient, TransientFilter};
 pub use world::{Simulation, SimulationTick, StoreWorldExt, run_simulation};
 
@@ -39,6 +43,8 @@ pub mod prelude {
         Arena, Persist, PersistentId, Snapshot, Tick, TransientPolicy, WorldId,
     };
 
+    #[cfg(feature = "replay")]
+    pub use crate::ReplayWorldExt as _;
     #[cfg(feature = "app")]
     pub use crate::TickbackPlugin;
     pub use crate::{

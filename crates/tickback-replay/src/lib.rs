@@ -15,6 +15,7 @@ mod play;
 mod position;
 mod record;
 mod replay;
+mod rollback;
 
 pub use checkpoints::Checkpoints;
 pub use format::Header;
@@ -29,3 +30,4 @@ pub use play::{
 pub use position::{Position, Target};
 pub use record::{Keyed, RecordError, RecordOptions, Recorder, WhenBehind};
 pub use replay::{Replay, ReplayError};
+pub use rollback::StepReplayer;

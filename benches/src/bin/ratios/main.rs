@@ -3,6 +3,7 @@
 //! Arguments select the lines whose names contain them. With `TICKBACK_TIMES` set, the times behind
 //! each ratio go to stderr.
 
+mod replay;
 mod snapshots;
 
 use tickback_benches::timing::Lines;
@@ -10,4 +11,5 @@ use tickback_benches::timing::Lines;
 fn main() {
     let lines = Lines::from_arguments();
     snapshots::print(&lines);
+    replay::print(&lines);
 }

@@ -3,78 +3,13 @@
 use std::any::TypeId;
 
 use tickback_core::backend::Backend;
-use tickback_core::{
-    Persist, SchemaInfo, Scope, Snapshot, SnapshotBuffer, StateHash, Store, Tick, WorldId,
-    encode_value,
-};
+use tickback_core::{Persist, Scope, Snapshot, Store, Tick, encode_value};
 
+use super::subject::Subject;
 use super::writer::{Job, Task};
 use super::{RecordError, Recorder};
 use crate::Position;
 use crate::format::{KEY_OVERHEAD_BYTES, MAX_INPUT_BYTES, MAX_KEY_BYTES, MAX_KEYS_BYTES};
-
-/// A live world or a snapshot.
-trait Subject {
-    fn identity(&self) -> (&SchemaInfo, WorldId);
-    fn capture(
-        &mut self,
-        scope: Option<&Scope>,
-        buffer: &mut SnapshotBuffer,
-    ) -> Result<(), RecordError>;
-    fn hash(&mut self, scope: Option<&Scope>) -> Result<StateHash, RecordError>;
-}
-
-impl<B: Backend> Subject for (&mut Store<B>, &B::World) {
-    fn identity(&self) -> (&SchemaInfo, WorldId) {
-        (self.0.schema(), self.0.world_id())
-    }
-
-    fn capture(
-        &mut self,
-        scope: Option<&Scope>,
-        buffer: &mut SnapshotBuffer,
-    ) -> Result<(), RecordError> {
-        match scope {
-            Some(scope) => self.0.capture_scoped(self.1, scope, buffer)?,
-            None => self.0.capture_into(self.1, buffer)?,
-        };
-        Ok(())
-    }
-
-    fn hash(&mut self, scope: Option<&Scope>) -> Result<StateHash, RecordError> {
-        Ok(match scope {
-            Some(scope) => self.0.scoped_hash(self.1, scope)?,
-            None => self.0.state_hash(self.1)?,
-        })
-    }
-}
-
-impl Subject for &Snapshot {
-    fn identity(&self) -> (&SchemaInfo, WorldId) {
-        (self.schema(), self.world_id())
-    }
-
-    fn capture(
-        &mut self,
-        scope: Option<&Scope>,
-        buffer: &mut SnapshotBuffer,
-    ) -> Result<(), RecordError> {
-        match scope {
-            Some(scope) => buffer.copy_from(&self.narrowed(scope)?),
-            None if self.is_scoped() => return Err(RecordError::ForeignSnapshot("scope")),
-            None => buffer.copy_from(self),
-        };
-        Ok(())
-    }
-
-    fn hash(&mut self, scope: Option<&Scope>) -> Result<StateHash, RecordError> {
-        match scope {
-            Some(scope) => Ok(self.narrowed(scope)?.state_hash()),
-            None if self.is_scoped() => Err(RecordError::ForeignSnapshot("scope")),
-            None => Ok(self.state_hash()),
-        }
-    }
-}
 
 impl Recorder {
     /// Adds the world's state as an outcome of `tick`, and as a checkpoint if one is due.
@@ -87,7 +22,7 @@ impl Recorder {
         store: &mut Store<B>,
         world: &B::World,
     ) -> Result<Position, RecordError> {
-        self.outcome(tick, None, (store, world))
+        self.outcome(tick, None, false, (store, world))
     }
 
     /// Like [`record_outcome`](Self::record_outcome), for a state that is already captured.
@@ -99,7 +34,7 @@ impl Recorder {
         tick: Tick,
         snapshot: &Snapshot,
     ) -> Result<Position, RecordError> {
-        self.outcome(tick, None, snapshot)
+        self.outcome(tick, None, false, snapshot)
     }
 
     /// Adds an input to `tick`. Playback hands it to the game's [`Replayer`](crate::Replayer).
@@ -155,6 +90,12 @@ impl Recorder {
         self.reach(tick, true, (store, world))
     }
 
+    /// Says that something other than inputs and steps has changed the world, such as a loaded save.
+    /// The next [`record_tick`](Self::record_tick) then adds the state as an outcome.
+    pub fn note_jump(&mut self) {
+        self.has_jumped = true;
+    }
+
     /// Gives the next entry an event key of up to 1,024 bytes, which no other entry may have.
     /// Keeping the key allocates.
     pub fn keyed<'a>(&'a mut self, key: &'a (impl AsRef<[u8]> + ?Sized)) -> Keyed<'a> {
@@ -165,11 +106,13 @@ impl Recorder {
         &mut self,
         tick: Tick,
         key: Option<&[u8]>,
+        is_forced: bool,
         mut subject: impl Subject,
     ) -> Result<Position, RecordError> {
         self.check_subject(&subject)?;
         let position = self.next_position(tick, true)?;
-        let is_checkpoint = is_due(self.last_checkpoint, tick, self.options.checkpoint_cadence);
+        let is_checkpoint =
+            is_forced || is_due(self.last_checkpoint, tick, self.options.checkpoint_cadence);
         self.submit(
             Task::Outcome { position, is_checkpoint },
             position,
@@ -180,6 +123,7 @@ impl Recorder {
         if is_checkpoint {
             self.last_checkpoint = Some(tick);
         }
+        self.has_jumped = false;
         Ok(position)
     }
 
@@ -209,6 +153,9 @@ impl Recorder {
         mut subject: impl Subject,
     ) -> Result<Position, RecordError> {
         self.options.input.ok_or(RecordError::UndeclaredInput)?;
+        if self.has_jumped {
+            return self.outcome(tick, None, is_forced, subject);
+        }
         self.check_subject(&subject)?;
         let position = self.next_position(tick, false)?;
         let is_checkpoint =
@@ -295,7 +242,7 @@ impl Keyed<'_> {
         store: &mut Store<B>,
         world: &B::World,
     ) -> Result<Position, RecordError> {
-        self.recorder.outcome(tick, Some(self.key), (store, world))
+        self.recorder.outcome(tick, Some(self.key), false, (store, world))
     }
 
     /// Adds a captured outcome with the key.
@@ -307,7 +254,7 @@ impl Keyed<'_> {
         tick: Tick,
         snapshot: &Snapshot,
     ) -> Result<Position, RecordError> {
-        self.recorder.outcome(tick, Some(self.key), snapshot)
+        self.recorder.outcome(tick, Some(self.key), false, snapshot)
     }
 
     /// Adds an input with the key.

@@ -4,6 +4,7 @@ mod entries;
 mod error;
 mod options;
 mod queue;
+mod subject;
 mod writer;
 
 use std::fmt;
@@ -36,6 +37,8 @@ pub struct Recorder {
     last_hash: Option<Tick>,
     keys: HashMap<Box<[u8]>, Position>,
     keys_bytes: usize,
+    /// The next state does not follow from the inputs so far.
+    has_jumped: bool,
     is_finished: bool,
 }
 
@@ -97,6 +100,7 @@ impl Recorder {
             last_hash: None,
             keys: HashMap::default(),
             keys_bytes: 0,
+            has_jumped: false,
             is_finished: false,
         })
     }
