@@ -203,6 +203,7 @@ fn a_tick_that_could_not_be_captured_runs_again() {
     let failed = peer.driver.advance(&mut peer.store, &mut peer.world, spawn_a_crowd);
     assert!(matches!(failed, Err(AdvanceError::Capture(CaptureError::SlotTooSmall { .. }))));
     [A, B].into_iter().for_each(|player| peer.hear(player, Tick(10)));
+    assert_eq!(peer.advance().tick(), Tick(11));
     peer.play_until(20);
     assert_eq!(peer.audience.history, on_time(20, |tick| scripted(2, tick)));
 }

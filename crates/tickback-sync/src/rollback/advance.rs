@@ -5,13 +5,12 @@ use std::fmt;
 use tickback_core::backend::Backend;
 use tickback_core::{EntityChange, Snapshot, StateHash, Tick};
 
-use super::timeline::{Progress, Timeline};
+use super::timeline::Timeline;
 use super::{Desync, EffectEvent, EffectStatus, HashReport, Inputs};
 
 /// The news since the driver's last report. It borrows the driver, so reading it allocates nothing.
 pub struct Advance<'a, B: Backend, I, E = ()> {
     pub(super) timeline: &'a Timeline<B, I, E>,
-    pub(super) progress: Progress,
 }
 
 impl<'a, B: Backend, I, E> Advance<'a, B, I, E> {
@@ -27,17 +26,17 @@ impl<'a, B: Backend, I, E> Advance<'a, B, I, E> {
 
     /// Whether no new tick could run, because inputs are missing for a whole window. Try again next frame.
     pub fn is_waiting(&self) -> bool {
-        self.progress.is_waiting
+        self.timeline.reported.is_waiting
     }
 
     /// How many ticks ran for the first time. Only a ggrs spectator that catches up runs several.
     pub fn new_ticks(&self) -> u64 {
-        self.progress.new_ticks
+        self.timeline.reported.new_ticks
     }
 
     /// The tick that was restored, if there was a rollback.
     pub fn rolled_back_to(&self) -> Option<Tick> {
-        self.progress.rolled_back_to
+        self.timeline.reported.rolled_back_to
     }
 
     /// Whether an authority's snapshot has replaced the state, so that the ticks confirmed from here
@@ -48,7 +47,7 @@ impl<'a, B: Backend, I, E> Advance<'a, B, I, E> {
 
     /// How many ticks ran again.
     pub fn resimulated_ticks(&self) -> u64 {
-        self.progress.resimulated_ticks
+        self.timeline.reported.resimulated_ticks
     }
 
     /// Cancellations, then deliveries, then confirmations. The last two are in the order of emission.
@@ -70,7 +69,7 @@ impl<'a, B: Backend, I, E> Advance<'a, B, I, E> {
     /// The ticks that have become final, oldest first. Each is handed out once, so a recorder can
     /// take them from here. A recovery leaves out the ticks that it skips.
     pub fn confirmed(&self) -> impl Iterator<Item = ConfirmedTick<'a, I>> + use<'a, B, I, E> {
-        let (timeline, ticks) = (self.timeline, &self.progress.confirmed);
+        let (timeline, ticks) = (self.timeline, &self.timeline.reported.confirmed);
         (ticks.start.0..ticks.end.0).map(Tick).map(move |tick| ConfirmedTick {
             tick,
             inputs: timeline.used_inputs(tick),
@@ -93,7 +92,7 @@ impl<B: Backend, I, E: fmt::Debug> fmt::Debug for Advance<'_, B, I, E> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Advance")
             .field("tick", &self.tick())
-            .field("progress", &self.progress)
+            .field("progress", &self.timeline.reported)
             .field("effects", &self.effects())
             .field("entities", &self.entities())
             .field("desyncs", &self.desyncs())

@@ -25,6 +25,8 @@ pub struct Driver<B: Backend, I, E = ()> {
     start: Tick,
     /// The earliest tick that must run again.
     wrong_from: Option<Tick>,
+    /// An error or a panic kept the last call from reporting.
+    is_interrupted: bool,
     /// For comparing inputs, kept for its capacity.
     encoded: Vec<u8>,
 }
@@ -43,13 +45,14 @@ impl<B: Backend, I: Persist + Clone, E: Effect> Driver<B, I, E> {
         let mut timeline = Timeline::new(store, world, &options, options.window as usize + 2);
         timeline.capture(store, world)?;
         timeline.hashes.reset(Tick(0), options.start);
-        let held_ticks = options.input_history + options.window + options.input_lead + 1;
+        let held_ticks = options.input_history + options.window + options.input_lead + 2;
         Ok(Self {
             timeline,
             roster: Roster::new(held_ticks as usize, options.max_players),
             start: options.start,
             options,
             wrong_from: None,
+            is_interrupted: false,
             encoded: Vec::with_capacity(2 * size_of::<I>()),
         })
     }
@@ -147,13 +150,18 @@ impl<B: Backend, I: Persist + Clone, E: Effect> Driver<B, I, E> {
     /// runs one new tick, unless the window is full.
     ///
     /// # Errors
-    /// If the world cannot be captured or restored. The next call tries the failed tick again.
+    /// If the world cannot be captured or restored. The next call tries the failed tick again, and
+    /// goes no further.
     pub fn advance(
         &mut self,
         store: &mut Store<B>,
         world: &mut B::World,
         step: impl FnMut(&mut Store<B>, &mut B::World, &mut Step<I, E>),
     ) -> Result<Advance<'_, B, I, E>, AdvanceError> {
+        // One more tick would push out ticks that have yet to be handed out.
+        if self.is_interrupted {
+            return self.settle(store, world, step);
+        }
         let next = self.tick().next();
         let complete = self.roster.complete_until(self.confirmed_tick(), next);
         let is_waiting = next.since(complete) > self.options.window;
@@ -220,8 +228,13 @@ impl<B: Backend, I: Persist + Clone, E: Effect> Driver<B, I, E> {
         self.timeline.arena.capture(tick, store, world)?;
         self.timeline.hashes.reset(Tick(0), tick);
         self.roster.clear();
-        (self.start, self.wrong_from) = (tick, None);
+        (self.start, self.wrong_from, self.is_interrupted) = (tick, None, false);
         Ok(self.timeline.restart(store, world, tick))
+    }
+
+    /// What the last call reported, for code that runs after it.
+    pub fn last_advance(&self) -> Advance<'_, B, I, E> {
+        Advance { timeline: &self.timeline }
     }
 
     /// The tick that the world is at: the next to run.
@@ -278,6 +291,7 @@ impl<B: Backend, I: Persist + Clone, E: Effect> Driver<B, I, E> {
         world: &mut B::World,
         mut step: impl FnMut(&mut Store<B>, &mut B::World, &mut Step<I, E>),
     ) -> Result<Advance<'_, B, I, E>, AdvanceError> {
+        self.is_interrupted = true;
         if let Some(tick) = self.wrong_from {
             self.timeline.roll_back(store, world, tick)?;
         }
@@ -291,7 +305,7 @@ impl<B: Backend, I: Persist + Clone, E: Effect> Driver<B, I, E> {
             self.timeline.run(store, world, fill, &mut step);
             self.timeline.capture(store, world)?;
         }
-        self.wrong_from = None;
+        (self.wrong_from, self.is_interrupted) = (None, false);
         self.roster.forget_before(self.oldest_input_tick());
         let complete = self.roster.complete_until(confirmed, end);
         Ok(self.timeline.publish(store, world, complete, is_waiting))

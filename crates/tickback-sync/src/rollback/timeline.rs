@@ -81,6 +81,7 @@ pub(super) struct Timeline<B: Backend, I, E> {
     used: Vec<Inputs<I>>,
     step: Step<I, E>,
     progress: Progress,
+    pub reported: Progress,
 }
 
 impl<B: Backend, I, E> Timeline<B, I, E> {
@@ -120,6 +121,7 @@ impl<B: Backend, I: Clone, E: Effect> Timeline<B, I, E> {
             used: (0..slots).map(|_| Inputs::new()).collect(),
             step,
             progress: Progress::default(),
+            reported: Progress::default(),
         }
     }
 
@@ -263,6 +265,7 @@ impl<B: Backend, I: Clone, E: Effect> Timeline<B, I, E> {
     ) -> Advance<'_, B, I, E> {
         self.hashes.publish(&self.arena, self.confirmed);
         self.watch.update(store, world);
-        Advance { timeline: self, progress }
+        self.reported = progress;
+        Advance { timeline: self }
     }
 }

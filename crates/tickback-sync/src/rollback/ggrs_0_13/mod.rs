@@ -85,10 +85,15 @@ impl<B: Backend, I: Clone, E: Effect> GgrsDriver<B, I, E> {
         match session.advance() {
             Ok(requests) => self.serve(session, requests, store, world, step),
             Err(GgrsError::NotSynchronized | GgrsError::PredictionThreshold) => {
-                Ok(self.timeline.publish(store, world, self.start, true))
+                Ok(self.wait(store, world))
             }
             Err(error) => Err(error.into()),
         }
+    }
+
+    /// Reports a frame in which the session is not advanced, as when ggrs recommends skipping some.
+    pub fn wait(&mut self, store: &mut Store<B>, world: &B::World) -> Advance<'_, B, I, E> {
+        self.timeline.publish(store, world, self.timeline.confirmed, true)
     }
 
     /// Serves requests that you got from the session yourself, as from `advance_frame_with_wait`.
@@ -183,6 +188,11 @@ impl<B: Backend, I: Clone, E: Effect> GgrsDriver<B, I, E> {
         self.timeline.add_hash(peer, report)
     }
 
+    /// What the last call reported, for code that runs after it.
+    pub fn last_advance(&self) -> Advance<'_, B, I, E> {
+        Advance { timeline: &self.timeline }
+    }
+
     /// The tick that the world is at: the next to run.
     pub fn tick(&self) -> Tick {
         self.timeline.now
@@ -201,6 +211,11 @@ impl<B: Backend, I: Clone, E: Effect> GgrsDriver<B, I, E> {
     /// The snapshot of a compared tick, while it is retained.
     pub fn retained_snapshot(&self, tick: Tick) -> Option<&Snapshot> {
         self.timeline.hashes.retained()?.get(tick).ok()
+    }
+
+    /// How many hashes from [`add_hash`](Self::add_hash) have been compared.
+    pub fn hashes_compared(&self) -> u64 {
+        self.timeline.hashes.compared
     }
 
     /// The switch that is on while this driver restores and resimulates.
