@@ -24,4 +24,8 @@ mod manual {
     struct Saves;
     #[doc = include_str!("../../docs/adapters.md")]
     struct Adapters;
+    #[doc = include_str!("../../docs/rollback.md")]
+    struct Rollback;
+    #[doc = include_str!("../../docs/desyncs.md")]
+    struct Desyncs;
 }

@@ -9,6 +9,8 @@ mod binding;
 mod builtins;
 mod column;
 mod commands;
+#[cfg(all(feature = "app", feature = "ggrs-0-13"))]
+pub mod ggrs_0_13;
 mod hierarchy;
 mod ids;
 mod markers;
@@ -16,6 +18,7 @@ mod parking;
 #[cfg(feature = "replay")]
 mod replay;
 mod resources;
+mod step;
 mod structure;
 mod transients;
 mod world;
@@ -29,6 +32,7 @@ pub use hierarchy::ParentLink;
 pub use ids::{Ids, IdsMut, Persistent};
 #[cfg(feature = "replay")]
 pub use replay::{ReplayResource, ReplayWorldExt, SimulationReplayer};
+pub use step::{CurrentStep, run_step};
 pub use transients::{Transient, TransientFilter};
 pub use world::{Simulation, SimulationTick, StoreWorldExt, run_simulation};
 

@@ -4,6 +4,7 @@
 //! each ratio go to stderr.
 
 mod replay;
+mod rollback;
 mod snapshots;
 
 use tickback_benches::timing::Lines;
@@ -12,4 +13,5 @@ fn main() {
     let lines = Lines::from_arguments();
     snapshots::print(&lines);
     replay::print(&lines);
+    rollback::print(&lines);
 }

@@ -10,6 +10,7 @@ const STEP_SECONDS: f32 = 1.0 / 60.0;
 const SOLVER_PASSES: usize = 12;
 const FRICTION: f32 = 0.4;
 const ALLOWED_OVERLAP: f32 = 0.005;
+const AUDIBLE_SPEED: f32 = 1.0;
 const PUSH_OUT_PER_STEP: f32 = 0.2;
 
 #[derive(Clone, Copy, Persist)]
@@ -50,23 +51,44 @@ struct Contact {
 /// Working memory. It holds nothing from one step to the next, so it is not saved.
 pub struct Solver {
     bodies: Vec<(Position, Velocity, Body)>,
+    ids: Vec<PersistentId>,
     contacts: Vec<Contact>,
 }
 
 impl Solver {
     pub fn new(bodies: usize) -> Self {
-        Self { bodies: Vec::with_capacity(bodies), contacts: Vec::with_capacity(bodies * bodies) }
+        Self {
+            bodies: Vec::with_capacity(bodies),
+            ids: Vec::with_capacity(bodies),
+            contacts: Vec::with_capacity(bodies * bodies),
+        }
     }
 
-    pub fn step(&mut self, world: &mut World, Gravity(gravity): Gravity) {
+    /// Calls `on_impact` for each pair of bodies that meets fast enough to be heard.
+    pub fn step(
+        &mut self,
+        world: &mut World,
+        Gravity(gravity): Gravity,
+        mut on_impact: impl FnMut([PersistentId; 2]),
+    ) {
         self.bodies.clear();
-        for (position, velocity, body) in world.query_mut::<(&Position, &mut Velocity, &Body)>() {
+        self.ids.clear();
+        for (id, position, velocity, body) in
+            world.query_mut::<(&PersistentId, &Position, &mut Velocity, &Body)>()
+        {
+            self.ids.push(*id);
             if body.inverse_mass > 0.0 {
                 velocity.0[1] += gravity * STEP_SECONDS;
             }
             self.bodies.push((*position, *velocity, *body));
         }
         self.find_contacts();
+        for contact in &self.contacts {
+            let [Velocity(a), Velocity(b)] = contact.bodies.map(|body| self.bodies[body].1);
+            if dot([a[0] - b[0], a[1] - b[1]], contact.normal) > AUDIBLE_SPEED {
+                on_impact(contact.bodies.map(|body| self.ids[body]));
+            }
+        }
         for _ in 0..SOLVER_PASSES {
             self.contacts.iter_mut().for_each(|contact| solve(contact, &mut self.bodies));
         }

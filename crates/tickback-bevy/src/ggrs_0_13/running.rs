@@ -1,0 +1,196 @@
+//! A session and its driver, and one advance of them.
+
+use std::fmt;
+
+use bevy_ecs::prelude::*;
+use ggrs::{Config, GgrsEvent, P2PSession, SpectatorSession, SyncTestSession};
+use tickback_core::Tick;
+use tickback_sync::rollback::ggrs_0_13::{GgrsDriver, ServeError};
+use tickback_sync::rollback::{Advance, Effect, PlayerId, RollbackOptions};
+
+use super::{BevyConfig, DesyncMessage, EffectMessage, EntityMessage, LocalInputs, SessionMessage};
+use crate::{Bevy, StoreWorldExt, run_step};
+
+/// Any kind of ggrs session. Each converts into it.
+#[expect(clippy::large_enum_variant, reason = "a match has one")]
+pub enum GgrsSession<T: Config> {
+    /// A player's.
+    P2p(P2PSession<T>),
+    /// A spectator's.
+    Spectator(SpectatorSession<T>),
+    /// ggrs's own determinism test, in which every player is local.
+    SyncTest(SyncTestSession<T>),
+}
+
+macro_rules! convert {
+    ($($variant:ident($session:ident)),*) => {$(
+        impl<T: Config> From<$session<T>> for GgrsSession<T> {
+            fn from(session: $session<T>) -> Self {
+                Self::$variant(session)
+            }
+        }
+    )*};
+}
+
+convert!(P2p(P2PSession), Spectator(SpectatorSession), SyncTest(SyncTestSession));
+
+macro_rules! with_session {
+    ($any:expr, |$session:ident| $work:expr) => {
+        match $any {
+            GgrsSession::P2p($session) => $work,
+            GgrsSession::Spectator($session) => $work,
+            GgrsSession::SyncTest($session) => $work,
+        }
+    };
+}
+
+/// A match under ggrs. Insert it with `World::insert_non_send`, since sessions need not be `Send`,
+/// and remove it to end the match.
+pub struct GgrsMatch<T: Config, E = ()> {
+    session: GgrsSession<T>,
+    driver: GgrsDriver<Bevy, T::Input, E>,
+    frames_to_skip: u32,
+    has_failed: bool,
+}
+
+impl<T: BevyConfig, E: Effect + Send + Sync + 'static> GgrsMatch<T, E> {
+    /// Starts from the world as it is, with a session that has not advanced yet.
+    ///
+    /// # Panics
+    /// If the world has no store.
+    pub fn new(
+        world: &mut World,
+        session: impl Into<GgrsSession<T>>,
+        options: RollbackOptions,
+    ) -> Self {
+        let session = session.into();
+        let driver = world.with_store(|store, world| {
+            with_session!(&session, |session| GgrsDriver::new(session, store, world, options))
+        });
+        Self { session, driver, frames_to_skip: 0, has_failed: false }
+    }
+
+    /// Goes on with a new session from the world as it is, as [`GgrsDriver::restart`] does.
+    ///
+    /// # Panics
+    /// If the world has no store.
+    pub fn restart(&mut self, world: &mut World, session: impl Into<GgrsSession<T>>, tick: Tick) {
+        (self.session, self.frames_to_skip, self.has_failed) = (session.into(), 0, false);
+        world.with_store(|store, world| {
+            let driver = &mut self.driver;
+            let advance = with_session!(&self.session, |it| driver.restart(it, store, world, tick));
+            announce(&advance, world);
+        });
+    }
+
+    /// The session, for its statistics.
+    pub fn session(&self) -> &GgrsSession<T> {
+        &self.session
+    }
+
+    /// The session, to disconnect a player or change a delay. The plugin advances it.
+    pub fn session_mut(&mut self) -> &mut GgrsSession<T> {
+        &mut self.session
+    }
+
+    /// The driver. Right after [`GgrsSystems`](super::GgrsSystems), its
+    /// [`last_advance`](GgrsDriver::last_advance) has the newly confirmed ticks.
+    pub fn driver(&self) -> &GgrsDriver<Bevy, T::Input, E> {
+        &self.driver
+    }
+
+    /// The driver, to [add hashes](GgrsDriver::add_hash) to.
+    pub fn driver_mut(&mut self) -> &mut GgrsDriver<Bevy, T::Input, E> {
+        &mut self.driver
+    }
+
+    /// Whether an error has stopped the match. Only a [`restart`](Self::restart) gets it going again.
+    pub fn has_failed(&self) -> bool {
+        self.has_failed
+    }
+
+    pub(super) fn advance(&mut self, world: &mut World) -> Result<(), ServeError> {
+        let result = if self.has_failed || self.frames_to_skip > 0 {
+            self.idle(world);
+            Ok(())
+        } else {
+            self.add_local_inputs(world.resource()).and_then(|()| self.serve(world))
+        };
+        self.has_failed |= result.is_err();
+        self.forward_events(world);
+        result
+    }
+
+    fn idle(&mut self, world: &mut World) {
+        self.frames_to_skip = self.frames_to_skip.saturating_sub(1);
+        if let GgrsSession::P2p(session) = &mut self.session {
+            session.poll_remote_clients();
+        }
+        world.with_store(|store, world| announce(&self.driver.wait(store, world), world));
+    }
+
+    fn add_local_inputs(&mut self, inputs: &LocalInputs<T::Input>) -> Result<(), ServeError> {
+        let input = |handle| inputs.0.get(&PlayerId(handle as u32)).copied().unwrap_or_default();
+        Ok(match &mut self.session {
+            GgrsSession::P2p(session) => (session.local_player_handles().into_iter())
+                .try_for_each(|handle| session.add_local_input(handle, input(handle))),
+            GgrsSession::SyncTest(session) => (0..session.num_players())
+                .try_for_each(|handle| session.add_local_input(handle, input(handle))),
+            GgrsSession::Spectator(_) => Ok(()),
+        }?)
+    }
+
+    fn serve(&mut self, world: &mut World) -> Result<(), ServeError> {
+        world.with_store(|store, world| {
+            let driver = &mut self.driver;
+            let advance =
+                with_session!(&mut self.session, |it| driver.advance(it, store, world, run_step))?;
+            announce(&advance, world);
+            Ok(())
+        })
+    }
+
+    fn forward_events(&mut self, world: &mut World) {
+        let events: Vec<_> = match &mut self.session {
+            GgrsSession::P2p(session) => session.events().collect(),
+            GgrsSession::Spectator(session) => session.events().collect(),
+            GgrsSession::SyncTest(_) => Vec::new(),
+        };
+        for event in events {
+            if let GgrsEvent::WaitRecommendation { skip_frames } = event {
+                self.frames_to_skip = skip_frames;
+            }
+            if let GgrsSession::P2p(session) = &self.session
+                && let Some(desync) = self.driver.desync(session, &event)
+            {
+                world.write_message(DesyncMessage(desync));
+            }
+            world.write_message(SessionMessage(event));
+        }
+    }
+}
+
+fn announce<I, E: Clone + Send + Sync + 'static>(
+    advance: &Advance<'_, Bevy, I, E>,
+    world: &mut World,
+) {
+    world.write_message_batch(advance.entities().iter().copied().map(EntityMessage));
+    world.write_message_batch(advance.effects().iter().cloned().map(EffectMessage));
+    world.write_message_batch(advance.desyncs().iter().cloned().map(DesyncMessage));
+}
+
+impl<T: Config> fmt::Debug for GgrsSession<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let frame = with_session!(self, |session| session.current_frame());
+        f.debug_struct("GgrsSession").field("frame", &frame).finish_non_exhaustive()
+    }
+}
+
+impl<T: Config, E> fmt::Debug for GgrsMatch<T, E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("GgrsMatch")
+            .field("driver", &self.driver)
+            .field("has_failed", &self.has_failed)
+            .finish_non_exhaustive()
+    }
+}
