@@ -153,7 +153,7 @@ impl Session {
     /// The client holds every edited region, and what it holds is the host's.
     pub fn assert_agrees(&mut self, index: usize) {
         let (host, client) = (&mut self.host, &mut self.clients[index]);
-        assert!(client.end.is_settled());
+        assert!(client.end.is_settled() && client.end.position() == Some(host.end.position()));
         assert!(host.end.edited_regions().all(|region| client.end.regions().contains(region)));
         client.end.regions().iter().for_each(|region| host.explore(region).unwrap());
         assert_eq!(

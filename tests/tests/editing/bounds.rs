@@ -102,6 +102,18 @@ fn requests_that_do_not_wait_for_answers_are_refused() {
 }
 
 #[test]
+fn edits_that_do_not_wait_for_decisions_are_refused() {
+    let mut session = Session::new(2, EditLimits::default());
+    for number in 0..100 {
+        let mut message = vec![0x22, 1, 1, number + 1, number];
+        tickback::encode_value(&RAISE, &mut message).unwrap();
+        session.host.end.receive(player(0), &message).unwrap();
+        session.host.update();
+    }
+    assert_only_the_culprit_is_dropped(session, "65 pending edits");
+}
+
+#[test]
 fn a_stalled_client_is_dropped_while_the_others_go_on() {
     let limits = EditLimits::default().with_window_bytes(200).with_backlog_bytes(10_000);
     let mut session = Session::new(2, limits);

@@ -2,6 +2,7 @@
 
 mod bounds;
 mod joining;
+mod messages;
 mod queue;
 mod repairs;
 mod schedules;

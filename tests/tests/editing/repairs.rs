@@ -49,6 +49,23 @@ fn verifying_finds_a_lost_entity_where_nobody_edits() {
 }
 
 #[test]
+fn an_unsaved_mesh_survives_a_reorder_and_a_repair_and_is_no_edit() {
+    struct Mesh;
+    let mut session = damaged();
+    let client = &mut session.clients[0];
+    let entities = client.store.in_id_order(&client.world);
+    entities.iter().for_each(|(_, entity)| client.world.insert_one(*entity, Mesh).unwrap());
+    client.submit(&Edit::Write { hut: None, x: 4, text: "mill".into() }).unwrap();
+    session.host.submit(&Edit::Raise { x: 4, radius: 1, by: 1 }).unwrap();
+    session.settle();
+    session.assert_agrees(0);
+    let client = &mut session.clients[0];
+    assert_eq!((client.end.stats().reorders, client.end.stats().repairs), (1, 1));
+    assert!(entities.iter().all(|(_, entity)| client.world.satisfies::<&Mesh>(*entity)));
+    assert!(client.release(3));
+}
+
+#[test]
 fn a_generator_that_differs_is_found_and_repaired() {
     let mut session = Session::new(0, EditLimits::default());
     session.add(Village { generator_fault: 1, ..Village::default() });

@@ -31,6 +31,10 @@ impl fmt::Display for PlayerId {
     }
 }
 
+/// A place in the host's order. Later places compare greater.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Position(pub(super) u64);
+
 /// An edit's identity, which its place in the host's order does not affect.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct EditId {

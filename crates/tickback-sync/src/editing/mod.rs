@@ -28,7 +28,7 @@ pub use client::Client;
 pub use errors::{ProtocolError, RegionError, Rejection, SetupError, SubmitError};
 pub use event::{Event, Stats};
 pub use host::Host;
-pub use ids::{EditId, PlayerId, Seed, SessionId};
+pub use ids::{EditId, PlayerId, Position, Seed, SessionId};
 pub use limits::EditLimits;
 pub use regions::Regions;
 pub use rules::Rules;

@@ -31,7 +31,7 @@ impl<R: Rules> Client<R> {
                 for ((&region, own), expected) in touched.iter().zip(own).zip(checksums) {
                     self.compare(region, own, expected, &touched);
                 }
-                if self.link.as_ref().is_some_and(|link| link.is_caught_up) {
+                if self.is_caught_up() {
                     self.position = Some(position + 1);
                 }
             }

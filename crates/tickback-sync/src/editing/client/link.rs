@@ -63,7 +63,7 @@ impl<R: Rules> Client<R> {
         if kind == CLOSED {
             let reason = input.rest("bytes in a reason", REASON_BYTES)?;
             if connection > self.connection
-                || (connection == self.connection && self.is_connected())
+                || (connection == self.connection && self.link.is_some())
             {
                 self.connection = connection;
                 return Err(ProtocolError::Closed(String::from_utf8_lossy(reason).into()));
@@ -91,12 +91,11 @@ impl<R: Rules> Client<R> {
             return Ok(());
         }
         self.connection = connection;
-        let oldest = self.pending.0.front().map_or(decided, |pending| pending.id.number);
         if self.pending.0.is_empty() {
             self.next_number = self.next_number.max(decided);
         }
-        let is_ours = decided >= oldest && oldest + self.pending.0.len() as u64 == self.next_number;
-        let is_ours = is_ours && decided <= self.next_number;
+        let oldest = self.next_number - self.pending.0.len() as u64;
+        let is_ours = (oldest..=self.next_number).contains(&decided);
         ProtocolError::require(is_ours, "another client has edited as this player")?;
 
         self.membership = Some(Membership { session, seed, player });

@@ -12,8 +12,8 @@ use super::event::EventOf;
 use super::message::Body;
 use super::replica::{Replica, Stage};
 use super::{
-    EditId, EditLimits, Event, PlayerId, ProtocolError, RegionError, Regions, Rules, Seed,
-    SessionId, Stats, Store, SubmitError, World,
+    EditId, EditLimits, Event, PlayerId, Position, ProtocolError, RegionError, Regions, Rules,
+    Seed, SessionId, Stats, Store, SubmitError, World,
 };
 use link::Link;
 use pending::{Pending, PendingEdit, State};
@@ -215,6 +215,11 @@ impl<R: Rules> Client<R> {
         self.membership.map(|membership| membership.seed)
     }
 
+    /// How far it has followed the host's order, or `None` while it is joining.
+    pub fn position(&self) -> Option<Position> {
+        self.position.filter(|_| self.is_caught_up()).map(Position)
+    }
+
     /// The edits that await the host's decision, oldest first.
     pub fn pending(&self) -> impl ExactSizeIterator<Item = (EditId, &R::Edit)> {
         self.pending.0.iter().map(|pending| (pending.id, &pending.edit))
@@ -222,9 +227,7 @@ impl<R: Rules> Client<R> {
 
     /// Whether it has joined and awaits no decision, check or repair.
     pub fn is_settled(&self) -> bool {
-        self.link.as_ref().is_some_and(|link| link.is_caught_up)
-            && self.pending.0.is_empty()
-            && self.requests.is_empty()
+        self.is_caught_up() && self.pending.0.is_empty() && self.requests.is_empty()
     }
 
     /// The game's rules.
@@ -237,8 +240,8 @@ impl<R: Rules> Client<R> {
         self.replica.stats
     }
 
-    fn is_connected(&self) -> bool {
-        self.link.is_some()
+    fn is_caught_up(&self) -> bool {
+        self.link.as_ref().is_some_and(|link| link.is_caught_up)
     }
 
     /// A flood of bad messages with no connection to end gives one event.

@@ -13,8 +13,8 @@ use super::event::EventOf;
 use super::message::{CLOSED, FromClient, REASON_BYTES, Welcome, frame};
 use super::replica::{Replica, Stage};
 use super::{
-    EditId, EditLimits, Event, PlayerId, ProtocolError, RegionError, Regions, Rules, Seed,
-    SessionId, SetupError, Stats, Store, SubmitError, World,
+    EditId, EditLimits, Event, PlayerId, Position, ProtocolError, RegionError, Regions, Rules,
+    Seed, SessionId, SetupError, Stats, Store, SubmitError, World,
 };
 use peer::{Link, Phase, Player};
 
@@ -205,6 +205,11 @@ impl<R: Rules> Host<R> {
     /// The regions that differ from what the seed gives, in ascending order.
     pub fn edited_regions(&self) -> impl Iterator<Item = R::Region> {
         self.history.iter().filter(|(_, change)| !change.is_pristine).map(|(region, _)| *region)
+    }
+
+    /// How far the order has come. A client that has heard every edit has the same position.
+    pub fn position(&self) -> Position {
+        Position(self.position)
     }
 
     /// The game's rules.

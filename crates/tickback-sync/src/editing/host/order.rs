@@ -19,10 +19,12 @@ impl<R: Rules> Host<R> {
     ) -> Result<(), ProtocolError> {
         let is_next = number == self.players[&author].decided;
         ProtocolError::require(is_next, "its edit is not the player's next")?;
+        let (limits, link) = (self.replica.limits, self.link(author));
+        let pending = link.open_edits.count(&link.outbox) + 1;
+        ProtocolError::check("pending edits", pending, limits.pending_edits)?;
         let id = EditId { session: self.session, author, number };
         let verdict = self.order(stage, id, edit, encoded)?;
 
-        let limits = self.replica.limits;
         let settled = Body::settled::<R>(number, verdict.as_ref().err(), &limits);
         let touched = verdict.unwrap_or_else(|rejection| {
             self.link(author).send(&settled, Cause::Edit);
@@ -30,6 +32,9 @@ impl<R: Rules> Host<R> {
             self.drop_stalled();
             Vec::new()
         });
+        if let Some(link) = self.links.get_mut(&author) {
+            link.open_edits.add(&link.outbox, 1);
+        }
         let record = self.players.entry(author).or_default();
         record.decided += 1;
         if record.decisions.len() >= limits.pending_edits {

@@ -37,16 +37,18 @@ pub(super) struct Outbox {
 }
 
 impl Outbox {
-    /// Returns the message's sequence number.
-    pub fn push(&mut self, connection: u64, body: &Body, cause: Cause) -> u64 {
-        let sequence = self.acknowledged + self.entries.len() as u64;
-        let (message, len) = (Some(body.framed(&[connection, sequence])), body.len());
+    pub fn push(&mut self, connection: u64, body: &Body, cause: Cause) {
+        let (message, len) = (Some(body.framed(&[connection, self.queued()])), body.len());
         self.bytes += len;
         if cause == Cause::Edit {
             self.backlog_bytes += len + ENTRY_BYTES;
         }
         self.entries.push_back(Entry { message, len, cause });
-        sequence
+    }
+
+    /// How many messages have ever been pushed.
+    pub fn queued(&self) -> u64 {
+        self.acknowledged + self.entries.len() as u64
     }
 
     pub fn next(&mut self, limits: &EditLimits) -> Option<Vec<u8>> {

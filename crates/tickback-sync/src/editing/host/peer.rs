@@ -47,14 +47,14 @@ pub(super) struct Link<R: Rules> {
     pub outbox: Outbox,
     /// Edited regions of which the client has yet to be sent a snapshot.
     pub owed: BTreeSet<R::Region>,
-    /// The sequence number and the number of regions of each answer that may be unacknowledged.
-    answers: VecDeque<(u64, usize)>,
+    pub open_edits: Open,
+    pub open_regions: Open,
 }
 
 impl<R: Rules> Link<R> {
     pub fn new(connection: u64) -> Self {
-        let (inbox, outbox, owed, answers) = Default::default();
-        Self { connection, phase: Phase::Welcomed, inbox, outbox, owed, answers }
+        let (inbox, outbox, owed, open_edits, open_regions) = Default::default();
+        Self { connection, phase: Phase::Welcomed, inbox, outbox, owed, open_edits, open_regions }
     }
 
     pub fn receive(&mut self, bytes: &[u8], limits: &EditLimits) -> Result<(), ProtocolError> {
@@ -74,17 +74,26 @@ impl<R: Rules> Link<R> {
         self.inbox.put(sequence, message, bytes.len(), window.saturating_add(1))
     }
 
-    pub fn send(&mut self, body: &Body, cause: Cause) -> u64 {
-        self.outbox.push(self.connection, body, cause)
+    pub fn send(&mut self, body: &Body, cause: Cause) {
+        self.outbox.push(self.connection, body, cause);
+    }
+}
+
+/// What a client has asked for. It stays open until the client acknowledges the reply.
+#[derive(Default)]
+pub(super) struct Open {
+    /// How many messages the client must acknowledge, and how much that closes.
+    replies: VecDeque<(u64, usize)>,
+}
+
+impl Open {
+    /// The reply is the last message in `outbox`.
+    pub fn add(&mut self, outbox: &Outbox, count: usize) {
+        self.replies.push_back((outbox.queued(), count));
     }
 
-    pub fn send_answer(&mut self, body: &Body, regions: usize) {
-        let sequence = self.send(body, Cause::Paced);
-        self.answers.push_back((sequence, regions));
-    }
-
-    pub fn regions_in_flight(&mut self) -> usize {
-        self.answers.retain(|(sequence, _)| *sequence >= self.outbox.acknowledged());
-        self.answers.iter().map(|(_, regions)| regions).sum()
+    pub fn count(&mut self, outbox: &Outbox) -> u64 {
+        self.replies.retain(|(end, _)| *end > outbox.acknowledged());
+        self.replies.iter().map(|(_, count)| *count as u64).sum()
     }
 }

@@ -68,7 +68,8 @@ impl<R: Rules> Host<R> {
         player: PlayerId,
         Request { is_repair, regions }: &Request<R::Region>,
     ) -> Result<(), ProtocolError> {
-        let in_flight = (self.link(player).regions_in_flight() + regions.len()) as u64;
+        let link = self.link(player);
+        let in_flight = link.open_regions.count(&link.outbox) + regions.len() as u64;
         let limit = self.replica.limits.regions_in_flight;
         ProtocolError::check("regions in flight", in_flight, limit)?;
         let mut checksums = Vec::new();
@@ -81,7 +82,9 @@ impl<R: Rules> Host<R> {
                 checksums.push(self.visit(stage, region, Replica::checksum)?);
             }
         }
-        self.link(player).send_answer(&Body::answer(&checksums), regions.len());
+        let link = self.link(player);
+        link.send(&Body::answer(&checksums), Cause::Paced);
+        link.open_regions.add(&link.outbox, regions.len());
         Ok(())
     }
 
