@@ -28,4 +28,6 @@ mod manual {
     struct Rollback;
     #[doc = include_str!("../../docs/desyncs.md")]
     struct Desyncs;
+    #[doc = include_str!("../../docs/editing.md")]
+    struct Editing;
 }

@@ -3,6 +3,7 @@
 //! Arguments select the lines whose names contain them. With `TICKBACK_TIMES` set, the times behind
 //! each ratio go to stderr.
 
+mod editing;
 mod replay;
 mod rollback;
 mod snapshots;
@@ -14,4 +15,5 @@ fn main() {
     snapshots::print(&lines);
     replay::print(&lines);
     rollback::print(&lines);
+    editing::print(&lines);
 }
