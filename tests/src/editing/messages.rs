@@ -62,6 +62,7 @@ pub fn check(input: &[u8]) -> bool {
                 .then(|| region_message(message, &seal(b"TICKSNAP", 1, &message[REGION_HEADER..])));
             _ = session.clients[0].end.receive(framed.as_deref().unwrap_or(message));
             session.clients[0].update();
+            while session.clients[0].end.next_message().is_some() {}
         }
     }
     let events = if is_to_host { &session.host.events } else { &session.clients[0].events };
