@@ -42,7 +42,7 @@ impl<'a, B: Backend, I, E> Advance<'a, B, I, E> {
     /// Whether an authority's snapshot has replaced the state, so that the ticks confirmed from here
     /// on need not follow from those before.
     pub fn has_recovered(&self) -> bool {
-        self.progress.has_recovered
+        self.timeline.reported.has_recovered
     }
 
     /// How many ticks ran again.
