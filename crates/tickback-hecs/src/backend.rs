@@ -221,7 +221,7 @@ impl Backend for Hecs {
     }
 
     fn despawn(&mut self, world: &mut World, entity: Entity) {
-        world.despawn(entity).expect(ALIVE);
+        hollow::despawn(world, entity);
     }
 
     fn despawn_transients(&mut self, world: &mut World) -> usize {
@@ -291,7 +291,7 @@ impl Backend for Hecs {
     }
 
     fn release(&mut self, parked: Entity) {
-        self.parked.despawn(parked).expect(ALIVE);
+        hollow::despawn(&mut self.parked, parked);
     }
 
     fn create_archetype(&mut self, world: &mut World, types: &[TypeIndex]) {

@@ -69,6 +69,14 @@ pub(crate) fn remove<T: Component>(world: &mut World, entity: Entity) -> Option<
     world.remove::<Unchecked<T>>(entity).ok().map(|value| unsafe { value.0.assume_init() })
 }
 
+/// If a destructor panics in `World::despawn`, hecs moves the last row into the gap but goes on
+/// looking for that entity past the end. A taken entity finishes the move while unwinding too.
+pub(crate) fn despawn(world: &mut World, entity: Entity) {
+    let taken = world.take(entity).expect("the store passes only live entities");
+    // SAFETY: `put` hands over each value once, with its type, and none is hollow (see `remove`).
+    unsafe { taken.put(|value, ty| ty.drop(value)) };
+}
+
 /// A row of an archetype that exists, with nothing written to it.
 struct EmptyRow<'a>(&'a [TypeId]);
 

@@ -244,3 +244,26 @@ fn after_a_panic_in_the_games_code_the_world_is_not_captured_until_it_is_restore
     game.restore(&snapshot);
     assert_eq!((game.capture(), game.handles()), (snapshot, handles));
 }
+
+#[test]
+fn a_destructor_that_panics_leaves_every_other_entity_with_its_own_row() {
+    struct Bomb;
+    impl Drop for Bomb {
+        fn drop(&mut self) {
+            assert!(std::thread::panicking(), "a destructor failed");
+        }
+    }
+    let mut game = Game::default();
+    let snapshot = game.capture();
+    let [first, last] = [1, 2].map(|number| game.spawn((Health(number), Some(Bomb))));
+    let last = game.entity(last);
+    std::mem::forget(game.world.get::<&mut Option<Bomb>>(last).unwrap().take());
+
+    let despawn = || game.store.despawn(&mut game.world, first);
+    assert!(catch_unwind(AssertUnwindSafe(despawn)).is_err());
+    // It takes the row that `last` has left.
+    game.spawn((Health(3), None::<Bomb>));
+    assert_eq!(game.world.get::<&Health>(last).unwrap().0, 2);
+    game.restore(&snapshot);
+    assert_eq!(game.world.len(), 0);
+}
