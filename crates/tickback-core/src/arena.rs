@@ -75,7 +75,9 @@ impl Arena {
     /// Captures the world as `tick`. Snapshots of that tick and later ones are dropped.
     ///
     /// # Errors
-    /// If the snapshot does not fit, or as for [`Store::capture`]. The arena then holds what it held.
+    /// If the snapshot does not fit, or as for [`Store::capture`]. The arena then holds what it held,
+    /// unless a value's adapter or serde code failed or changed its size after being measured: the
+    /// snapshots that this one was to replace are then gone.
     pub fn capture<B: Backend>(
         &mut self,
         tick: Tick,

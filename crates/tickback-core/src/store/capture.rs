@@ -94,7 +94,8 @@ impl<B: Backend> Store<B> {
     /// Captures the world into `buffer`, which grows if it is too small.
     ///
     /// # Errors
-    /// As for [`capture`](Self::capture). The buffer keeps the snapshot that it had.
+    /// As for [`capture`](Self::capture). The buffer keeps the snapshot that it had, unless a
+    /// value's adapter or serde code failed or changed its size after being measured.
     pub fn capture_into<'b>(
         &mut self,
         world: &B::World,
