@@ -88,15 +88,11 @@ impl Counters {
         self.0.extend(saved.map(|(issuer, next)| Counter { issuer, next, unseen_from: next }));
     }
 
-    /// Makes sure that `id` is never handed out again.
-    pub fn move_past(&mut self, id: PersistentId) {
-        if let Some(issuer) = id.issuer() {
-            let counter = self.entry(issuer);
-            if counter.next <= id.serial() {
-                counter.next = id.serial() + 1;
-                counter.unseen_from = counter.next;
-            }
-        }
+    /// Makes sure that `id` is never handed out again. Says whether a counter moved, and so no
+    /// longer knows which of its ids are unseen.
+    pub fn move_past(&mut self, id: PersistentId) -> bool {
+        let behind = id.issuer().filter(|issuer| self.next(*issuer) <= id.serial());
+        behind.map(|issuer| self.set(issuer, id.serial() + 1)).is_some()
     }
 
     pub fn has_issued(&self, id: PersistentId) -> bool {

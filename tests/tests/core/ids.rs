@@ -101,3 +101,14 @@ fn memory_follows_live_entities_even_without_captures() {
     let settled = churn(3_000);
     assert_eq!(churn(30_000), settled);
 }
+
+#[test]
+fn an_entity_replaced_in_its_row_under_its_own_id_is_found() {
+    let mut game = Game::default();
+    let id = game.spawn((Health(1),));
+    game.capture();
+    game.world.despawn(game.entity(id)).unwrap();
+    let replacement = game.world.spawn((id, Health(2)));
+    game.capture();
+    assert_eq!(game.store.entity(&game.world, id), Some(replacement));
+}

@@ -73,3 +73,18 @@ fn an_entity_parked_in_an_undone_branch_does_not_lend_its_components_to_its_ids_
     game.restore(arena.get(Tick(1)).unwrap());
     assert!(!game.world.satisfies::<&Glow>(game.entity(id)));
 }
+
+#[test]
+fn an_id_that_is_handed_out_again_does_not_inherit_what_was_parked_under_it() {
+    let mut game = Game::default();
+    let empty = game.capture();
+    let id = game.spawn((Health(1), Glow(1)));
+    game.capture();
+    game.store.park(&mut game.world, id);
+    game.restore(&empty);
+
+    assert_eq!(game.spawn((Health(2), Glow(2))), id);
+    let snapshot = game.capture();
+    game.despawn(id);
+    assert_eq!(game.restore(&snapshot).unparked(), []);
+}

@@ -121,3 +121,29 @@ fn a_scope_that_names_an_unregistered_type_is_refused() {
         .to_string();
     assert!(error.ends_with("Glow`, which is not a component of the schema"), "{error}");
 }
+
+#[test]
+fn an_entity_replaced_in_its_row_is_not_revived_beside_its_replacement() {
+    let (mut game, id) = (Game::default(), PersistentId::derived("door", 0));
+    let original = game.world.spawn((id, Health(1)));
+    let snapshot = game.capture();
+    game.world.despawn(original).unwrap();
+    game.world.spawn((id, Health(2)));
+    game.store.restore_scoped(&mut game.world, &snapshot, &Scope::all_entities()).unwrap();
+    assert_eq!(game.capture(), snapshot);
+}
+
+#[test]
+fn a_counter_that_moves_past_a_revived_id_hides_no_entity_from_look_ups() {
+    let mut game = Game::default();
+    let empty = game.capture();
+    let [_, revived] = [1, 2].map(|number| game.spawn((Health(number),)));
+    let later = game.capture();
+    game.restore(&empty);
+    game.capture();
+
+    let id = game.store.reserve_id();
+    let entity = game.world.spawn((id, Health(3)));
+    game.store.restore_scoped(&mut game.world, &later, &Scope::entities([revived])).unwrap();
+    assert_eq!(game.store.entity(&game.world, id), Some(entity));
+}

@@ -132,6 +132,9 @@ impl<B: Backend> Store<B> {
         self.scoping.ids.clear();
         self.scoping.ids.extend(snapshot.rows_in(scope, &selection).map(Row::id));
         self.scoping.ids.sort_unstable();
+        // Once rows move, an entity that was replaced in its row would pass for absent.
+        let tracker = unlocked(&mut self.tracker);
+        self.scoping.ids.iter().for_each(|id| _ = tracker.find_mapped(world, *id));
         self.remove_unsaved_members(world, &selection);
         snapshot
             .rows_in(scope, &selection)
@@ -176,7 +179,7 @@ impl<B: Backend> Store<B> {
 
         let mut has_synced = false;
         for &id in listed.iter().filter(|id| scope.covers_id(**id)) {
-            let mut entity = tracker.find_known(world, id);
+            let mut entity = tracker.find_mapped(world, id);
             if entity.is_none() && (has_synced || tracker.may_be_unseen(id)) {
                 if !std::mem::replace(&mut has_synced, true) {
                     tracker.sync(world);
@@ -234,7 +237,9 @@ impl<B: Backend> Store<B> {
 
         let blueprint = Blueprint::new(&self.schema, row, wanted);
         let entity = survivor.unwrap_or_else(|| {
-            self.ids.lock().move_past(row.id());
+            if self.ids.lock().move_past(row.id()) {
+                tracker.expect_unseen();
+            }
             let entity = tracker.revive(world, blueprint, &mut self.report);
             tracker.track(world, row.id(), entity);
             entity

@@ -266,6 +266,8 @@ impl<B: Backend> Tracker<B> {
             self.unplaced.push(id);
             Entry { entity, place: Place::UNKNOWN }
         });
+        // The next sync would miss this if the entity stands in the row that the parked one left.
+        self.parking.release(&mut self.backend, id);
     }
 
     /// An id that the map lacks is left to the next sync.
@@ -284,10 +286,28 @@ impl<B: Backend> Tracker<B> {
     }
 
     pub fn find(&mut self, world: &B::World, id: PersistentId) -> Option<B::Entity> {
-        self.find_known(world, id).or_else(|| {
+        self.find_mapped(world, id).or_else(|| {
             self.may_be_unseen(id).then(|| self.sync(world))?;
             self.find_synced(world, id)
         })
+    }
+
+    /// Also tries the id's row, since no sync notices an entity that was replaced there.
+    #[inline]
+    pub fn find_mapped(&mut self, world: &B::World, id: PersistentId) -> Option<B::Entity> {
+        self.find_known(world, id).or_else(|| self.find_replacement(world, id))
+    }
+
+    fn find_replacement(&mut self, world: &B::World, id: PersistentId) -> Option<B::Entity> {
+        self.map.get(&id).filter(|entry| entry.place != Place::UNKNOWN)?;
+        // It empties the map if this is another world, which may lack the archetype.
+        self.survey(world);
+        let entry = self.map.get_mut(&id)?;
+        let (archetype, row) = (entry.place.archetype as usize, entry.place.row as usize);
+        entry.entity = (row < self.backend.len(world, archetype))
+            .then(|| self.backend.entity_at(world, archetype, row))
+            .filter(|entity| self.backend.id_of(world, *entity) == Some(id))?;
+        Some(entry.entity)
     }
 
     /// Whether an id that the map cannot resolve is worth a sync.
