@@ -22,6 +22,10 @@ mod manual {
     struct Snapshots;
     #[doc = include_str!("../../docs/saves.md")]
     struct Saves;
+    #[doc = include_str!("../../docs/replay.md")]
+    struct Replays;
+    #[doc = include_str!("../../docs/replay-format.md")]
+    struct ReplayFormat;
     #[doc = include_str!("../../docs/adapters.md")]
     struct Adapters;
     #[doc = include_str!("../../docs/rollback.md")]

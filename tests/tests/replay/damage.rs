@@ -191,6 +191,19 @@ fn recovery_reports_the_loss_and_gives_bad_data_no_fresh_checksum() {
 }
 
 #[test]
+fn a_torn_last_chunk_is_reported_with_its_ticks() {
+    let (_, file, flushes) = record(Session::new(Level::Inputs, 4), 100, 10, 5);
+    let [(offset, durable), (end, _)] = flushes[..] else { panic!("{flushes:?}") };
+    let zeroed = [&file[..end - 20], &[0; 20]].concat();
+    for torn in [&file[..end - 20], &zeroed] {
+        let log = Log::from_bytes(torn).unwrap();
+        let (audit, lost) = (verify(&log), Tick(8)..=Tick(12));
+        assert_eq!((log.end(), audit.damage[0].offset), (Some(durable), offset as u64));
+        assert_eq!((&audit.damage[0].lost, &audit.lost[..]), (&Some(lost.clone()), &[lost][..]));
+    }
+}
+
+#[test]
 fn a_damaged_checkpoint_loses_no_tick() {
     for level in Level::ALL {
         let (session, mut file, _) = record(Session::new(level, 4), 10, 40, 100);

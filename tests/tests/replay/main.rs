@@ -1,4 +1,9 @@
 //! Recording, seeking, damage and ghosts.
 
+mod builds;
+mod cold;
 mod damage;
+mod fixtures;
+mod ghosts;
+mod recording;
 mod seeking;

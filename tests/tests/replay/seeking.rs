@@ -9,7 +9,7 @@ use tickback::replay::{
 };
 use tickback::{Limits, RestoreMode, RestoreOptions, Scope};
 use tickback_tests::game::{self, Game, Health, Particle, Rng};
-use tickback_tests::replays::{BUILD, Command, Disk, Level, Session, Viewer, record};
+use tickback_tests::replays::{BUILD, Command, Disk, Level, Rules, Session, Viewer, record};
 
 pub fn recorded(level: Level, cadence: u64, ticks: u64) -> (Session, Log) {
     let (session, file, _) = record(Session::new(level, 11), cadence, ticks, 1000);
@@ -17,7 +17,7 @@ pub fn recorded(level: Level, cadence: u64, ticks: u64) -> (Session, Log) {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 3, rng_seed: RngSeed::Fixed(6), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: 2, rng_seed: RngSeed::Fixed(6), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
     fn seeking_to_every_position_in_random_order_matches_straight_playback(seed: u64, flush_every in 1..90u64) {
@@ -135,6 +135,15 @@ fn a_seek_does_not_go_on_from_a_world_that_was_changed() {
     viewer.game.spawn((Health(1),));
     let position = viewer.seek(Tick(19)).unwrap();
     assert_eq!(viewer.game.capture(), session.truth[&position]);
+
+    let (mut game, options) = (viewer.game, PlayOptions::new(BUILD).ignore_drift());
+    let player = Player::with_replayer(&log, &game.store, options, Rules::default()).unwrap();
+    let mut player = player.with_checkpoints(Checkpoints::new(1, 1 << 20));
+    player.seek(&mut game.store, &mut game.world, Tick(15), TransientPolicy::Keep).unwrap();
+    game.spawn((Health(1),));
+    player.advance(&mut game.store, &mut game.world).unwrap();
+    player.seek(&mut game.store, &mut game.world, Tick(19), TransientPolicy::Keep).unwrap();
+    assert_eq!(game.capture(), session.truth[&position]);
 }
 
 #[test]

@@ -301,3 +301,22 @@ fn requests_that_were_never_served_are_noticed() {
     let served = driver.advance(session, store, world, brawl::step);
     assert!(matches!(served, Err(ServeError::OutOfStep { .. })));
 }
+
+#[test]
+fn confirmed_ticks_are_recorded_with_or_without_sparse_saving() {
+    for is_sparse in [false, true] {
+        let mut players = players(|builder| builder.with_sparse_saving_mode(is_sparse));
+        let (mut recorders, mut hashes) =
+            (crate::recording::recorders(&players[0].store), Vec::new());
+        for _ in 0..200 {
+            players[1].play();
+            let advance = players[0].play();
+            hashes.extend(advance.confirmed().filter_map(|tick| Some((tick.tick(), tick.hash()?))));
+            recorders.iter_mut().for_each(|recorder| recorder.record_confirmed(&advance).unwrap());
+        }
+        players[0].assert_on_time();
+        for recorder in recorders {
+            crate::recording::assert_plays(&recorder.finish().unwrap(), &hashes);
+        }
+    }
+}

@@ -6,4 +6,5 @@ mod driver;
 mod effects;
 mod four_peers;
 mod ggrs_sessions;
+mod recording;
 mod sync_test;

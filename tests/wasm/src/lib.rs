@@ -1,9 +1,10 @@
-//! Two scenarios whose every hash and byte must be the same on wasm32 as natively.
+//! Scenarios whose every hash and byte must be the same on wasm32 as natively.
 //! `.ci/wasm` builds this crate for both and runs the test below.
 
 mod heap;
 #[path = "../../../crates/tickback/examples/rollback/physics.rs"]
 mod physics;
+mod replay;
 mod rollback;
 
 use std::error::Error;
@@ -29,6 +30,7 @@ fn transcript() -> Outcome<String> {
     let mut transcript = Transcript::default();
     rollback::play(&mut transcript)?;
     heap::play(&mut transcript)?;
+    replay::play(&mut transcript)?;
     Ok(transcript.0)
 }
 

@@ -18,7 +18,7 @@ pub struct Audit {
     /// Every damaged place, by offset.
     pub damage: Vec<Damage>,
     /// The ticks that cannot be reached, through damage or because an earlier recovery left them
-    /// out. What a file that was cut short held after its end is unknown, and is not listed.
+    /// out. Of a file that was cut short, only the chunk that was cut can be listed.
     pub lost: Vec<RangeInclusive<Tick>>,
     /// The last tick that can be reached.
     pub last_tick: Option<Tick>,
@@ -235,6 +235,18 @@ impl<'a> Auditor<'a> {
         // Stable, so the report that knows the ticks is the one that stays.
         damage.sort_by_key(|damage| damage.offset);
         damage.dedup_by_key(|damage| damage.offset);
+
+        // A torn chunk at the end is in no index, but its head may still say what it held.
+        let listed = self.index.in_order().iter().map(|chunk| chunk.offset).max();
+        for damage in damage.iter_mut().filter(|damage| Some(damage.offset) > listed) {
+            if let Ok(head) = source.bare_head(damage.offset)?
+                && (head.kind, head.epoch) == (Kind::Entries, self.index.epoch)
+                && !self.index.is_finished
+            {
+                damage.lost = Some(head.first..=head.to.tick());
+                self.audit.lost.extend(damage.lost.clone());
+            }
+        }
 
         if damage.is_empty() && log.0.opened_len.is_some() {
             let keys: StoredKeys = self.keys.clone().into_iter().collect();

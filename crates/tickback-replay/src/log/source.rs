@@ -35,14 +35,18 @@ pub(crate) struct Source<'a> {
 }
 
 impl Source<'_> {
-    /// The head at `offset`, if its whole chunk lies within the file.
-    pub fn head(self, offset: u64) -> Checked<Head> {
-        let (mut bytes, left) = ([0; HEAD_BYTES], self.len.saturating_sub(offset));
-        if left < HEAD_BYTES as u64 {
+    pub fn bare_head(self, offset: u64) -> Checked<Head> {
+        if self.len.saturating_sub(offset) < HEAD_BYTES as u64 {
             return Ok(Err(DamageKind::CutShort));
         }
+        let mut bytes = [0; HEAD_BYTES];
         self.medium.read_at(offset, &mut bytes)?;
-        let head = sound!(Head::parse(&bytes, offset));
+        Ok(Head::parse(&bytes, offset))
+    }
+
+    /// The head at `offset`, if its whole chunk lies within the file.
+    pub fn head(self, offset: u64) -> Checked<Head> {
+        let (head, left) = (sound!(self.bare_head(offset)?), self.len - offset);
         Ok(if head.chunk_len() <= left { Ok(head) } else { Err(DamageKind::CutShort) })
     }
 

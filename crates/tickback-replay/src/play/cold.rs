@@ -67,15 +67,16 @@ impl<R> Player<R> {
     where
         R: Replayer<B>,
     {
-        // States from another world, or from a replay that diverges, must not serve later seeks.
-        let (checkpoints, position) = (self.checkpoints.take(), self.position);
+        // This is another world than the one that the player has moved so far.
+        self.follow_truncation(&self.log().index());
+        let position = self.position;
         let mut reader = Reader::with_types(self.log(), store.schema());
         let result = self.play(store, world, |stage, _, index, _| {
             let mut check = ColdCheck::default();
             replay(stage, &mut reader, index, &mut check)?;
             if check.comparisons == 0 { Err(PlayError::NothingToCompare) } else { Ok(check) }
         });
-        (self.checkpoints, self.position, self.left_with) = (checkpoints, position, None);
+        (self.position, self.left_with) = (position, None);
         result
     }
 }

@@ -33,7 +33,7 @@ pub struct Player<R = OutcomesOnly> {
     checkpoints: Option<Checkpoints>,
     epoch: u32,
     position: Option<Position>,
-    /// The hash with which simulation left the world. While it has that, a seek may go on from it.
+    /// The hash with which a seek left the world. While it has that, a seek may go on from it.
     left_with: Option<StateHash>,
 }
 
@@ -117,7 +117,7 @@ impl<R> Player<R> {
         &mut self.replayer
     }
 
-    /// Takes the world to `target`, from the nearest stored state at or before it. If simulation has
+    /// Takes the world to `target`, from the nearest stored state at or before it. If the last seek has
     /// left the world nearer than that, and nothing has changed it since, it goes on from there.
     ///
     /// # Errors
@@ -194,6 +194,7 @@ impl<R> Player<R> {
             options: &self.options,
             checkpoints: self.checkpoints.as_mut(),
             position: left.map(|(position, _)| position).unwrap_or_default(),
+            is_faithful: false,
             standing: Standing::Unchanged,
         };
         let result = act(&mut stage, &mut self.reader, &index, left);
@@ -201,7 +202,7 @@ impl<R> Player<R> {
             Standing::Unchanged => {
                 left.map_or((None, None), |(position, hash)| (Some(position), hash))
             }
-            Standing::At(position) if result.is_ok() && R::SIMULATES && stage.has_inputs() => {
+            Standing::At(position) if result.is_ok() && stage.is_faithful => {
                 (Some(position), stage.hash().ok())
             }
             Standing::At(position) => (Some(position), None),
@@ -279,6 +280,7 @@ fn seek<B: Backend, R: Replayer<B>>(
         stage.restore(snapshot, start, restore)?;
     }
     if stage.has_inputs() {
+        stage.is_faithful = true;
         return run(stage, reader, index, target);
     }
     stage.arrive(target);

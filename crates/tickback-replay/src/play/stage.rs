@@ -13,6 +13,8 @@ pub(super) struct Stage<'a, B: Backend, R> {
     pub header: &'a Header,
     pub options: &'a PlayOptions,
     pub checkpoints: Option<&'a mut Checkpoints>,
+    /// Whether the world is known to hold nothing but what the log gives.
+    pub is_faithful: bool,
     pub position: Position,
     pub standing: Standing,
 }
@@ -77,7 +79,9 @@ impl<B: Backend, R: Replayer<B>> Stage<'_, B, R> {
             self.standing = Standing::Interrupted(self.position);
             self.replayer.step(self.store, self.world, from).map_err(PlayError::Replayer)?;
             self.arrive(Position::start_of(from.next()));
-            if self.checkpoints.as_ref().is_some_and(|kept| kept.is_due(from.next())) {
+            if self.is_faithful
+                && self.checkpoints.as_ref().is_some_and(|kept| kept.is_due(from.next()))
+            {
                 let snapshot = self.capture()?;
                 if let Some(kept) = &mut self.checkpoints {
                     kept.insert(self.position, snapshot);

@@ -7,5 +7,6 @@ mod game;
 mod hierarchy;
 mod hooks;
 mod order;
+mod replay;
 mod systems;
 mod transients;
