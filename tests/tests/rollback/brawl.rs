@@ -153,6 +153,11 @@ impl Audience {
                 self.history.effects.push((event.tick, event.effect));
             } else {
                 assert!(!event.effect.waits_for_confirmation());
+                let is_played_again = advance.effects().iter().any(|other| {
+                    other.status == EffectStatus::Delivered
+                        && (other.tick, other.effect) == (event.tick, event.effect)
+                });
+                assert!(!is_played_again);
                 self.cancelled += 1;
             }
         }
