@@ -3,6 +3,7 @@
 //! A frame is one restore at 1% churn and then eight saves, of the standard world. The churn itself
 //! is not timed.
 
+mod bevy_adapter;
 mod ggrs_peer;
 mod hecs_clone;
 mod hecs_serializer;
@@ -24,4 +25,8 @@ fn main() {
     lines.print("unhashed_frame_speedup_vs_bevy_ggrs", || speedup(ggrs_peer::frames(false), false));
     lines.print("frame_speedup_vs_hecs_clone", || speedup(hecs_clone::frames(), false));
     lines.print("frame_speedup_vs_hecs_serializer", || speedup(hecs_serializer::frames(), false));
+    lines.print("bevy_frame_speedup_vs_bevy_ggrs", || {
+        eprintln!("# bevy_ggrs 0.22 needs Bevy 0.19, so it runs on that and Tickback on 0.20");
+        ratio(9, 5, ggrs_peer::frames(true), bevy_adapter::frames())
+    });
 }

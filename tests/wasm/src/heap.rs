@@ -73,7 +73,7 @@ pub fn play(transcript: &mut Transcript) -> Outcome {
 
     let save = SaveFile::encode(&after, &SaveOptions::default())?;
     transcript.note_bytes("heap_save", &save);
-    // The compressor's matches depend on the width of a word, so only what it holds is compared.
+    // The compressor may match otherwise on 32 bits, so only what it holds is compared.
     let compressed = SaveFile::encode(&after, &SaveOptions::default().with_compression(true))?;
     let bytes = SaveFile::parse(&compressed)?.snapshot().to_bytes();
     let (mut world, mut store) = (World::new(), new_store()?);
