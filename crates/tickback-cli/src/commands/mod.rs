@@ -1,0 +1,7 @@
+//! The commands that print a result and end.
+
+pub mod diff;
+pub mod dump;
+pub mod info;
+pub mod recover;
+pub mod verify;

@@ -1,0 +1,123 @@
+//! A save or a replay, told apart by its first bytes.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use tickback::file::{self, FileError};
+use tickback::replay::{Log, Position, ReadError, Reader, Target};
+use tickback::{SaveFile, Snapshot, Tick};
+
+use crate::error::{About, Cause, Result};
+use crate::terminal::key_bytes;
+
+pub const NEEDS_GAME: &str =
+    "This replay has inputs, so only the game can compute the states between those that it stores.";
+
+pub struct Source {
+    pub path: PathBuf,
+    pub contents: Contents,
+}
+
+pub enum Contents {
+    Save(SaveFile),
+    Replay(Box<Reader>),
+}
+
+pub enum Moment {
+    End,
+    Tick(Tick),
+    Event(String),
+}
+
+pub struct State<'a> {
+    pub snapshot: &'a Snapshot,
+    /// The tick that `snapshot` is of, if that is known.
+    pub tick: Option<Tick>,
+    /// If `snapshot` is an earlier state than was asked for: where it is from, and what was asked for.
+    pub shortfall: Option<(Position, Position)>,
+}
+
+fn read(path: &Path) -> std::result::Result<Contents, Cause> {
+    let mut magic = Vec::new();
+    File::open(path)?.take(8).read_to_end(&mut magic)?;
+    match &magic[..] {
+        b"TICKSNAP" | b"TICKDLTA" => Err(Cause::Bare),
+        magic if magic == SaveFile::MAGIC => match file::open(path) {
+            Ok(save) => Ok(Contents::Save(save)),
+            Err(FileError::Invalid { source, .. }) => Err(source.into()),
+            Err(FileError::Io { source, .. }) => Err(source.into()),
+            Err(other) => Err(std::io::Error::other(other).into()),
+        },
+        // A replay opens even if its first bytes are damaged.
+        _ => match Log::open(path) {
+            Ok(log) => Ok(Contents::Replay(Box::new(Reader::new(&log)))),
+            Err(ReadError::Foreign) => Err(Cause::Foreign),
+            Err(error) => Err(error.into()),
+        },
+    }
+}
+
+impl Source {
+    pub fn open(path: &Path) -> Result<Self> {
+        Ok(Self { path: path.into(), contents: read(path).about(path)? })
+    }
+
+    pub fn log(&self) -> Option<&Log> {
+        match &self.contents {
+            Contents::Save(_) => None,
+            Contents::Replay(reader) => Some(reader.log()),
+        }
+    }
+
+    /// The first and the last tick, if it knows any.
+    pub fn ticks(&self) -> Option<(Tick, Tick)> {
+        match &self.contents {
+            Contents::Save(save) => save.tick().zip(save.tick()),
+            Contents::Replay(reader) => reader.log().first_tick().zip(reader.log().last_tick()),
+        }
+    }
+
+    pub fn needs_game(&self) -> bool {
+        self.log().is_some_and(|log| log.header().input_fingerprint().is_some())
+    }
+
+    pub fn state(&mut self, moment: &Moment) -> Result<State<'_>> {
+        self.contents.state(moment).about(&self.path)
+    }
+}
+
+impl Contents {
+    fn state(&mut self, moment: &Moment) -> std::result::Result<State<'_>, Cause> {
+        match (self, moment) {
+            (Self::Save(_), Moment::Event(_)) => Err(Cause::SaveHasNoEvents),
+            (Self::Save(save), Moment::Tick(tick)) if save.tick() != Some(*tick) => {
+                Err(Cause::SaveOfOtherTick(*tick))
+            }
+            (Self::Save(save), _) => {
+                Ok(State { snapshot: save.snapshot(), tick: save.tick(), shortfall: None })
+            }
+            (Self::Replay(reader), moment) => {
+                let key;
+                let target = match moment {
+                    Moment::End => {
+                        Target::Tick(reader.log().last_tick().ok_or(ReadError::NothingRecorded)?)
+                    }
+                    Moment::Tick(tick) => Target::Tick(*tick),
+                    Moment::Event(text) => {
+                        key = key_bytes(text);
+                        Target::Event(&key)
+                    }
+                };
+                let state = reader.state_at(target)?;
+                let tick =
+                    if state.is_exact { state.target.tick() } else { state.stored_at.tick() };
+                Ok(State {
+                    snapshot: state.snapshot,
+                    tick: Some(tick),
+                    shortfall: (!state.is_exact).then_some((state.stored_at, state.target)),
+                })
+            }
+        }
+    }
+}
