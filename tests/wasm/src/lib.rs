@@ -60,5 +60,5 @@ fn the_same_world_has_the_same_hashes_and_bytes_on_wasm32() {
         assert!(wasm == native, "these differ:\n  wasm32: {wasm:.200}\n  native: {native:.200}");
     }
     assert_eq!(wasm.lines().count(), native.lines().count());
-    println!("{} hashes and byte strings are equal", native.lines().count());
+    println!("{} lines of hashes, impacts and bytes are equal", native.lines().count());
 }

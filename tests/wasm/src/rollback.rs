@@ -43,7 +43,8 @@ pub fn play(transcript: &mut Transcript) -> Outcome {
                 let Velocity(velocity) = world.query_one_mut::<&mut Velocity>(ball)?;
                 *velocity = [0, 1].map(|axis| velocity[axis] + push[axis]);
             }
-            solver.step(&mut world, GRAVITY);
+            solver
+                .step(&mut world, GRAVITY, |[a, b]| transcript.note("impact", format!("{a} {b}")));
         }
         transcript.note_bytes(&format!("{run}_snapshot"), &store.capture(&world)?.to_bytes());
     }
