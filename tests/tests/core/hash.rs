@@ -40,7 +40,8 @@ fn order_empty_archetypes_locals_and_transients_do_not_change_the_hash() {
 
 #[test]
 fn resources_counters_and_heap_contents_change_the_hash_and_capacity_does_not() {
-    let edits: [(fn(&mut Game), bool); 6] = [
+    type Edit = fn(&mut Game);
+    let edits: [(Edit, bool); 6] = [
         (|game| _ = game.store.reserve_id(), true),
         (|game| _ = game.store.remove_resource::<Rng>(), true),
         (|game| game.store.resource_mut::<rich::Weather>().unwrap().0.push('!'), true),
@@ -115,8 +116,11 @@ fn a_map_filled_in_two_orders_has_equal_bytes() {
     );
 }
 
+/// A name, a cell, and a tail if the type can have one.
+type Encoded<'a> = (&'a str, Vec<u8>, Option<Vec<u8>>);
+
 /// The definition in `docs/format.md`, written out on its own.
-fn term(id: u64, values: &[(&str, Vec<u8>, Option<Vec<u8>>)]) -> u64 {
+fn term(id: u64, values: &[Encoded<'_>]) -> u64 {
     let scramble = |x: u64| x.rotate_left(32).wrapping_add((x >> 32) * (x & 0xffff_ffff));
     let mut sum = scramble(id ^ 0x243f_6a88_85a3_08d3);
     for (name, cell, tail) in values {

@@ -70,6 +70,7 @@ fn unit(last: Order) -> Unit {
 #[derive(Debug, PartialEq, Persist)]
 #[persist(name = "soldier", renamed_from = "unit")]
 struct Soldier {
+    #[expect(clippy::vec_box, reason = "the box is the change under test")]
     orders: Vec<Box<Command>>,
     #[persist(default = "private".into())]
     rank: String,
