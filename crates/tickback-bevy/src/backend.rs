@@ -11,12 +11,13 @@ use bytemuck::TransparentWrapper;
 use tickback_core::backend::{
     Archetype, Backend, Blueprint, Holds, Reservation, Source, Spawns, UnsavedKey, Values,
 };
-use tickback_core::{IdSource, PersistentId, RestoredOrder, TypeIndex};
+use tickback_core::{DecodeError, IdSource, PersistentId, RestoredOrder, Snapshot, TypeIndex};
 
 use crate::archetypes::{Archetypes, archetype_at};
 use crate::binding::{Binding, Ops};
 use crate::hierarchy::Hierarchy;
 use crate::ids::{self, IdIndex};
+use crate::links::LinkCheck;
 use crate::markers::Aside;
 use crate::parking::Hidden;
 use crate::resources::WorldResources;
@@ -29,6 +30,7 @@ pub struct Bevy {
     pub(crate) schema: Schema,
     pub(crate) archetypes: Archetypes,
     pub(crate) hierarchy: Hierarchy,
+    links: LinkCheck,
     ids: IdSource,
     /// The world that has been given the id index and the counters.
     installed: Option<WorldId>,
@@ -87,6 +89,7 @@ impl Backend for Bevy {
             schema: schema.clone(),
             archetypes: Archetypes::new(schema),
             hierarchy: Hierarchy::default(),
+            links: LinkCheck::default(),
             ids: ids.clone(),
             installed: None,
             transients: transients::selector::<With<Transient>>(),
@@ -273,7 +276,12 @@ impl Backend for Bevy {
         self.released.reserve(reservations.iter().map(|room| room.parked).max().unwrap_or(0));
         if self.archetypes.link.is_some() {
             self.hierarchy.reserve(world.entities().len() as usize + rows);
+            self.links.reserve(rows);
         }
+    }
+
+    fn check_snapshot(&mut self, snapshot: &Snapshot) -> Result<(), DecodeError> {
+        self.archetypes.link.map_or(Ok(()), |link| self.links.check(snapshot, link))
     }
 
     fn begin_restore(&mut self, world: &mut World) {

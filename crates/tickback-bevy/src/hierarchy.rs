@@ -16,12 +16,13 @@ use crate::markers::{Aside, FosterParent};
 /// How a `ChildOf` and its place among the parent's `Children` are saved.
 ///
 /// Games on Bevy call [`hierarchy`](crate::SchemaBuilderExt::hierarchy) and never see it. On another
-/// ECS, register it as an ordinary component to share snapshots with them.
+/// ECS, register it as an ordinary component to share snapshots with them. Bevy refuses a snapshot
+/// whose links are not a forest in which each parent's children form one chain.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Persist)]
 #[persist(crate = tickback_core, name = "bevy.child_of")]
 pub struct ParentLink {
-    parent: Option<PersistentId>,
-    previous_sibling: Option<PersistentId>,
+    pub(crate) parent: Option<PersistentId>,
+    pub(crate) previous_sibling: Option<PersistentId>,
 }
 
 impl ParentLink {
@@ -166,7 +167,7 @@ impl Hierarchy {
         self.previous.extend(moves.iter().map(|(child, link)| (*child, link.previous_sibling)));
     }
 
-    /// A scoped restore or a forged snapshot can ask for a cycle, which Bevy would walk for ever.
+    /// A scoped restore can close a cycle with links outside it, which Bevy would walk for ever.
     fn break_cycle(&mut self, world: &mut World, start: Entity) {
         let mut entity = start;
         while !self.climbed.contains_key(&entity) {

@@ -13,6 +13,7 @@ mod commands;
 pub mod ggrs_0_13;
 mod hierarchy;
 mod ids;
+mod links;
 mod markers;
 mod parking;
 #[cfg(feature = "replay")]

@@ -15,7 +15,7 @@ pub use resources::{ResourceHost, ResourceMut, ResourceRef, StoreResources};
 pub(crate) use resources::{ResourceSlot, new_resource_slot};
 pub use values::{Values, ValuesMut};
 
-use crate::{IdSource, PersistentId, RestoredOrder, Schema, TypeIndex};
+use crate::{DecodeError, IdSource, PersistentId, RestoredOrder, Schema, Snapshot, TypeIndex};
 
 /// How many archetypes of transients may appear after warm-up before tracking them allocates.
 pub const SPARE_ARCHETYPES: usize = 256;
@@ -228,6 +228,15 @@ pub trait Backend: Sized + Send + 'static {
     /// Sizes the ECS's storage so that no other method allocates for these archetypes. It leaves
     /// values and query order alone.
     fn reserve(&mut self, world: &mut Self::World, reservations: &[Reservation<'_>]);
+
+    /// Checks a snapshot of this schema against the ECS's own rules, before a restore changes anything.
+    ///
+    /// # Errors
+    /// If the ECS could not hold that state, as with a cycle of parents. The restore is refused.
+    fn check_snapshot(&mut self, snapshot: &Snapshot) -> Result<(), DecodeError> {
+        let _ = snapshot;
+        Ok(())
+    }
 
     /// Called when a restore has passed its checks, before it changes anything.
     fn begin_restore(&mut self, world: &mut Self::World) {

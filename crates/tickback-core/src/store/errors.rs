@@ -91,7 +91,7 @@ pub enum RestoreError {
     /// Two entities in the world have one id. Despawn one, or restore in spawn mode.
     #[error("two entities in the world have the id {0}: give a clone an id of its own")]
     DuplicateId(PersistentId),
-    /// The game's own code cannot read a value in the snapshot.
+    /// The game's own code cannot read a value in the snapshot, or the ECS cannot hold the state.
     #[error(transparent)]
     Invalid(#[from] DecodeError),
     /// The scope does not fit the schema.

@@ -147,7 +147,7 @@ impl<B: Backend> Store<B> {
         Ok(())
     }
 
-    pub(super) fn check_snapshot(&self, snapshot: &Snapshot) -> Result<(), RestoreError> {
+    pub(super) fn check_snapshot(&mut self, snapshot: &Snapshot) -> Result<(), RestoreError> {
         let (expected, found) = (self.schema.fingerprint(), snapshot.schema().fingerprint());
         if expected != found {
             let difference = self.schema.explain_difference(snapshot.schema());
@@ -171,7 +171,7 @@ impl<B: Backend> Store<B> {
         if self.schema.types().iter().any(needs_check) {
             snapshot.check_with_types(&self.schema, needs_check)?;
         }
-        Ok(())
+        Ok(unlocked(&mut self.tracker).backend.check_snapshot(snapshot)?)
     }
 
     pub(super) fn begin_changes(&mut self, world: &mut B::World) {

@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use bevy_ecs::prelude::*;
 use tickback::bevy_0_20::ParentLink;
 use tickback::bevy_0_20::prelude::*;
-use tickback::{RestoreMode, RestoredOrder, Scope, hecs_0_11};
+use tickback::{RestoreError, RestoreMode, RestoredOrder, SaveFile, SaveOptions, Scope, hecs_0_11};
 
 use crate::game::{Game, Health, Random, Sprite, Team};
 
@@ -180,23 +180,70 @@ fn a_scoped_restore_puts_a_child_back_between_its_siblings() {
     assert_eq!(families(&mut game), expected);
 }
 
-#[test]
-fn links_that_dangle_or_form_a_cycle_never_reach_bevy() {
+/// A snapshot from hecs, in which child `n` has the parent and the previous sibling `links[n]`.
+/// Entity 3 is a root, and entity 4 is absent.
+fn linked(links: &[(usize, Option<usize>)]) -> Snapshot {
     let schema = hecs_0_11::Schema::builder().hierarchy().build().unwrap();
     let (mut world, mut store) = (hecs::World::new(), hecs_0_11::Store::new(schema, WorldId(1)));
-    let [a, b, own, lost, absent] = [(); 5].map(|()| store.reserve_id());
-    for (id, parent) in [(a, b), (b, a), (own, own), (lost, absent)] {
-        world.spawn((id, ParentLink::new(parent, Some(id))));
+    let ids = [(); 5].map(|()| store.reserve_id());
+    for (id, (parent, previous)) in ids.iter().zip(links) {
+        world.spawn((*id, ParentLink::new(ids[*parent], previous.map(|sibling| ids[sibling]))));
     }
-    let snapshot = store.capture(&world).unwrap();
+    world.spawn((ids[3],));
+    store.capture(&world).unwrap()
+}
 
+#[test]
+fn links_that_are_no_forest_are_refused_and_nothing_changes() {
     let mut store = Store::new(Schema::builder().hierarchy().build().unwrap(), WorldId(1));
-    let mut world = World::new();
-    let report = store.restore(&mut world, &snapshot, TransientPolicy::Keep).unwrap();
-    assert_eq!((report.revived().len(), report.order()), (4, RestoredOrder::Unpromised));
-    for (_, entity) in report.revived() {
-        let ancestors =
-            std::iter::successors(Some(*entity), |entity| world.get(*entity).map(ChildOf::parent));
-        assert!((2..=3).contains(&ancestors.take(10).count()));
+    let (mut world, sound) = (World::new(), linked(&[(3, Some(1)), (3, None), (0, None)]));
+    let untyped = |snapshot: &Snapshot| {
+        let bytes = SaveFile::encode(snapshot, &SaveOptions::default()).unwrap();
+        SaveFile::parse(&bytes).unwrap().into_snapshot()
+    };
+    store.restore(&mut world, &untyped(&sound), TransientPolicy::Keep).unwrap();
+    let entities = world.entities().count_spawned();
+
+    let cases: [(&[_], _); 8] = [
+        (&[(0, None)], "its own ancestor"),
+        (&[(1, None), (2, None), (0, None)], "its own ancestor"),
+        (&[(3, Some(1)), (3, Some(0))], "earlier sibling"),
+        (&[(3, None), (4, None)], "parent that is absent"),
+        (&[(3, Some(4))], "no place"),
+        (&[(3, None), (3, None)], "no place"),
+        (&[(3, None), (3, Some(0)), (3, Some(0))], "no place"),
+        (&[(3, None), (0, Some(0))], "no place"),
+    ];
+    for (links, fault) in cases {
+        for snapshot in [linked(links), untyped(&linked(links))] {
+            let whole = store.restore(&mut world, &snapshot, RestoreMode::Spawn).unwrap_err();
+            let scoped = store.restore_scoped(&mut world, &snapshot, &Scope::all_entities());
+            assert_eq!(scoped.unwrap_err(), whole);
+            assert!(matches!(whole, RestoreError::Invalid(_)), "{whole}");
+            assert!(whole.to_string().contains(fault), "{links:?}: {whole}");
+            assert_eq!(store.state_hash(&world).unwrap(), sound.state_hash());
+            assert_eq!(world.entities().count_spawned(), entities);
+        }
+    }
+}
+
+#[test]
+fn a_scoped_restore_gives_a_stand_in_where_the_parent_is_gone_or_has_become_a_descendant() {
+    for is_gone in [true, false] {
+        let mut game = Game::new();
+        let parent = game.spawn(());
+        let [_, child] = [(); 2].map(|()| game.spawn(ChildOf(parent)));
+        let scope = Scope::entities([game.id(child)]);
+        let snapshot = game.capture().narrowed(&scope).unwrap();
+        game.world.entity_mut(child).remove::<ChildOf>();
+        match is_gone {
+            true => _ = game.world.despawn(parent),
+            false => _ = game.world.entity_mut(parent).insert(ChildOf(child)),
+        }
+        game.store.restore_scoped(&mut game.world, &snapshot, &scope).unwrap();
+        let up = |entity: &Entity| game.world.get(*entity).map(ChildOf::parent);
+        let line: Vec<_> = std::iter::successors(Some(child), up).take(10).collect();
+        assert!((2..=3).contains(&line.len()));
+        assert!(game.world.get::<Persistent>(line[line.len() - 1]).is_none());
     }
 }
