@@ -99,7 +99,8 @@ fn memory_follows_live_entities_even_without_captures() {
         live_bytes()
     };
     let settled = churn(3_000);
-    assert_eq!(churn(30_000), settled);
+    // The id map may double once more, at a time that depends on its random seed.
+    assert!(churn(30_000) - settled < 30_000, "a byte or more is kept for each entity");
 }
 
 #[test]
