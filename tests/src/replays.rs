@@ -123,7 +123,7 @@ impl Level {
     pub const ALL: [Self; 3] = [Self::Outcomes, Self::Inputs, Self::Mixed];
 
     pub fn options(self, cadence: u64) -> RecordOptions {
-        let options = RecordOptions::new(BUILD).with_checkpoint_every(cadence);
+        let options = RecordOptions::new(BUILD).with_checkpoint_interval(cadence);
         if self == Self::Outcomes { options } else { options.with_inputs::<Command>() }
     }
 }

@@ -214,9 +214,11 @@ impl Walk {
         while self.next_record_tick()?.is_some_and(|next| next <= tick) {
             let Some(Ok(record)) = self.records.next() else { break };
             match record.kind {
-                RecordKind::Outcome(_) => has_state = true,
-                RecordKind::Hash(recorded) => hash = hash.or(Some((record.position, recorded))),
-                RecordKind::Input(bytes) => bytes.hash(&mut inputs),
+                RecordKind::Outcome { .. } => has_state = true,
+                RecordKind::Hash { hash: recorded, .. } => {
+                    hash = hash.or(Some((record.position, recorded)))
+                }
+                RecordKind::Input { bytes, .. } => bytes.hash(&mut inputs),
                 _ => {}
             }
         }

@@ -4,29 +4,29 @@ use tickback_core::{Snapshot, Tick};
 
 use crate::Position;
 
-/// Snapshots on a cadence, thinned to a byte budget.
+/// Snapshots at an interval, thinned to a byte budget.
 ///
 /// It works alone, and a [`Player`](crate::Player) that is given one keeps the states that it
 /// computes from inputs. Past the budget it drops the checkpoint whose neighbours are closest, so
 /// the rest stay evenly spread. The earliest is always kept.
 #[derive(Debug, Clone)]
 pub struct Checkpoints {
-    cadence: u64,
+    interval: u64,
     budget_bytes: usize,
     bytes: usize,
     held: Vec<(Position, Snapshot)>,
 }
 
 impl Checkpoints {
-    /// An empty set that wants a checkpoint every `cadence` ticks.
-    pub fn new(cadence: u64, budget_bytes: usize) -> Self {
-        Self { cadence: cadence.max(1), budget_bytes, bytes: 0, held: Vec::new() }
+    /// An empty set that wants a checkpoint every `interval` ticks.
+    pub fn new(interval: u64, budget_bytes: usize) -> Self {
+        Self { interval: interval.max(1), budget_bytes, bytes: 0, held: Vec::new() }
     }
 
-    /// Whether the nearest checkpoint in or before `tick` is a whole cadence back.
+    /// Whether the nearest checkpoint in or before `tick` is a whole interval back.
     pub fn is_due(&self, tick: Tick) -> bool {
         self.nearest(Position::end_of(tick))
-            .is_none_or(|(position, _)| tick.since(position.tick()) >= self.cadence)
+            .is_none_or(|(position, _)| tick.since(position.tick()) >= self.interval)
     }
 
     /// Keeps `snapshot` as the state at `position`, and thins.

@@ -24,7 +24,7 @@ pub use log::{
 };
 pub use medium::Medium;
 pub use play::{
-    ColdCheck, Divergence, Ghost, GhostMode, GhostOptions, Mismatch, OutcomesOnly, PlayError,
+    BuildMismatch, ColdCheck, Divergence, Ghost, GhostMode, GhostOptions, OutcomesOnly, PlayError,
     PlayOptions, Player, Replayer, ReplayerError, SeekError, Snap, Standing,
 };
 pub use position::{Position, Target};

@@ -9,7 +9,7 @@ use tickback_core::{Persist, Tick};
 /// A tick's entries are numbered from 1, and the state at a position is that after its entry.
 /// Sequence 0 is the start of the tick. It prints as `tick.sequence`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Persist)]
-#[persist(crate = tickback_core)]
+#[persist(crate = tickback_core, name = "tickback.log_position")]
 pub struct Position {
     tick: Tick,
     sequence: u32,

@@ -90,13 +90,23 @@ impl<R> Replay<R> {
         self.recorder.log()
     }
 
+    /// The recorder.
+    pub fn recorder(&self) -> &Recorder {
+        &self.recorder
+    }
+
     /// The recorder, to add entries.
-    pub fn recorder(&mut self) -> &mut Recorder {
+    pub fn recorder_mut(&mut self) -> &mut Recorder {
         &mut self.recorder
     }
 
-    /// The player. It sees what the recorder has [published](Recorder::publish).
-    pub fn player(&mut self) -> &mut Player<R> {
+    /// The player.
+    pub fn player(&self) -> &Player<R> {
+        &self.player
+    }
+
+    /// The player, to change. It sees what the recorder has [published](Recorder::publish).
+    pub fn player_mut(&mut self) -> &mut Player<R> {
         &mut self.player
     }
 

@@ -3,4 +3,5 @@
 #![forbid(unsafe_code)]
 
 pub mod editing;
+mod player;
 pub mod rollback;

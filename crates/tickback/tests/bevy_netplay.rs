@@ -82,7 +82,7 @@ fn take_notes(
 ) {
     let advance = running.driver().last_advance();
     seen.rollbacks += u32::from(advance.rolled_back_to().is_some());
-    seen.hashes.extend(advance.confirmed().map(|tick| tick.hash().unwrap()));
+    seen.hashes.extend(advance.confirmed().map(|tick| tick.state_hash().unwrap()));
     for EffectMessage(event) in effects.read() {
         if event.status == EffectStatus::Confirmed && event.tick < Tick(TICKS) {
             seen.confirmed.push((event.tick, event.effect));

@@ -3,9 +3,9 @@
 //! The first byte picks the receiver. Each message after it has a 16-bit length. A region message
 //! is given uncompressed and without its snapshot's frame, so that it gets past the checksum.
 
-use tickback::editing::{EditLimits, Event};
+use tickback::editing::EditLimits;
 
-use super::peers::{ClientPeer, Session, player};
+use super::peers::{ClientPeer, Event, Session, player};
 use super::village::{Edit, Village};
 use crate::forge::{payload, seal};
 

@@ -3,21 +3,47 @@
 use hecs::World;
 use tickback::StateHash;
 use tickback::editing::{
-    Client, EditId, EditLimits, Event, Host, PlayerId, RegionError, SessionId, SubmitError,
+    self, Client, EditId, EditLimits, Host, PlayerId, ProtocolError, RegionError, Rejection,
+    SessionId, SubmitError,
 };
 use tickback::prelude::*;
 
 use super::model::Model;
 use super::village::{self, Edit, Ground, Refusal, SEED, Village};
 
-pub type VillageEvent = Event<i32, &'static str, Refusal>;
+/// An [`editing::Event`] that a test can write down, to compare with.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Event {
+    Effect(EditId, &'static str),
+    Accepted(EditId),
+    Rejected(EditId, Rejection<Refusal>),
+    Desync(i32),
+    Repaired(i32),
+    Joined(PlayerId),
+    Dropped(PlayerId, ProtocolError),
+}
+
+impl Event {
+    fn of(event: editing::Event<i32, &'static str, Refusal>) -> Self {
+        match event {
+            editing::Event::Effect { edit, effect, .. } => Self::Effect(edit, effect),
+            editing::Event::Accepted { edit, .. } => Self::Accepted(edit),
+            editing::Event::Rejected { edit, rejection, .. } => Self::Rejected(edit, rejection),
+            editing::Event::Desync { region, .. } => Self::Desync(region),
+            editing::Event::Repaired { region, .. } => Self::Repaired(region),
+            editing::Event::Joined { player, .. } => Self::Joined(player),
+            editing::Event::Dropped { player, error, .. } => Self::Dropped(player, error),
+            other => panic!("{other:?} is unknown"),
+        }
+    }
+}
 
 pub struct Peer<End> {
     pub end: End,
     pub store: Store,
     pub world: World,
     /// All that `update` has seen.
-    pub events: Vec<VillageEvent>,
+    pub events: Vec<Event>,
 }
 
 pub type HostPeer = Peer<Host<Village>>;
@@ -57,11 +83,11 @@ macro_rules! common_methods {
 
         pub fn update(&mut self) {
             self.end.update(&mut self.store, &mut self.world);
-            self.events.extend(std::iter::from_fn(|| self.end.next_event()));
+            self.events.extend(std::iter::from_fn(|| self.end.next_event()).map(Event::of));
         }
 
         pub fn checksum(&mut self, region: i32) -> StateHash {
-            self.end.regions().checksum(&mut self.store, &self.world, region).unwrap()
+            self.end.regions().state_hash(&mut self.store, &self.world, region).unwrap()
         }
     };
 }
@@ -88,7 +114,7 @@ impl ClientPeer {
 
 /// The player of the client with this index.
 pub fn player(index: usize) -> PlayerId {
-    PlayerId(index as u16 + 1)
+    PlayerId(index as u32 + 1)
 }
 
 pub struct Session {
@@ -153,7 +179,7 @@ impl Session {
     /// The client holds every edited region, and what it holds is the host's.
     pub fn assert_agrees(&mut self, index: usize) {
         let (host, client) = (&mut self.host, &mut self.clients[index]);
-        assert!(client.end.is_settled() && client.end.position() == Some(host.end.position()));
+        assert!(client.end.is_settled() && client.end.revision() == Some(host.end.revision()));
         assert!(host.end.edited_regions().all(|region| client.end.regions().contains(region)));
         client.end.regions().iter().for_each(|region| host.explore(region).unwrap());
         assert_eq!(

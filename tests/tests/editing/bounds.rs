@@ -1,7 +1,7 @@
 //! Every limit, and clients that ignore them. Forged messages follow `docs/editing.md`.
 
-use tickback::editing::{EditLimits, Event, ProtocolError, RegionError, Rejection, SubmitError};
-use tickback_tests::editing::peers::{Session, player};
+use tickback::editing::{EditLimits, ProtocolError, RegionError, Rejection, SubmitError};
+use tickback_tests::editing::peers::{Event, Session, player};
 use tickback_tests::editing::village::{EDGE, Edit};
 
 const RAISE: Edit = Edit::Raise { x: 1, radius: 0, by: 1 };
@@ -17,9 +17,10 @@ fn assert_only_the_culprit_is_dropped(mut session: Session, reason: &str) {
     let drops: Vec<_> = session.host.events.iter().filter(is_drop).collect();
     let [Event::Dropped(culprit, error)] = drops[..] else { panic!("{drops:?}") };
     assert!(*culprit == player(0) && error.to_string().contains(reason), "{error}");
-    let told = Err(ProtocolError::Closed(error.to_string()));
+    let why = error.to_string();
     let [farewell] = &session.intercept(0)[..] else { panic!("the queue is kept") };
-    assert_eq!(session.clients[0].end.receive(farewell), told);
+    let told = session.clients[0].end.receive(farewell);
+    assert!(matches!(told, Err(ProtocolError::Closed { reason, .. }) if reason == why));
 
     session.clients[1].submit(&RAISE).unwrap();
     session.settle();
@@ -33,7 +34,8 @@ fn assert_only_the_culprit_is_dropped(mut session: Session, reason: &str) {
 fn pending_edits_wait_at_the_limit() {
     let mut session = Session::new(1, EditLimits::default().with_pending_edits(2));
     (0..2).for_each(|_| _ = session.clients[0].submit(&RAISE).unwrap());
-    assert_eq!(session.clients[0].submit(&RAISE), Err(SubmitError::TooManyPending(2)));
+    let refused = session.clients[0].submit(&RAISE);
+    assert!(matches!(refused, Err(SubmitError::TooManyPending { limit: 2, .. })));
     session.settle();
     session.clients[0].submit(&RAISE).unwrap();
 }
@@ -44,7 +46,7 @@ fn edits_and_regions_keep_to_their_sizes() {
     let client = &mut session.clients[0];
     assert!(matches!(client.submit(&sign(2000)), Err(SubmitError::TooLarge { limit: 1024, .. })));
     assert_eq!(client.submit(&sign(900)), Err(SubmitError::Rejected(Rejection::RegionFull)));
-    assert!(matches!(client.explore(EDGE), Err(RegionError::OutsideWorld(_))));
+    assert!(matches!(client.explore(EDGE), Err(RegionError::OutsideWorld { .. })));
     client.submit(&sign(10)).unwrap();
 
     let mut cramped = Session::new(0, EditLimits::default().with_region_bytes(10));
@@ -64,14 +66,15 @@ fn unread_events_pause_the_work_and_lose_nothing() {
     (0..3).for_each(|_| session.clients[0].update());
     assert_eq!(session.clients[0].events.len(), 10);
     (0..2).for_each(|_| _ = session.host.submit(&RAISE).unwrap());
-    assert_eq!(session.host.submit(&RAISE), Err(SubmitError::UnreadEvents(4)));
+    assert!(matches!(session.host.submit(&RAISE), Err(SubmitError::UnreadEvents { limit: 3, .. })));
 }
 
 #[test]
 fn a_game_that_explores_100_000_regions_at_once_is_made_to_wait() {
     let mut session = Session::new(1, EditLimits::default().with_waiting_regions(500));
     let refusals = (0..100_000).filter_map(|region| session.clients[0].explore(region).err());
-    assert_eq!(refusals.filter(|error| *error == RegionError::TooManyWaiting(500)).count(), 99_500);
+    let is_full = |error: &_| matches!(error, RegionError::TooManyWaiting { limit: 500, .. });
+    assert_eq!(refusals.filter(is_full).count(), 99_500);
     assert!(session.up(0).concat().len() < 64 * 4 + 10);
     assert_eq!(session.up(0).len(), 0, "it waits for the answer");
     session.settle();

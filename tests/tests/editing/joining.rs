@@ -1,11 +1,11 @@
 //! Newcomers, explorers, those who come back, and saved worlds.
 
 use tickback::editing::{
-    Client, EditLimits, Event, PlayerId, ProtocolError, RegionError, Rejection, SetupError,
+    Client, EditLimits, PlayerId, ProtocolError, RegionError, Rejection, SetupError,
 };
 use tickback::prelude::*;
 use tickback_tests::editing::model::Model;
-use tickback_tests::editing::peers::{ClientPeer, HostPeer, Session, player};
+use tickback_tests::editing::peers::{ClientPeer, Event, HostPeer, Session, player};
 use tickback_tests::editing::village::{self, CELLS, Edit, Ground, Refusal, Village};
 
 fn raise(region: i32, by: i32) -> Edit {
@@ -151,7 +151,7 @@ fn a_saved_world_is_adopted_by_a_new_session() {
     session.host.end.connect(player(0)).unwrap();
     let welcome = session.intercept(0).remove(0);
     let refused = session.clients[0].end.receive(&welcome);
-    assert!(matches!(refused, Err(ProtocolError::OtherSession(_))));
+    assert!(matches!(refused, Err(ProtocolError::WrongSession { .. })));
     let newcomer = session.add(Village::default());
     session.settle();
     assert_eq!(session.clients[newcomer].model(), expected);

@@ -1,7 +1,7 @@
 //! Local edits, the host's order, rejection and effects.
 
-use tickback::editing::{EditLimits, Event, Rejection, SubmitError};
-use tickback_tests::editing::peers::Session;
+use tickback::editing::{EditLimits, Rejection, SubmitError};
+use tickback_tests::editing::peers::{Event, Session};
 use tickback_tests::editing::village::{Edit, Refusal, SEED, first_height};
 use tickback_tests::game::Rng;
 

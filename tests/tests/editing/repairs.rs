@@ -2,11 +2,11 @@
 
 use std::collections::VecDeque;
 
-use tickback::editing::{EditLimits, Event, ProtocolError};
+use tickback::editing::{EditLimits, ProtocolError};
 use tickback::prelude::*;
 use tickback::{DecodeError, Scope};
 use tickback_tests::editing::messages::{region_message, region_snapshot};
-use tickback_tests::editing::peers::{Session, player};
+use tickback_tests::editing::peers::{Event, Session, player};
 use tickback_tests::editing::village::{self, Edit, Ground, SEED, Village, first_height};
 
 /// The client holds regions 0 to 3, and region 1 is damaged.
@@ -23,7 +23,7 @@ fn a_mismatch_names_the_region_and_pending_edits_survive_the_repair() {
     let mut session = damaged();
     let hosts = session.host.submit(&Edit::Raise { x: 7, radius: 1, by: 1 }).unwrap();
     session.down(0);
-    assert_eq!(session.clients[0].events, [Event::Effect(hosts, "thud"), Event::Mismatch(1)]);
+    assert_eq!(session.clients[0].events, [Event::Effect(hosts, "thud"), Event::Desync(1)]);
     session.up(0);
     session.clients[0].submit(&Edit::Raise { x: 5, radius: 0, by: 7 }).unwrap();
     session.down(0);
@@ -44,7 +44,7 @@ fn verifying_finds_a_lost_entity_where_nobody_edits() {
     client.store.despawn(&mut client.world, hut);
     (0..4).for_each(|region| client.verify(region).unwrap());
     session.settle();
-    assert_eq!(session.clients[0].events[..2], [Event::Mismatch(1), Event::Mismatch(3)]);
+    assert_eq!(session.clients[0].events[..2], [Event::Desync(1), Event::Desync(3)]);
     session.assert_agrees(0);
 }
 
@@ -93,7 +93,7 @@ fn two_regions_do_not_reinfect_each_other_while_edits_span_them() {
             session.up(0);
             session.host.submit(&Edit::Flatten { x: 7 + step % 2, radius: 1 }).unwrap();
             if step == 25 {
-                assert!(session.clients[0].events.contains(&Event::Mismatch(2)));
+                assert!(session.clients[0].events.contains(&Event::Desync(2)));
                 session.clients[0].events.clear();
             }
         }

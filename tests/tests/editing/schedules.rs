@@ -3,9 +3,9 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use tickback::editing::{EditId, EditLimits, Event, ProtocolError, SubmitError};
+use tickback::editing::{EditId, EditLimits, ProtocolError, SubmitError};
 use tickback_tests::editing::model::Model;
-use tickback_tests::editing::peers::{ClientPeer, Session, VillageEvent, player};
+use tickback_tests::editing::peers::{ClientPeer, Event, Session, player};
 use tickback_tests::editing::village::{CELLS, Edit, Village};
 use tickback_tests::game::Rng;
 
@@ -89,7 +89,7 @@ impl Run {
         };
         match submitted {
             Ok(id) => assert_eq!(self.edits.insert(id, edit), None),
-            Err(SubmitError::Rejected(_) | SubmitError::TooManyPending(_)) => {}
+            Err(SubmitError::Rejected(_) | SubmitError::TooManyPending { .. }) => {}
             Err(other) => panic!("{other}"),
         }
     }
@@ -111,7 +111,7 @@ impl Run {
             if flight.is_to_host {
                 host.end.receive(player(flight.client), &flight.message).unwrap();
             } else if let Err(error) = clients[flight.client].end.receive(&flight.message) {
-                assert!(matches!(error, ProtocolError::Closed(_)), "{error}");
+                assert!(matches!(error, ProtocolError::Closed { .. }), "{error}");
             }
         }
         host.update();
@@ -131,7 +131,7 @@ impl Run {
     /// A client shows the host's order as far as it has heard, and its pending edits on top.
     fn check_prediction(&self, index: usize) {
         let client = &self.session.clients[index];
-        let is_heard = |event: &&VillageEvent| match event {
+        let is_heard = |event: &&Event| match event {
             Event::Effect(id, _) => id.author() != player(index),
             other => accepted(other).is_some(),
         };
@@ -202,29 +202,29 @@ impl Run {
             assert!(submitted.into_iter().all(|id| fired.contains(id)));
         }
         let is_stall = |error: &_| {
-            matches!(error, ProtocolError::Stalled(_)) && self.limits != EditLimits::default()
+            matches!(error, ProtocolError::Stalled { .. }) && self.limits != EditLimits::default()
         };
         assert!(drops(&host.events).all(is_stall));
-        let is_told = |error: &_| matches!(error, ProtocolError::Closed(_));
+        let is_told = |error: &_| matches!(error, ProtocolError::Closed { .. });
         assert!(clients.iter().all(|client| drops(&client.events).all(is_told)));
     }
 }
 
-fn accepted(event: &VillageEvent) -> Option<EditId> {
+fn accepted(event: &Event) -> Option<EditId> {
     if let Event::Accepted(id) = event { Some(*id) } else { None }
 }
 
-fn effects(events: &[VillageEvent]) -> impl Iterator<Item = EditId> {
+fn effects(events: &[Event]) -> impl Iterator<Item = EditId> {
     events
         .iter()
         .filter_map(|event| if let Event::Effect(id, _) = event { Some(*id) } else { None })
 }
 
-fn drops(events: &[VillageEvent]) -> impl Iterator<Item = &ProtocolError> {
+fn drops(events: &[Event]) -> impl Iterator<Item = &ProtocolError> {
     events.iter().filter_map(|event| if let Event::Dropped(_, e) = event { Some(e) } else { None })
 }
 
-fn decisions(events: &[VillageEvent]) -> impl Iterator<Item = (EditId, &VillageEvent)> {
+fn decisions(events: &[Event]) -> impl Iterator<Item = (EditId, &Event)> {
     events.iter().filter_map(|event| match event {
         Event::Accepted(id) | Event::Rejected(id, _) => Some((*id, event)),
         _ => None,

@@ -5,7 +5,7 @@ use tickback::LoadOptions;
 use tickback::hecs_0_11::Hecs;
 use tickback::prelude::*;
 use tickback::replay::{
-    Log, Mismatch, PlayError, PlayOptions, Player, Position, Recorder, Replayer, ReplayerError,
+    BuildMismatch, Log, PlayError, PlayOptions, Player, Position, Recorder, Replayer, ReplayerError,
 };
 use tickback_tests::game::{Game, Health, schema_builder};
 use tickback_tests::replays::{BUILD, Level, Rules};
@@ -62,13 +62,17 @@ fn inputs_from_another_build_are_refused_by_fingerprint_unless_overridden() {
     ];
     for (which, error) in refusals {
         let error = error.unwrap();
-        assert!(matches!(&error, PlayError::OtherBuild(mismatches) if mismatches.len() == 1));
+        assert!(
+            matches!(&error, PlayError::WrongBuild { mismatches, .. } if mismatches.len() == 1)
+        );
         assert!(error.to_string().contains(&format!("the {which} fingerprint differs")), "{error}");
     }
 
     let options = PlayOptions::new("later").allow_other_build();
     let mut player = Player::with_replayer(&log, &same.store, options, Rules::default()).unwrap();
-    assert!(matches!(player.mismatches(), [Mismatch::Build { recorded, .. }] if recorded == BUILD));
+    assert!(
+        matches!(player.mismatches(), [BuildMismatch::Build { recorded, .. }] if recorded == BUILD)
+    );
     let position =
         player.seek(&mut same.store, &mut same.world, Tick(19), TransientPolicy::Keep).unwrap();
     assert_eq!(same.capture(), session.truth[&position]);
@@ -94,7 +98,7 @@ fn outcomes_follow_the_migrations_of_saves() {
         Store::new(Schema::builder().component::<Hearts>().build().unwrap(), WorldId(1));
     let error = Player::new(&log, &unmigrated, options.clone()).unwrap_err();
     assert!(
-        matches!(error, PlayError::OtherSchema { .. }) && error.to_string().contains("health"),
+        matches!(error, PlayError::WrongSchema { .. }) && error.to_string().contains("health"),
         "{error}"
     );
 
@@ -103,7 +107,10 @@ fn outcomes_follow_the_migrations_of_saves() {
         .migration(|old: Health| Ok(Hearts(u64::from(old.0) * 10)));
     let (mut store, mut world) = (Store::new(schema.build().unwrap(), WorldId(1)), World::new());
     let mut player = Player::new(&log, &store, options).unwrap();
-    assert!(matches!(player.mismatches(), [Mismatch::Build { .. }, Mismatch::Schema { .. }]));
+    assert!(matches!(
+        player.mismatches(),
+        [BuildMismatch::Build { .. }, BuildMismatch::Schema { .. }]
+    ));
     for tick in [7, 2, 8] {
         player.seek(&mut store, &mut world, Tick(tick), TransientPolicy::Keep).unwrap();
         player.advance(&mut store, &mut world).unwrap();
@@ -117,7 +124,7 @@ fn another_worlds_log_is_played_only_on_purpose() {
     let mut store = Store::new(schema_builder().build().unwrap(), WorldId(2));
     assert!(matches!(
         Player::new(&log, &store, PlayOptions::new(BUILD)),
-        Err(PlayError::OtherWorld { .. })
+        Err(PlayError::WrongWorld { .. })
     ));
     let mut player =
         Player::new(&log, &store, PlayOptions::new(BUILD).allow_other_world()).unwrap();

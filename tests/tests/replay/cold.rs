@@ -23,7 +23,7 @@ fn a_true_recording_passes_with_something_compared() {
 fn with_wrong_checkpoint(spoil: impl Fn(&mut Game)) -> Log {
     let mut game = Game::default();
     game.spawn((Health(1),));
-    let options = Level::Inputs.options(10).with_hash_every(1000);
+    let options = Level::Inputs.options(10).with_hash_interval(1000);
     let mut recorder = Recorder::in_memory(&game.store, options).unwrap();
     for tick in (0..40).map(Tick) {
         let mut copy = Game::default();

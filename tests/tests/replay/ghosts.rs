@@ -227,7 +227,7 @@ fn a_ghost_of_inputs_snaps_only_to_a_state_that_is_stored_or_given() {
 
     let other_type =
         Ghost::spawn(&log, &mut live.store, &mut live.world, options().with_inputs::<Mark>());
-    assert!(matches!(other_type, Err(PlayError::OtherBuild(_))));
+    assert!(matches!(other_type, Err(PlayError::WrongBuild { .. })));
     assert!(matches!(
         ghost.advance_with(&mut live.store, &mut live.world, mark),
         Err(PlayError::Input { .. })

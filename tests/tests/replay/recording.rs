@@ -121,11 +121,11 @@ fn a_refused_entry_changes_nothing() {
         (recorder.keyed(&[0; 1025]).record_input(Tick(5), &command), "over the limit of 1024"),
         (
             recorder.record_outcome_from(Tick(5), &state.with_world_id(WorldId(9))),
-            "this log's world",
+            "the state is of world 9, but the log is of world 1",
         ),
         (
             recorder.record_outcome_from(Tick(5), &state.narrowed(&Scope::all_entities()).unwrap()),
-            "this log's scope",
+            "holds only a scope",
         ),
         (
             recorder.keyed("").record_outcome(Tick(6), &mut game.store, &game.world),
@@ -143,7 +143,7 @@ fn a_refused_entry_changes_nothing() {
         (Position::new(Tick(5), 1), 2, Some(&[][..]))
     );
     assert!(
-        matches!(&records[0].kind, RecordKind::Input(bytes) if decode_value(bytes) == Ok(command))
+        matches!(&records[0].kind, RecordKind::Input { bytes, .. } if decode_value(bytes) == Ok(command))
     );
 }
 
@@ -331,7 +331,7 @@ fn one_call_sets_up_a_history_to_seek_in_and_resume_from() {
     let mut hashes = Vec::new();
     for tick in (0..20).map(Tick) {
         game.step();
-        replay.recorder().record_outcome(tick, &mut game.store, &game.world).unwrap();
+        replay.recorder_mut().record_outcome(tick, &mut game.store, &game.world).unwrap();
         hashes.push(game.hash());
     }
     assert_eq!(replay.advance(&mut game.store, &mut game.world).unwrap(), None);
@@ -340,7 +340,7 @@ fn one_call_sets_up_a_history_to_seek_in_and_resume_from() {
     assert_eq!((game.hash(), replay.position()), (hashes[8], position));
     assert_eq!(replay.resume().unwrap(), position);
     game.spawn((Health(2),));
-    let end = replay.recorder().record_outcome(Tick(9), &mut game.store, &game.world).unwrap();
+    let end = replay.recorder_mut().record_outcome(Tick(9), &mut game.store, &game.world).unwrap();
     assert_eq!((replay.position(), replay.resume().unwrap()), (Some(end), Some(end)));
     let log = replay.finish().unwrap();
     assert_eq!(
@@ -358,9 +358,9 @@ fn a_noted_jump_is_stored_as_an_outcome() {
         game.step();
         if tick == Tick(4) {
             game.spawn((Health(1),));
-            replay.recorder().note_jump();
+            replay.recorder_mut().note_jump();
         }
-        replay.recorder().record_tick(tick, &mut game.store, &game.world).unwrap();
+        replay.recorder_mut().record_tick(tick, &mut game.store, &game.world).unwrap();
     }
     let live = game.capture();
     replay.seek(&mut game.store, &mut game.world, Tick(0), TransientPolicy::Keep).unwrap();

@@ -136,7 +136,7 @@ fn a_seek_does_not_go_on_from_a_world_that_was_changed() {
     let position = viewer.seek(Tick(19)).unwrap();
     assert_eq!(viewer.game.capture(), session.truth[&position]);
 
-    let (mut game, options) = (viewer.game, PlayOptions::new(BUILD).ignore_drift());
+    let (mut game, options) = (viewer.game, PlayOptions::new(BUILD).ignore_divergence());
     let player = Player::with_replayer(&log, &game.store, options, Rules::default()).unwrap();
     let mut player = player.with_checkpoints(Checkpoints::new(1, 1 << 20));
     player.seek(&mut game.store, &mut game.world, Tick(15), TransientPolicy::Keep).unwrap();
@@ -150,7 +150,7 @@ fn a_seek_does_not_go_on_from_a_world_that_was_changed() {
 fn ticks_without_entries_advance_an_input_driven_game() {
     let mut session = Session::new(Level::Inputs, 1);
     session.most_entries = 0;
-    let options = Level::Inputs.options(1000).with_hash_every(1000);
+    let options = Level::Inputs.options(1000).with_hash_interval(1000);
     let mut recorder = Recorder::in_memory(&session.game.store, options).unwrap();
     session.play(&mut recorder, 150);
     let log = recorder.finish().unwrap();
@@ -185,15 +185,15 @@ fn a_failed_seek_leaves_the_world_or_says_where_it_stands() {
 }
 
 #[test]
-fn recorded_hashes_catch_drift_during_playback() {
+fn recorded_hashes_catch_a_divergence_during_playback() {
     let mut viewer = Viewer::new(&recorded(Level::Inputs, 100, 40).1);
     viewer.player.replayer_mut().errs_at = Some(Tick(17));
-    let (error, drifted) = (viewer.seek(Tick(30)).unwrap_err(), Position::start_of(Tick(18)));
+    let (error, diverged) = (viewer.seek(Tick(30)).unwrap_err(), Position::start_of(Tick(18)));
     assert!(
-        matches!(error.cause, PlayError::Drift { position, .. } if position == drifted),
+        matches!(error.cause, PlayError::Diverged { position, .. } if position == diverged),
         "{error}"
     );
-    assert_eq!(error.standing, Standing::At(drifted));
+    assert_eq!(error.standing, Standing::At(diverged));
 }
 
 #[test]
@@ -240,6 +240,12 @@ fn a_scoped_recording_restores_only_its_scope() {
     expected[0].health = Some(Health(1));
     let mut player =
         Player::new(&recorder.finish().unwrap(), &game.store, PlayOptions::new(BUILD)).unwrap();
+    let before = game.capture();
+    for options in [RestoreOptions::from(TransientPolicy::Despawn), RestoreMode::Spawn.into()] {
+        let error = player.seek(&mut game.store, &mut game.world, Tick(0), options).unwrap_err();
+        assert!(matches!(error.cause, PlayError::ScopedLog), "{error}");
+        assert_eq!((error.standing, &game.capture()), (Standing::Unchanged, &before));
+    }
     player.seek(&mut game.store, &mut game.world, Tick(0), TransientPolicy::Keep).unwrap();
     assert_eq!((game.seen(), expected[1].id), (expected, outside));
 }

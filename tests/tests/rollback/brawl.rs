@@ -137,7 +137,7 @@ impl Audience {
         self.rollbacks += u64::from(advance.rolled_back_to().is_some());
         for confirmed in advance.confirmed() {
             self.confirmed_inputs.push(confirmed.inputs().clone());
-            if let Some(hash) = confirmed.hash() {
+            if let Some(hash) = confirmed.state_hash() {
                 let entry = (hash, confirmed.inputs().clone());
                 assert_eq!(self.history.ticks.insert(confirmed.tick(), entry), None);
             }

@@ -10,7 +10,7 @@ fn new_peer() -> Peer {
 }
 
 fn report_of(peer: &Peer, tick: u64) -> HashReport {
-    HashReport { tick: Tick(tick), hash: peer.audience.history.ticks[&Tick(tick)].0 }
+    HashReport::new(Tick(tick), peer.audience.history.ticks[&Tick(tick)].0)
 }
 
 /// Plays one tick in which B's fighter gets a wound that the other peers know nothing of.
@@ -84,7 +84,7 @@ fn retention_is_bounded_and_says_so() {
     let retained = (0..=600).filter(|tick| peer.driver.retained_snapshot(Tick(*tick)).is_some());
     assert!(retained.eq([596, 598, 600]));
 
-    let wrong = |tick| HashReport { tick: Tick(tick), hash: StateHash::from_bits(1) };
+    let wrong = |tick| HashReport::new(Tick(tick), StateHash::from_bits(1));
     let mut add = |peer_number, tick| peer.driver.add_hash(PlayerId(peer_number), wrong(tick));
     assert!(matches!(add(1, 2), Err(HashError::NotHeld { .. })));
     assert!(matches!(add(1, 599), Err(HashError::OffInterval { interval: 2, .. })));
@@ -93,6 +93,19 @@ fn retention_is_bounded_and_says_so() {
     let refused = (0..5_000).find_map(|peer_number| add(peer_number, 700).err());
     assert!(matches!(refused, Some(HashError::TooManyWaiting { .. })));
     assert!(matches!(peer.play().desyncs(), [desync] if desync.snapshot().is_none()));
+}
+
+#[test]
+fn a_hash_report_has_fixed_bytes_and_one_of_another_version_is_refused() {
+    let (mut peer, mut bytes) = (Peer::new(2, RollbackOptions::default()), Vec::new());
+    let report = HashReport::new(Tick(30), StateHash::from_bits(7));
+    tickback::encode_value(&report, &mut bytes).unwrap();
+    let version = StateHash::VERSION.to_le_bytes();
+    assert_eq!(bytes, [&30u64.to_le_bytes()[..], &7u64.to_le_bytes(), &version].concat());
+    let mut add = |bytes: &[u8]| peer.driver.add_hash(B, tickback::decode_value(bytes).unwrap());
+    assert_eq!(add(&bytes), Ok(()));
+    bytes[16] = 99;
+    assert!(matches!(add(&bytes), Err(HashError::Version { found: 99, .. })));
 }
 
 #[test]
@@ -107,7 +120,7 @@ fn a_peer_recovers_from_a_snapshot_of_the_past_the_window_or_the_future() {
         (50..55).for_each(|_| _ = peer.advance());
         let effects_before = peer.audience.history.effects.len();
 
-        peer.recover(Tick(host_tick), host.driver.confirmed_snapshot().unwrap());
+        peer.recover(Tick(host_tick), host.driver.confirmed_snapshot().unwrap().1);
         let resumes = host_tick.max(50);
         for tick in (resumes..55).map(Tick) {
             [A, B].into_iter().for_each(|player| peer.hear(player, tick));
@@ -147,7 +160,7 @@ fn a_player_who_joins_at_tick_500_has_the_hosts_hash_on_every_later_tick() {
     host.play_until(490);
     host.driver.join(c, joins).unwrap();
     let (tick, bytes) =
-        (host.driver.confirmed_tick(), host.driver.confirmed_snapshot().unwrap().to_bytes());
+        (host.driver.confirmed_tick(), host.driver.confirmed_snapshot().unwrap().1.to_bytes());
     host.play_until(500);
 
     let mut joiner = Peer::new(0, RollbackOptions::default());

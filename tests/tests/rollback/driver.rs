@@ -154,7 +154,7 @@ fn the_roster_refuses_what_peers_could_not_agree_on() {
     let (driver, c) = (&mut peer.driver, PlayerId(2));
     assert_eq!(driver.join(A, Tick(0)), Ok(()));
     assert!(matches!(driver.join(A, Tick(7)), Err(RosterError::AlreadyJoined { .. })));
-    assert!(matches!(driver.leave(A, Tick(4)), Err(RosterError::AlreadyFinal { .. })));
+    assert!(matches!(driver.leave(A, Tick(4)), Err(RosterError::AlreadyConfirmed { .. })));
     assert!(matches!(driver.leave(c, Tick(7)), Err(RosterError::NotJoined { .. })));
     assert!(matches!(driver.join(c, Tick(7)), Err(RosterError::Full { limit: 2, .. })));
     assert_eq!([driver.leave(B, Tick(7)), driver.leave(B, Tick(7))], [Ok(()), Ok(())]);

@@ -311,7 +311,9 @@ fn confirmed_ticks_are_recorded_with_or_without_sparse_saving() {
         for _ in 0..200 {
             players[1].play();
             let advance = players[0].play();
-            hashes.extend(advance.confirmed().filter_map(|tick| Some((tick.tick(), tick.hash()?))));
+            hashes.extend(
+                advance.confirmed().filter_map(|tick| Some((tick.tick(), tick.state_hash()?))),
+            );
             recorders.iter_mut().for_each(|recorder| recorder.record_confirmed(&advance).unwrap());
         }
         players[0].assert_on_time();

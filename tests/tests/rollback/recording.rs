@@ -9,7 +9,7 @@ use crate::brawl::{A, B, Fighter, Peer, new_world, step};
 
 /// A recorder of inputs and one of outcomes.
 pub fn recorders(store: &Store) -> [Recorder; 2] {
-    let options = RecordOptions::new("brawl").with_checkpoint_every(25);
+    let options = RecordOptions::new("brawl").with_checkpoint_interval(25);
     [options.clone().with_inputs::<Inputs<u8>>(), options]
         .map(|options| Recorder::in_memory(store, options).unwrap())
 }
@@ -64,8 +64,7 @@ fn a_recovery_is_recorded_as_an_outcome() {
                     .into_iter()
                     .for_each(|fighter| fighter.wounds += 1);
                 host.play_until(12 + skipped);
-                let (tick, state) =
-                    (host.driver.confirmed_tick(), host.driver.confirmed_snapshot().unwrap());
+                let (tick, state) = host.driver.confirmed_snapshot().unwrap();
                 let advance = peer
                     .driver
                     .recover(&mut peer.store, &mut peer.world, tick, state, step)

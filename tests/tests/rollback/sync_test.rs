@@ -1,6 +1,6 @@
 use hecs::World;
 use tickback::prelude::*;
-use tickback::rollback::{Inputs, Mismatch, RollbackOptions, Step, SyncTest, SyncTestError};
+use tickback::rollback::{Divergence, Inputs, RollbackOptions, Step, SyncTest, SyncTestError};
 
 use crate::brawl::{self, Cue, new_world, on_time, scripted};
 
@@ -16,7 +16,7 @@ struct Cart {
 struct Boost(u32);
 
 /// Runs `step` on two carts for 30 ticks. The first has an unregistered component.
-fn mismatch_of(mut step: impl FnMut(&mut World, &mut Step<u8, Cue>)) -> Option<Box<Mismatch>> {
+fn mismatch_of(mut step: impl FnMut(&mut World, &mut Step<u8, Cue>)) -> Option<Box<Divergence>> {
     let schema = Schema::builder().component::<Cart>().build().unwrap();
     let (mut store, mut world) = (Store::new(schema, WorldId(1)), World::new());
     let cart = || Cart { speed: -0.0, laps: 0, wobble: 0 };
@@ -27,7 +27,7 @@ fn mismatch_of(mut step: impl FnMut(&mut World, &mut Step<u8, Cue>)) -> Option<B
         match test.advance(&mut store, &mut world, Inputs::new(), |_, world, run| step(world, run))
         {
             Ok(_) => None,
-            Err(SyncTestError::Mismatch(mismatch)) => Some(mismatch),
+            Err(SyncTestError::Diverged(divergence)) => Some(divergence),
             Err(other) => panic!("{other}"),
         }
     })
@@ -37,7 +37,7 @@ fn carts(world: &mut World) -> impl Iterator<Item = &mut Cart> {
     world.query_mut::<&mut Cart>().into_iter()
 }
 
-fn named(mismatch: &Mismatch) -> (Tick, Option<&str>) {
+fn named(mismatch: &Divergence) -> (Tick, Option<&str>) {
     (mismatch.tick, mismatch.diff.changes()[0].path())
 }
 

@@ -12,7 +12,7 @@ struct Age(u32);
 pub fn play(transcript: &mut Transcript) -> Outcome {
     let schema = Schema::builder().component::<Age>().build()?;
     let (mut store, mut world) = (Store::new(schema, WorldId(1)), World::new());
-    let options = RecordOptions::new("wasm").with_checkpoint_every(40);
+    let options = RecordOptions::new("wasm").with_checkpoint_interval(40);
     let mut recorder = Recorder::in_memory(&store, options)?;
     for tick in (0..100).map(Tick) {
         store.spawn(&mut world, (Age(0),));

@@ -12,7 +12,7 @@ use tickback_benches::timing::{Lines, ratio, time};
 const REGIONS: u32 = 1000;
 const TILES: u64 = 10;
 /// A number that takes as many bytes as any.
-const PLAYER: PlayerId = PlayerId(u16::MAX);
+const PLAYER: PlayerId = PlayerId(u16::MAX as u32);
 
 #[derive(Persist)]
 struct Place(u32);

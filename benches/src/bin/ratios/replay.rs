@@ -75,8 +75,7 @@ fn record_vs_capture(path: &Path) -> f64 {
 fn steady_allocations(path: &Path) -> u64 {
     let mut bench = Bench::new(Kind::Standard, ENTITIES);
     let bound = bench.store.size_bound(&bench.world).with_spare_entities(ENTITIES / 10);
-    let mut recorder =
-        recorder(path, &bench.store, RecordOptions::new(BUILD).with_size_bound(bound));
+    let mut recorder = recorder(path, &bench.store, RecordOptions::new(BUILD).with_bound(bound));
     let mut tick = |_| {
         bench.churn(1);
         tickback_allocations::count(|| _ = record(&mut recorder, &mut bench))
@@ -88,7 +87,7 @@ fn steady_allocations(path: &Path) -> u64 {
 fn bytes_vs_snapshots(path: &Path) -> f64 {
     let mut bench = Bench::new(Kind::Standard, ENTITIES);
     let mut recorder =
-        recorder(path, &bench.store, RecordOptions::new(BUILD).with_checkpoint_every(300));
+        recorder(path, &bench.store, RecordOptions::new(BUILD).with_checkpoint_interval(300));
     for _ in 0..900 {
         bench.move_some(1);
         record(&mut recorder, &mut bench);

@@ -125,7 +125,7 @@ impl Driven {
             }
             let advance = driver.advance(store, world, step).expect("it fits");
             assert!(now.0 < RESIMULATED || advance.resimulated_ticks() == RESIMULATED);
-            advance.confirmed().last().and_then(|confirmed| confirmed.hash())
+            advance.confirmed().last().and_then(|confirmed| confirmed.state_hash())
         });
         total - churning
     }

@@ -13,6 +13,7 @@ use crate::{Bevy, StoreWorldExt, run_step};
 
 /// Any kind of ggrs session. Each converts into it.
 #[expect(clippy::large_enum_variant, reason = "a match has one")]
+#[non_exhaustive]
 pub enum GgrsSession<T: Config> {
     /// A player's.
     P2p(P2PSession<T>),

@@ -128,7 +128,7 @@ impl Hunt {
         let mut recorder = Recorder::create(
             path,
             &self.store,
-            RecordOptions::new("hunt 1.0").with_checkpoint_every(60),
+            RecordOptions::new("hunt 1.0").with_checkpoint_interval(60),
         )?;
         for key in ["start", HOSTILE] {
             recorder.keyed(key).record_outcome(Tick(0), &mut self.store, &self.world)?;
@@ -156,8 +156,8 @@ impl Hunt {
     ) -> Result<()> {
         let options = RecordOptions::new("hunt 1.0")
             .with_inputs::<u8>()
-            .with_checkpoint_every(100)
-            .with_hash_every(20);
+            .with_checkpoint_interval(100)
+            .with_hash_interval(20);
         let mut recorder = Recorder::create(path, &self.store, options)?;
         for tick in 0..last {
             recorder.record_tick(Tick(tick), &mut self.store, &self.world)?;

@@ -83,8 +83,12 @@ fn records(
     let describe = move |Record { position, key, kind, .. }| {
         let mut entry = json::position(position);
         match kind {
-            RecordKind::Input(bytes) if position > from => entry["input"] = json!(hex(&bytes)),
-            RecordKind::Hash(hash) if position >= from => entry["hash"] = json!(hash.to_string()),
+            RecordKind::Input { bytes, .. } if position > from => {
+                entry["input"] = json!(hex(&bytes))
+            }
+            RecordKind::Hash { hash, .. } if position >= from => {
+                entry["hash"] = json!(hash.to_string())
+            }
             _ => return None,
         }
         if let Some(key) = key {

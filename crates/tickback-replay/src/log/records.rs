@@ -24,12 +24,24 @@ pub struct Record {
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum RecordKind {
-    /// A resulting state, with its hash. [`Reader::state_at`](crate::Reader::state_at) gives the state.
-    Outcome(StateHash),
-    /// An input, as [`decode_value`](tickback_core::decode_value) reads it.
-    Input(Vec<u8>),
+    /// A resulting state. [`Reader::state_at`](crate::Reader::state_at) gives it.
+    #[non_exhaustive]
+    Outcome {
+        /// Its state hash.
+        hash: StateHash,
+    },
+    /// An input.
+    #[non_exhaustive]
+    Input {
+        /// The value, as [`decode_value`](tickback_core::decode_value) reads it.
+        bytes: Vec<u8>,
+    },
     /// The hash that the game's state had.
-    Hash(StateHash),
+    #[non_exhaustive]
+    Hash {
+        /// The state hash.
+        hash: StateHash,
+    },
 }
 
 /// The records of a log in order, one chunk in memory at a time.
@@ -70,9 +82,9 @@ impl Iterator for Records {
             {
                 self.next_item += 1;
                 let kind = match item.tag {
-                    Tag::Whole | Tag::Delta => RecordKind::Outcome(item.hash),
-                    Tag::Input => RecordKind::Input(batch.body(item).into()),
-                    Tag::Hash => RecordKind::Hash(item.hash),
+                    Tag::Whole | Tag::Delta => RecordKind::Outcome { hash: item.hash },
+                    Tag::Input => RecordKind::Input { bytes: batch.body(item).into() },
+                    Tag::Hash => RecordKind::Hash { hash: item.hash },
                 };
                 let key = batch.key(item).map(Vec::from);
                 return Some(Ok(Record { position: item.position, key, kind }));

@@ -17,25 +17,29 @@ pub enum PlayError {
     #[error(transparent)]
     Read(#[from] ReadError),
     /// The log's inputs are not known to give the same states in this build.
-    #[error("the inputs are from another build: {}", listed(.0))]
-    OtherBuild(Vec<Mismatch>),
-    /// The log is of another world than the store.
-    #[error("the log is of world {recorded}, not of world {current}")]
+    #[error("the inputs are from another build: {}", listed(mismatches))]
     #[non_exhaustive]
-    OtherWorld {
-        /// The log's world.
-        recorded: WorldId,
+    WrongBuild {
+        /// What differs.
+        mismatches: Vec<BuildMismatch>,
+    },
+    /// The log is of another world than the store.
+    #[error("the log is of world {found}, not of world {expected}")]
+    #[non_exhaustive]
+    WrongWorld {
         /// The store's world.
-        current: WorldId,
+        expected: WorldId,
+        /// The log's world.
+        found: WorldId,
     },
     /// A state cannot be loaded under this build's schema.
-    #[error("the log has schema {recorded} and this build has {current}: {source}")]
+    #[error("the log has schema {found} and this build has {expected}: {source}")]
     #[non_exhaustive]
-    OtherSchema {
-        /// The log's schema.
-        recorded: Fingerprint,
+    WrongSchema {
         /// The store's schema.
-        current: Fingerprint,
+        expected: Fingerprint,
+        /// The log's schema.
+        found: Fingerprint,
         /// What is in the way.
         source: MigrateError,
     },
@@ -50,6 +54,9 @@ pub enum PlayError {
         /// The latest stored state before it.
         stored_at: Position,
     },
+    /// A scoped log is always reconciled within its scope, and never touches a transient.
+    #[error("the log is scoped, so a seek takes only the default restore options")]
+    ScopedLog,
     /// More steps would have to run than the options allow.
     #[error("{steps} steps from the last stored state is over the limit of {limit}")]
     #[non_exhaustive]
@@ -61,10 +68,10 @@ pub enum PlayError {
     },
     /// The world does not have the hash that was recorded.
     #[error(
-        "playback has drifted at {position}: the world has hash {found}, but {recorded} was recorded"
+        "playback has diverged at {position}: the world has hash {found}, but {recorded} was recorded"
     )]
     #[non_exhaustive]
-    Drift {
+    Diverged {
         /// Where the hash was recorded.
         position: Position,
         /// The recorded hash.
@@ -107,14 +114,14 @@ pub enum PlayError {
     Capture(#[from] CaptureError),
 }
 
-fn listed(mismatches: &[Mismatch]) -> String {
-    mismatches.iter().map(Mismatch::to_string).collect::<Vec<_>>().join("; ")
+fn listed(mismatches: &[BuildMismatch]) -> String {
+    mismatches.iter().map(BuildMismatch::to_string).collect::<Vec<_>>().join("; ")
 }
 
 /// A fingerprint in a log's header that is not this build's.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
-pub enum Mismatch {
+pub enum BuildMismatch {
     /// The texts that name the builds differ.
     #[error("the build fingerprint differs (recorded by {recorded:?}, played by {current:?})")]
     #[non_exhaustive]

@@ -8,7 +8,7 @@ mod replayer;
 mod stage;
 
 pub use cold::{ColdCheck, Divergence};
-pub use error::{Mismatch, PlayError, SeekError, Standing};
+pub use error::{BuildMismatch, PlayError, SeekError, Standing};
 pub use ghost::{Ghost, GhostMode, GhostOptions, Snap};
 pub use options::PlayOptions;
 pub use replayer::{OutcomesOnly, Replayer, ReplayerError};
@@ -29,7 +29,7 @@ pub struct Player<R = OutcomesOnly> {
     reader: Reader,
     options: PlayOptions,
     replayer: R,
-    mismatches: Vec<Mismatch>,
+    mismatches: Vec<BuildMismatch>,
     checkpoints: Option<Checkpoints>,
     epoch: u32,
     position: Option<Position>,
@@ -67,16 +67,16 @@ impl<R> Player<R> {
     {
         let input = R::SIMULATES.then(Fingerprint::of::<R::Input>);
         let mismatches = options.compare(log.header(), store.schema(), input)?;
-        let (recorded, current) = (log.header().world_id(), store.world_id());
-        if recorded != current && !options.allows_other_world {
-            return Err(PlayError::OtherWorld { recorded, current });
+        let (expected, found) = (store.world_id(), log.header().world_id());
+        if found != expected && !options.allows_other_world {
+            return Err(PlayError::WrongWorld { expected, found });
         }
         let mut reader = Reader::with_types(log, store.schema());
         // Damage to the first state is no reason to refuse the later ones.
-        if mismatches.iter().any(|mismatch| matches!(mismatch, Mismatch::Schema { .. }))
+        if mismatches.iter().any(|mismatch| matches!(mismatch, BuildMismatch::Schema { .. }))
             && let Some(Ok(first)) = log.start().map(|start| reader.state_at(start))
         {
-            options.load(first.snapshot, store.schema(), current)?;
+            options.load(first.snapshot, store.schema(), expected)?;
         }
         let epoch = log.index().epoch;
         Ok(Self {
@@ -103,7 +103,7 @@ impl<R> Player<R> {
     }
 
     /// The fingerprints of the log that are not this build's.
-    pub fn mismatches(&self) -> &[Mismatch] {
+    pub fn mismatches(&self) -> &[BuildMismatch] {
         &self.mismatches
     }
 
@@ -113,6 +113,11 @@ impl<R> Player<R> {
     }
 
     /// The game's replayer.
+    pub fn replayer(&self) -> &R {
+        &self.replayer
+    }
+
+    /// The game's replayer, to change.
     pub fn replayer_mut(&mut self) -> &mut R {
         &mut self.replayer
     }
@@ -122,6 +127,7 @@ impl<R> Player<R> {
     ///
     /// # Errors
     /// Says where the world stands. Only a failure in replaying inputs can leave it changed.
+    /// A scoped log refuses any `restore` but the default.
     pub fn seek<'a, B: Backend>(
         &mut self,
         store: &mut Store<B>,
@@ -134,6 +140,9 @@ impl<R> Player<R> {
     {
         let (target, restore) = (target.into(), restore.into());
         self.play(store, world, |stage, reader, index, left| {
+            if stage.header.scope().is_some() && restore != RestoreOptions::default() {
+                return Err(PlayError::ScopedLog);
+            }
             let target = reader.resolve_in(index, target)?;
             seek(stage, reader, index, target, restore, left).map(|()| target)
         })
@@ -146,7 +155,7 @@ impl<R> Player<R> {
     /// too, until the next outcome.
     ///
     /// # Errors
-    /// Says where the world stands. After drift, playing may go on.
+    /// Says where the world stands. After a divergence, playing may go on.
     pub fn advance<B: Backend>(
         &mut self,
         store: &mut Store<B>,

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use tickback_core::{Fingerprint, LoadOptions, SchemaInfo, Snapshot, WorldId};
 
-use crate::{Header, Mismatch, PlayError};
+use crate::{BuildMismatch, Header, PlayError};
 
 /// The options of a [`Player`](crate::Player) or a [`Ghost`](crate::Ghost).
 #[derive(Debug, Clone)]
@@ -32,7 +32,7 @@ impl PlayOptions {
     }
 
     /// Plays inputs even if the build, the schema or the input type differs. Recorded hashes still
-    /// catch drift, unless it is the schema that differs.
+    /// catch a divergence, unless it is the schema that differs.
     pub fn allow_other_build(self) -> Self {
         Self { allows_other_build: true, ..self }
     }
@@ -42,8 +42,8 @@ impl PlayOptions {
         Self { allows_other_world: true, ..self }
     }
 
-    /// Plays on when the world drifts from the recorded hashes. Stored states are still checked.
-    pub fn ignore_drift(self) -> Self {
+    /// Plays on when the world diverges from the recorded hashes. Stored states are still checked.
+    pub fn ignore_divergence(self) -> Self {
         Self { checks_hashes: false, ..self }
     }
 
@@ -64,28 +64,28 @@ impl PlayOptions {
         header: &Header,
         schema: &SchemaInfo,
         input: Option<Fingerprint>,
-    ) -> Result<Vec<Mismatch>, PlayError> {
+    ) -> Result<Vec<BuildMismatch>, PlayError> {
         let mut mismatches = Vec::new();
         if header.build_fingerprint() != Header::fingerprint_of_build(&self.build) {
-            mismatches.push(Mismatch::Build {
+            mismatches.push(BuildMismatch::Build {
                 recorded: header.build().into(),
                 current: self.build.clone(),
             });
         }
         let (recorded, current) = (header.schema().fingerprint(), schema.fingerprint());
         if recorded != current {
-            mismatches.push(Mismatch::Schema { recorded, current });
+            mismatches.push(BuildMismatch::Schema { recorded, current });
         }
         let Some((recorded, current)) = header.input_fingerprint().zip(input) else {
             return Ok(mismatches);
         };
         if recorded != current {
-            mismatches.push(Mismatch::Input { recorded, current });
+            mismatches.push(BuildMismatch::Input { recorded, current });
         }
         if mismatches.is_empty() || self.allows_other_build {
             Ok(mismatches)
         } else {
-            Err(PlayError::OtherBuild(mismatches))
+            Err(PlayError::WrongBuild { mismatches })
         }
     }
 
@@ -96,12 +96,12 @@ impl PlayOptions {
         schema: &SchemaInfo,
         world: WorldId,
     ) -> Result<Cow<'a, Snapshot>, PlayError> {
-        let (recorded, current) = (snapshot.schema().fingerprint(), schema.fingerprint());
+        let (expected, found) = (schema.fingerprint(), snapshot.schema().fingerprint());
         let mut snapshot = Cow::Borrowed(snapshot);
-        if recorded != current {
+        if found != expected {
             let loaded = snapshot.migrate(schema, self.load);
             let loaded =
-                loaded.map_err(|source| PlayError::OtherSchema { recorded, current, source })?;
+                loaded.map_err(|source| PlayError::WrongSchema { expected, found, source })?;
             snapshot = Cow::Owned(loaded.snapshot);
         }
         Ok(if snapshot.world_id() == world {

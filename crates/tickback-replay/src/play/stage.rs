@@ -118,7 +118,7 @@ impl<B: Backend, R: Replayer<B>> Stage<'_, B, R> {
         }
         match self.hash()? {
             found if found == recorded => Ok(()),
-            found => Err(PlayError::Drift { position: self.position, recorded, found }),
+            found => Err(PlayError::Diverged { position: self.position, recorded, found }),
         }
     }
 }

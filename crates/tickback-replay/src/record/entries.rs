@@ -112,7 +112,7 @@ impl Recorder {
         self.check_subject(&subject)?;
         let position = self.next_position(tick, true)?;
         let is_checkpoint =
-            is_forced || is_due(self.last_checkpoint, tick, self.options.checkpoint_cadence);
+            is_forced || is_due(self.last_checkpoint, tick, self.options.checkpoint_interval);
         self.submit(
             Task::Outcome { position, is_checkpoint },
             position,
@@ -159,8 +159,8 @@ impl Recorder {
         self.check_subject(&subject)?;
         let position = self.next_position(tick, false)?;
         let is_checkpoint =
-            is_forced || is_due(self.last_checkpoint, tick, self.options.checkpoint_cadence);
-        let is_hashed = is_due(self.last_hash, tick, self.options.hash_cadence);
+            is_forced || is_due(self.last_checkpoint, tick, self.options.checkpoint_interval);
+        let is_hashed = is_due(self.last_hash, tick, self.options.hash_interval);
         let hash = is_hashed.then(|| subject.hash(self.options.scope.as_ref())).transpose()?;
         self.submit(Task::Reach(position, hash), position, None, is_checkpoint, |job, scope| {
             job.state.as_mut().map_or(Ok(()), |buffer| subject.capture(scope, buffer))
@@ -176,10 +176,12 @@ impl Recorder {
 
     fn check_subject(&self, subject: &impl Subject) -> Result<(), RecordError> {
         let (header, (schema, world)) = (self.log.header(), subject.identity());
-        if schema.fingerprint() != header.schema().fingerprint() {
-            return Err(RecordError::ForeignSnapshot("schema"));
+        let (expected, found) = (header.schema().fingerprint(), schema.fingerprint());
+        if found != expected {
+            return Err(RecordError::WrongSchema { expected, found });
         }
-        if world == header.world_id() { Ok(()) } else { Err(RecordError::ForeignSnapshot("world")) }
+        let (expected, found) = (header.world_id(), world);
+        if found == expected { Ok(()) } else { Err(RecordError::WrongWorld { expected, found }) }
     }
 
     fn next_position(&self, tick: Tick, is_entry: bool) -> Result<Position, RecordError> {
@@ -219,8 +221,8 @@ impl Recorder {
     }
 }
 
-fn is_due(last: Option<Tick>, tick: Tick, cadence: u64) -> bool {
-    last.is_none_or(|last| tick.since(last) >= cadence)
+fn is_due(last: Option<Tick>, tick: Tick, interval: u64) -> bool {
+    last.is_none_or(|last| tick.since(last) >= interval)
 }
 
 /// A recorder whose next entry carries an event key. Each call also fails if the key is taken.

@@ -3,7 +3,7 @@
 use std::io;
 use std::sync::Arc;
 
-use tickback_core::{CaptureError, ScopeError, Tick, ValueError};
+use tickback_core::{CaptureError, Fingerprint, ScopeError, Tick, ValueError, WorldId};
 
 use crate::{Position, ReadError};
 
@@ -42,9 +42,27 @@ pub enum RecordError {
     /// The options declare no input type, or another.
     #[error("this log is not driven by such inputs: declare their type with `with_inputs`")]
     UndeclaredInput,
-    /// A snapshot is of another schema or world, or is scoped where the log is whole.
-    #[error("the snapshot is not of this log's {0}")]
-    ForeignSnapshot(&'static str),
+    /// The store or the snapshot has another schema than the log.
+    #[error("the state has schema {found}, but the log has {expected}")]
+    #[non_exhaustive]
+    WrongSchema {
+        /// The log's schema.
+        expected: Fingerprint,
+        /// The state's schema.
+        found: Fingerprint,
+    },
+    /// The store or the snapshot is of another world than the log.
+    #[error("the state is of world {found}, but the log is of world {expected}")]
+    #[non_exhaustive]
+    WrongWorld {
+        /// The log's world.
+        expected: WorldId,
+        /// The state's world.
+        found: WorldId,
+    },
+    /// The snapshot holds only a scope, and the log holds the whole world.
+    #[error("the snapshot holds only a scope: record with `with_scope`")]
+    ScopedSnapshot,
     /// Something is past a limit of the format.
     #[error("{what} takes {bytes} bytes, which is over the limit of {limit}")]
     #[non_exhaustive]

@@ -19,12 +19,12 @@ pub enum WhenBehind {
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct RecordOptions {
-    pub(crate) build: String,
+    pub(super) build: String,
     pub(super) label: String,
     pub(super) input: Option<(TypeId, Fingerprint)>,
     pub(super) scope: Option<Scope>,
-    pub(super) checkpoint_cadence: u64,
-    pub(super) hash_cadence: u64,
+    pub(super) checkpoint_interval: u64,
+    pub(super) hash_interval: u64,
     pub(super) checkpoint_budget: u64,
     pub(super) memory_limit: u64,
     pub(super) has_thread: bool,
@@ -42,8 +42,8 @@ impl RecordOptions {
             label: String::new(),
             input: None,
             scope: None,
-            checkpoint_cadence: 300,
-            hash_cadence: 1,
+            checkpoint_interval: 300,
+            hash_interval: 1,
             checkpoint_budget: 64 << 20,
             memory_limit: 1 << 30,
             has_thread: !cfg!(target_family = "wasm"),
@@ -70,14 +70,14 @@ impl RecordOptions {
     }
 
     /// Sets the ticks between checkpoints: 300 by default, at least 1.
-    pub fn with_checkpoint_every(self, ticks: u64) -> Self {
-        Self { checkpoint_cadence: ticks.max(1), ..self }
+    pub fn with_checkpoint_interval(self, ticks: u64) -> Self {
+        Self { checkpoint_interval: ticks.max(1), ..self }
     }
 
     /// Sets the ticks between the hashes of [`record_tick`](crate::Recorder::record_tick): 1 by
     /// default, and at least that. An outcome always has its hash.
-    pub fn with_hash_every(self, ticks: u64) -> Self {
-        Self { hash_cadence: ticks.max(1), ..self }
+    pub fn with_hash_interval(self, ticks: u64) -> Self {
+        Self { hash_interval: ticks.max(1), ..self }
     }
 
     /// Sets the compressed size to which a log in memory thins its checkpoints: 64 MiB by default.
@@ -104,7 +104,7 @@ impl RecordOptions {
     }
 
     /// Allocates the queue's buffers at once for states within `bound`. Otherwise they grow on use.
-    pub fn with_size_bound(self, bound: SizeBound) -> Self {
+    pub fn with_bound(self, bound: SizeBound) -> Self {
         Self { size_bound: Some(bound), ..self }
     }
 }

@@ -53,7 +53,7 @@ impl Subject for &Snapshot {
     ) -> Result<(), RecordError> {
         match scope {
             Some(scope) => buffer.copy_from(&self.narrowed(scope)?),
-            None if self.is_scoped() => return Err(RecordError::ForeignSnapshot("scope")),
+            None if self.is_scoped() => return Err(RecordError::ScopedSnapshot),
             None => buffer.copy_from(self),
         };
         Ok(())
@@ -62,7 +62,7 @@ impl Subject for &Snapshot {
     fn hash(&mut self, scope: Option<&Scope>) -> Result<StateHash, RecordError> {
         match scope {
             Some(scope) => Ok(self.narrowed(scope)?.state_hash()),
-            None if self.is_scoped() => Err(RecordError::ForeignSnapshot("scope")),
+            None if self.is_scoped() => Err(RecordError::ScopedSnapshot),
             None => Ok(self.state_hash()),
         }
     }

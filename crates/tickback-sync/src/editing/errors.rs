@@ -37,18 +37,26 @@ pub enum Rejection<T> {
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum SubmitError<T> {
-    /// This many edits await the host's decision. Try again after an update.
-    #[error("{0} edits await the host, which is the limit: try again later")]
-    TooManyPending(usize),
-    /// This many events are unread.
-    #[error("{0} events are unread: take them with `next_event`")]
-    UnreadEvents(usize),
+    /// Too many edits await the host's decision. Try again after an update.
+    #[error("{limit} edits await the host, which is the limit: try again later")]
+    #[non_exhaustive]
+    TooManyPending {
+        /// The limit.
+        limit: usize,
+    },
+    /// Too many events are unread.
+    #[error("{limit} events or more are unread: take them with `next_event`")]
+    #[non_exhaustive]
+    UnreadEvents {
+        /// The limit.
+        limit: usize,
+    },
     /// The encoded edit is over the limit.
-    #[error("the edit takes {found} bytes, which is over the limit of {limit}")]
+    #[error("the edit takes {bytes} bytes, which is over the limit of {limit}")]
     #[non_exhaustive]
     TooLarge {
         /// Its size.
-        found: usize,
+        bytes: usize,
         /// The limit.
         limit: usize,
     },
@@ -70,12 +78,20 @@ pub enum RegionError {
     /// The client has no seed yet.
     #[error("the host's welcome has not arrived yet")]
     NotJoined,
-    /// This many regions wait to be checked. Try again after an update.
-    #[error("{0} regions wait to be checked, which is the limit: try again later")]
-    TooManyWaiting(usize),
+    /// Too many regions wait to be checked. Try again after an update.
+    #[error("{limit} regions wait to be checked, which is the limit: try again later")]
+    #[non_exhaustive]
+    TooManyWaiting {
+        /// The limit.
+        limit: usize,
+    },
     /// The world has no such region.
-    #[error("region {0} is outside the world")]
-    OutsideWorld(String),
+    #[error("region {region} is outside the world")]
+    #[non_exhaustive]
+    OutsideWorld {
+        /// The region.
+        region: String,
+    },
     /// The generator spawned an entity that `region_of` puts elsewhere.
     #[error("entity {entity} was generated for region {region}, but does not belong to it")]
     #[non_exhaustive]
@@ -86,13 +102,13 @@ pub enum RegionError {
         entity: PersistentId,
     },
     /// The region's snapshot is over the limit.
-    #[error("region {region} takes {found} bytes, which is over the limit of {limit}")]
+    #[error("region {region} takes {bytes} bytes, which is over the limit of {limit}")]
     #[non_exhaustive]
     TooLarge {
         /// The region.
         region: String,
         /// Its size.
-        found: usize,
+        bytes: usize,
         /// The limit.
         limit: usize,
     },
@@ -141,19 +157,25 @@ pub enum ProtocolError {
         limit: u64,
     },
     /// The two ends differ in something that they must share.
-    #[error("the peer's {what} is {theirs}, but ours is {ours}")]
+    #[error("the peer's {what} is {found}, but ours is {expected}")]
     #[non_exhaustive]
     Incompatible {
         /// What differs.
         what: &'static str,
         /// Its value here.
-        ours: u64,
+        expected: u64,
         /// Its value at the other end.
-        theirs: u64,
+        found: u64,
     },
     /// The host has been restarted, or is another one.
-    #[error("the host runs session {}: join it with a new client and an empty world", .0.0)]
-    OtherSession(SessionId),
+    #[error("the host runs session {}: join it with a new client and an empty world", found.0)]
+    #[non_exhaustive]
+    WrongSession {
+        /// The session that the client has joined.
+        expected: SessionId,
+        /// The host's session.
+        found: SessionId,
+    },
     /// The host's snapshot of a region failed validation.
     #[error("the snapshot of region {region} is invalid: {source}")]
     #[non_exhaustive]
@@ -172,12 +194,20 @@ pub enum ProtocolError {
         /// The entity.
         entity: PersistentId,
     },
-    /// The client is more than this many bytes behind.
-    #[error("the client has fallen more than {0} bytes behind")]
-    Stalled(usize),
-    /// The host has ended the connection, for this reason.
-    #[error("the host has ended the connection: {0:?}")]
-    Closed(String),
+    /// The client is too far behind.
+    #[error("the client has fallen more than {limit} bytes behind")]
+    #[non_exhaustive]
+    Stalled {
+        /// The limit, in bytes.
+        limit: usize,
+    },
+    /// The host has ended the connection.
+    #[error("the host has ended the connection: {reason:?}")]
+    #[non_exhaustive]
+    Closed {
+        /// The host's text. Escape it before showing it.
+        reason: String,
+    },
     /// This end could not do what a message called for.
     #[error(transparent)]
     Region(#[from] RegionError),
@@ -193,7 +223,7 @@ impl ProtocolError {
         if condition { Ok(()) } else { Err(Self::Malformed(otherwise)) }
     }
 
-    pub(super) fn agree(what: &'static str, ours: u64, theirs: u64) -> Result<(), Self> {
-        if ours == theirs { Ok(()) } else { Err(Self::Incompatible { what, ours, theirs }) }
+    pub(super) fn agree(what: &'static str, expected: u64, found: u64) -> Result<(), Self> {
+        if found == expected { Ok(()) } else { Err(Self::Incompatible { what, expected, found }) }
     }
 }

@@ -1,39 +1,25 @@
-//! Identities of players, sessions and edits.
+//! Identities of sessions and edits.
 
 use std::fmt;
 
 use tickback_core::{Persist, PersistentId};
 
+use super::PlayerId;
+
 /// What the world is generated from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Persist)]
-#[persist(crate = tickback_core)]
+#[persist(crate = tickback_core, name = "tickback.seed")]
 pub struct Seed(pub u64);
 
 /// Names one run of a host. Give every run of a saved world a new one, such as the time or a random
 /// number: it keeps the ids of new entities apart from those that earlier runs made.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Persist)]
-#[persist(crate = tickback_core)]
+#[persist(crate = tickback_core, name = "tickback.session_id")]
 pub struct SessionId(pub u64);
 
-/// A player, numbered by the host's game. One who reconnects keeps the number.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Persist)]
-#[persist(crate = tickback_core)]
-pub struct PlayerId(pub u16);
-
-impl PlayerId {
-    /// The author of the host's own edits.
-    pub const HOST: Self = Self(0);
-}
-
-impl fmt::Display for PlayerId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
-
-/// A place in the host's order. Later places compare greater.
+/// How far the host's order of edits has come. Later revisions compare greater.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Position(pub(super) u64);
+pub struct Revision(pub(super) u64);
 
 /// An edit's identity, which its place in the host's order does not affect.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -60,11 +46,11 @@ impl EditId {
         PersistentId::derived(self.key(), index)
     }
 
-    fn key(self) -> [u8; 19] {
-        let mut key = [b'e'; 19];
+    fn key(self) -> [u8; 21] {
+        let mut key = [b'e'; 21];
         key[1..9].copy_from_slice(&self.session.0.to_le_bytes());
-        key[9..11].copy_from_slice(&self.author.0.to_le_bytes());
-        key[11..].copy_from_slice(&self.number.to_le_bytes());
+        key[9..13].copy_from_slice(&self.author.0.to_le_bytes());
+        key[13..].copy_from_slice(&self.number.to_le_bytes());
         key
     }
 }

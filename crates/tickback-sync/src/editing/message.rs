@@ -68,13 +68,13 @@ impl Body {
         Self { kind: ANSWER, fields: Output::default().checksums(checksums) }
     }
 
-    pub fn caught_up(position: u64) -> Self {
-        Self { kind: CAUGHT_UP, fields: Output::default().number(position) }
+    pub fn caught_up(revision: u64) -> Self {
+        Self { kind: CAUGHT_UP, fields: Output::default().number(revision) }
     }
 
     pub fn join(since: Option<u64>, oldest_pending: u64) -> Self {
         let fields = Output::default().bytes(&PROTOCOL_VERSION.to_le_bytes());
-        let since = since.map_or(0, |position| position + 1);
+        let since = since.map_or(0, |revision| revision + 1);
         Self { kind: JOIN, fields: fields.number(since).number(oldest_pending) }
     }
 
@@ -123,7 +123,7 @@ impl<R: Rules> FromHost<R> {
     ) -> Result<Self, ProtocolError> {
         let message = match kind {
             ORDERED => Self::Ordered {
-                author: PlayerId(input.count("as a player's number", u16::MAX.into())? as u16),
+                author: PlayerId(input.count("as a player's number", u32::MAX as usize)? as u32),
                 number: input.number()?,
                 checksums: input.checksums(limits.regions_per_edit)?,
                 edit: decode_value(input.rest("bytes in an edit", limits.edit_bytes)?)?,

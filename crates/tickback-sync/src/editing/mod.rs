@@ -28,11 +28,13 @@ pub use client::Client;
 pub use errors::{ProtocolError, RegionError, Rejection, SetupError, SubmitError};
 pub use event::{Event, Stats};
 pub use host::Host;
-pub use ids::{EditId, PlayerId, Position, Seed, SessionId};
+pub use ids::{EditId, Revision, Seed, SessionId};
 pub use limits::EditLimits;
 pub use regions::Regions;
 pub use rules::Rules;
 pub use site::{Generation, Site};
+
+pub use crate::player::PlayerId;
 
 /// The version of the messages. Host and client must have the same.
 pub const PROTOCOL_VERSION: u32 = 1;

@@ -1,6 +1,7 @@
 //! Which entities each region holds.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::fmt;
 
 use tickback_core::{CaptureError, PersistentId, Scope, StateHash};
 
@@ -46,7 +47,7 @@ impl<R: Rules> Regions<R> {
     ///
     /// # Errors
     /// As for [`Store::scoped_hash`](tickback_core::Store::scoped_hash).
-    pub fn checksum(
+    pub fn state_hash(
         &self,
         store: &mut Store<R>,
         world: &World<R>,
@@ -98,5 +99,11 @@ impl<R: Rules> Regions<R> {
 
     pub(super) fn next_changed(&mut self) -> Option<R::Region> {
         self.changed.pop_first()
+    }
+}
+
+impl<R: Rules> fmt::Debug for Regions<R> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_set().entries(self.held.keys()).finish()
     }
 }

@@ -100,18 +100,18 @@ impl<R: Rules> Replica<R> {
     }
 
     pub fn emit(&mut self, id: EditId, effects: Vec<R::Effect>) {
-        self.events.extend(effects.into_iter().map(|effect| Event::Effect(id, effect)));
+        self.events.extend(effects.into_iter().map(|effect| Event::Effect { edit: id, effect }));
     }
 
     pub fn admit(&self, edit: &R::Edit) -> Result<Admitted<R>, SubmitError<R::Refusal>> {
         if !self.has_room_for_events() {
-            return Err(SubmitError::UnreadEvents(self.events.len()));
+            return Err(SubmitError::UnreadEvents { limit: self.limits.unread_events });
         }
         let mut encoded = Vec::new();
         encode_value(edit, &mut encoded)?;
-        let (found, limit) = (encoded.len(), self.limits.edit_bytes);
-        if found > limit {
-            return Err(SubmitError::TooLarge { found, limit });
+        let (bytes, limit) = (encoded.len(), self.limits.edit_bytes);
+        if bytes > limit {
+            return Err(SubmitError::TooLarge { bytes, limit });
         }
         Ok((decode_value(&encoded)?, encoded))
     }
@@ -189,7 +189,7 @@ impl<R: Rules> Replica<R> {
         region: R::Region,
     ) -> Result<(), RegionError> {
         if !self.rules.has_region(region) {
-            return Err(RegionError::OutsideWorld(format!("{region:?}")));
+            return Err(RegionError::OutsideWorld { region: format!("{region:?}") });
         }
         let mut generation = Generation {
             store: stage.store,

@@ -1,5 +1,7 @@
 //! What the game's code sees while it generates a region or applies an edit.
 
+use std::fmt;
+
 use tickback_core::PersistentId;
 use tickback_core::backend::Spawns;
 
@@ -95,5 +97,17 @@ impl<'a, R: Rules> Site<'a, R> {
     /// edit before or the edit goes on to fail.
     pub fn emit(&mut self, effect: R::Effect) {
         self.effects.push(effect);
+    }
+}
+
+impl<R: Rules> fmt::Debug for Generation<'_, R> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Generation").field("spawned", &self.spawned).finish_non_exhaustive()
+    }
+}
+
+impl<R: Rules> fmt::Debug for Site<'_, R> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Site").field("id", &self.id).finish_non_exhaustive()
     }
 }

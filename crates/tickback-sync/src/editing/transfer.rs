@@ -47,9 +47,9 @@ impl<R: Rules> Replica<R> {
     ) -> Result<Vec<u8>, RegionError> {
         let limit = self.limits.region_bytes;
         let snapshot = self.capture(stage, region)?;
-        let found = snapshot.byte_len();
-        if found > limit {
-            return Err(RegionError::TooLarge { region: format!("{region:?}"), found, limit });
+        let bytes = snapshot.byte_len();
+        if bytes > limit {
+            return Err(RegionError::TooLarge { region: format!("{region:?}"), bytes, limit });
         }
         Ok(snapshot.to_bytes())
     }

@@ -125,7 +125,7 @@ impl<'a, I> ConfirmedTick<'a, I> {
     }
 
     /// The state hash of the [`snapshot`](Self::snapshot), computed by this call.
-    pub fn hash(&self) -> Option<StateHash> {
+    pub fn state_hash(&self) -> Option<StateHash> {
         self.snapshot.map(Snapshot::state_hash)
     }
 }

@@ -7,6 +7,9 @@ use tickback_core::{DecodeError, Persist, SaveFile, SaveOptions, Snapshot, State
 use super::PlayerId;
 
 /// The hash of a final tick, to send to the other peers.
+///
+/// [`encode_value`](tickback_core::encode_value) gives 20 bytes: the `u64` tick, the `u64` hash and
+/// the `u32` version of the hash's definition, each little-endian.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Persist)]
 #[persist(crate = tickback_core, name = "tickback.hash_report")]
 pub struct HashReport {
@@ -14,6 +17,14 @@ pub struct HashReport {
     pub tick: Tick,
     /// The state hash before its step.
     pub hash: StateHash,
+    pub(super) version: u32,
+}
+
+impl HashReport {
+    /// A report of a hash that this release has computed, for a transport with its own encoding.
+    pub const fn new(tick: Tick, hash: StateHash) -> Self {
+        Self { tick, hash, version: StateHash::VERSION }
+    }
 }
 
 /// Two peers have different states at a tick that is final on both.

@@ -247,10 +247,11 @@ impl<B: Backend, I: Persist + Clone, E: Effect> Driver<B, I, E> {
         self.timeline.confirmed
     }
 
-    /// The state at the [`confirmed_tick`](Self::confirmed_tick), for a peer to
+    /// The [`confirmed_tick`](Self::confirmed_tick) and the state at it, for a peer to
     /// [`recover`](Self::recover) from. It is `None` only after a recovery has failed halfway.
-    pub fn confirmed_snapshot(&self) -> Option<&Snapshot> {
-        self.timeline.arena.get(self.confirmed_tick()).ok()
+    pub fn confirmed_snapshot(&self) -> Option<(Tick, &Snapshot)> {
+        let tick = self.confirmed_tick();
+        Some((tick, self.timeline.arena.get(tick).ok()?))
     }
 
     /// The snapshot of a compared tick, while it is retained.
@@ -321,7 +322,7 @@ impl<B: Backend, I: Persist + Clone, E: Effect> Driver<B, I, E> {
     fn check_open(&self, tick: Tick) -> Result<(), RosterError> {
         let confirmed = self.confirmed_tick();
         if tick < confirmed && confirmed > self.start {
-            return Err(RosterError::AlreadyFinal { tick, confirmed });
+            return Err(RosterError::AlreadyConfirmed { tick, confirmed });
         }
         Ok(())
     }

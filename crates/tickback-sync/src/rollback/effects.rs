@@ -38,6 +38,7 @@ pub struct EffectId(pub(super) u64);
 
 /// What has become of an effect. Each is `Delivered` once, and later `Cancelled` or `Confirmed` once.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum EffectStatus {
     /// Play it now.
     Delivered,

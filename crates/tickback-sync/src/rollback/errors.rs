@@ -59,7 +59,7 @@ pub enum RosterError {
     /// The tick is already final.
     #[error("tick {tick} is final: players can join or leave from tick {confirmed} on")]
     #[non_exhaustive]
-    AlreadyFinal {
+    AlreadyConfirmed {
         /// The tick that was asked for.
         tick: Tick,
         /// The first tick that is not final.
@@ -105,6 +105,15 @@ pub enum RosterError {
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum HashError {
+    /// The peer's release of Tickback defines the hash otherwise, so equal states would differ.
+    #[error("the hash is of version {found}, but this build computes version {supported}")]
+    #[non_exhaustive]
+    Version {
+        /// The version of the peer's hash.
+        found: u32,
+        /// The version that this build computes.
+        supported: u32,
+    },
     /// This peer does not hash that tick.
     #[error(
         "tick {tick} is not hashed here, where the interval is {interval}: give all peers the same"

@@ -57,6 +57,12 @@ impl HashCheck {
 
     pub fn add_remote(&mut self, peer: PlayerId, report: HashReport) -> Result<(), HashError> {
         let tick = report.tick;
+        if report.version != StateHash::VERSION {
+            return Err(HashError::Version {
+                found: report.version,
+                supported: StateHash::VERSION,
+            });
+        }
         if self.interval == 0 {
             return Err(HashError::OffInterval { tick, interval: 0 });
         }
@@ -84,7 +90,7 @@ impl HashCheck {
         for (tick, snapshot) in arena.iter().take_while(|(tick, _)| *tick <= confirmed) {
             if tick >= self.next {
                 self.next = tick + self.interval;
-                let report = HashReport { tick, hash: snapshot.state_hash() };
+                let report = HashReport::new(tick, snapshot.state_hash());
                 push_bounded(&mut self.local, report);
                 self.new_reports.push(report);
                 if let Some(retained) = &mut self.retained {

@@ -1,19 +1,10 @@
 //! What the players do in one tick.
-
-use std::fmt;
+//!
+//! Replays store these types, so their names, fields and variants are part of that format.
 
 use tickback_core::Persist;
 
-/// A player, or a peer that sends hashes. Under ggrs it is the player handle.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Persist)]
-#[persist(crate = tickback_core, name = "tickback.player_id")]
-pub struct PlayerId(pub u32);
-
-impl fmt::Display for PlayerId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
+use super::PlayerId;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Persist)]
 #[persist(crate = tickback_core, name = "tickback.presence")]

@@ -34,9 +34,11 @@ pub use desync::{Desync, HashReport};
 pub use driver::Driver;
 pub use effects::{Effect, EffectEvent, EffectId, EffectStatus};
 pub use errors::{AdvanceError, HashError, InputError, RosterError};
-pub use inputs::{Inputs, PlayerId};
+pub use inputs::Inputs;
 pub use options::RollbackOptions;
 pub use quiet::{Quiet, QuietGuard};
 pub use roster::{Guess, Seat};
 pub use step::Step;
-pub use sync_test::{Mismatch, SyncTest, SyncTestError};
+pub use sync_test::{Divergence, SyncTest, SyncTestError};
+
+pub use crate::player::PlayerId;

@@ -76,8 +76,8 @@ impl RollbackOptions {
     }
 
     /// Sets which ticks peers compare: the multiples of this. It is 30 by default; 0 compares none.
-    pub fn with_hash_interval(self, ticks: u32) -> Self {
-        Self { hash_interval: ticks.into(), ..self }
+    pub fn with_hash_interval(self, ticks: u64) -> Self {
+        Self { hash_interval: ticks, ..self }
     }
 
     /// Sets how many compared ticks keep their snapshots for a diff: 8 by default, 256 at most.

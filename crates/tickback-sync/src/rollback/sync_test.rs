@@ -15,7 +15,7 @@ use super::{Effect, Inputs, RollbackOptions, Step};
 /// A tick gave another result when it ran again.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
-pub struct Mismatch {
+pub struct Divergence {
     /// The tick whose step differed.
     pub tick: Tick,
     /// The tick that the second run started from.
@@ -32,7 +32,7 @@ pub struct Mismatch {
     pub second: Snapshot,
 }
 
-impl fmt::Display for Mismatch {
+impl fmt::Display for Divergence {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { tick, rolled_back_to, diff, .. } = self;
         writeln!(f, "tick {tick} ran differently after a rollback to tick {rolled_back_to}")?;
@@ -52,7 +52,7 @@ impl fmt::Display for Mismatch {
 pub enum SyncTestError {
     /// The step is not a function of the saved state and the inputs.
     #[error("{0}")]
-    Mismatch(Box<Mismatch>),
+    Diverged(Box<Divergence>),
     /// The world could not be captured.
     #[error(transparent)]
     Capture(#[from] CaptureError),
@@ -123,7 +123,7 @@ impl<I: Clone, E: Effect> SyncTest<I, E> {
             self.ticks_compared += 1;
             let first_differing_effect = first_difference(&first_run.effects, &run.effects);
             if first_differing_effect.is_some() || differ(first, second) {
-                return Err(SyncTestError::Mismatch(Box::new(Mismatch {
+                return Err(SyncTestError::Diverged(Box::new(Divergence {
                     tick: first_run.tick,
                     rolled_back_to,
                     diff: first.diff(second),

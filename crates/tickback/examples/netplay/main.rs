@@ -84,10 +84,11 @@ impl Peer {
                 EffectStatus::Delivered => tally.played += 1,
                 EffectStatus::Cancelled => tally.cancelled += 1,
                 EffectStatus::Confirmed => tally.confirmed.push((event.tick, event.effect)),
+                _ => {}
             }
         }
         if let Some(last) = advance.confirmed().find(|confirmed| confirmed.tick() == LAST_TICK) {
-            tally.final_hash = last.hash();
+            tally.final_hash = last.state_hash();
         }
         let events: Vec<_> = session.events().collect();
         match events.iter().find_map(|event| driver.desync(session, event)) {

@@ -117,6 +117,7 @@ impl Late {
                     EffectStatus::Delivered => self.played.push((event.tick, event.effect)),
                     EffectStatus::Cancelled => self.cancelled += 1,
                     EffectStatus::Confirmed => self.confirmed.push((event.tick, event.effect)),
+                    _ => {}
                 }
             }
         }

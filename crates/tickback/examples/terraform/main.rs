@@ -26,7 +26,7 @@ type Outcome<T> = Result<T, Box<dyn Error>>;
 const SEED: Seed = Seed(2024);
 const FRAME: Duration = Duration::from_millis(16);
 const TIME_LIMIT: Duration = Duration::from_secs(60);
-const CLIENTS: u16 = 3;
+const CLIENTS: u32 = 3;
 /// The frames at which things happen.
 const LATE_JOIN: u64 = 110;
 const CORRUPTION: u64 = 140;
@@ -51,11 +51,13 @@ impl<End> Peer<End> {
 
     fn note(&mut self, name: &str, event: Event<Chunk, Tool, Protected>) -> Outcome<()> {
         match event {
-            Event::Effect(..) => self.effects += 1,
-            Event::Rejected(..) => self.rejections += 1,
-            Event::Mismatch(chunk) => println!("{name}: {chunk:?} differs from the host's"),
-            Event::Repaired(chunk) => println!("{name}: {chunk:?} is repaired"),
-            Event::Dropped(player, error) => return Err(format!("player {player}: {error}").into()),
+            Event::Effect { .. } => self.effects += 1,
+            Event::Rejected { .. } => self.rejections += 1,
+            Event::Desync { region, .. } => println!("{name}: {region:?} differs from the host's"),
+            Event::Repaired { region, .. } => println!("{name}: {region:?} is repaired"),
+            Event::Dropped { player, error, .. } => {
+                return Err(format!("player {player}: {error}").into());
+            }
             _ => {}
         }
         Ok(())
@@ -108,7 +110,7 @@ impl Player {
                 .sort_by_key(|chunk| random([chunk.x as u8, chunk.y as u8], self.id.0.into(), 999));
             unseen.iter().take(4).try_for_each(|chunk| client.explore(store, world, *chunk))?;
             match brush(self.id, frame).map(|brush| client.submit(store, world, &brush)) {
-                None | Some(Ok(_) | Err(SubmitError::TooManyPending(_))) => {}
+                None | Some(Ok(_) | Err(SubmitError::TooManyPending { .. })) => {}
                 Some(Err(error)) => return Err(error.into()),
             }
         }
@@ -131,7 +133,7 @@ impl Player {
 }
 
 fn play(host: &mut Peer<Host<Terrain>>) -> Outcome<Vec<Player>> {
-    let mut server = Server::listen(CLIENTS.into())?;
+    let mut server = Server::listen(CLIENTS as usize)?;
     println!("hosting on {}, with {} ms added each way", server.address, DELAY.as_millis());
     let (mut players, mut is_corrupted) = (Vec::<Player>::new(), false);
     let (start, mut last_frame) = (Instant::now(), Instant::now());
@@ -141,7 +143,7 @@ fn play(host: &mut Peer<Host<Terrain>>) -> Outcome<Vec<Player>> {
         let elapsed = std::mem::replace(&mut last_frame, Instant::now()).elapsed();
         frame += 1;
 
-        let id = PlayerId(players.len() as u16 + 1);
+        let id = PlayerId(players.len() as u32 + 1);
         if id.0 < CLIENTS || frame == LATE_JOIN {
             println!("client {id} connects after {} edits", host.end.rules().log.len());
             let peer = Peer::new(|store| Client::new(Terrain::default(), store))?;
@@ -166,7 +168,7 @@ fn play(host: &mut Peer<Host<Terrain>>) -> Outcome<Vec<Player>> {
         players.iter_mut().try_for_each(|player| player.play(frame, elapsed))?;
 
         let is_quiet = players.iter().all(Player::has_seen_everything)
-            && players.iter().all(|player| player.peer.end.position() == Some(host.end.position()));
+            && players.iter().all(|player| player.peer.end.revision() == Some(host.end.revision()));
         if frame > LAST_EDIT && is_corrupted && is_quiet {
             return Ok(players);
         }
@@ -197,8 +199,8 @@ fn run() -> Outcome<()> {
     let mut compare = |name: &str, regions: &Regions<Terrain>, store: &mut Store, world: &World| {
         for chunk in Chunk::all() {
             let expected =
-                oracle.end.regions().checksum(&mut oracle.store, &oracle.world, chunk)?;
-            let found = regions.checksum(store, world, chunk)?;
+                oracle.end.regions().state_hash(&mut oracle.store, &oracle.world, chunk)?;
+            let found = regions.state_hash(store, world, chunk)?;
             if found != expected {
                 return Err(
                     format!("{name}: {chunk:?} has checksum {found}, not {expected}").into()

@@ -64,7 +64,7 @@ impl Server {
     }
 
     pub fn exchange(&mut self, elapsed: Duration, host: &mut Host<Terrain>) -> Outcome<()> {
-        let player = |client_id| u16::try_from(client_id).map(PlayerId);
+        let player = |client_id| u32::try_from(client_id).map(PlayerId);
         self.renet.update(elapsed);
         self.transport.update(elapsed, &mut self.renet)?;
         while let Some(event) = self.renet.get_event() {

@@ -41,15 +41,15 @@ fn hash(store: &mut Store, world: &World) -> StateHash {
 fn one_call_installs_a_history_of_inputs() {
     type Rules = SimulationReplayer<Recruit>;
     let mut app = app();
-    let options = RecordOptions::new("build").with_inputs::<Recruit>().with_checkpoint_every(8);
+    let options = RecordOptions::new("build").with_inputs::<Recruit>().with_checkpoint_interval(8);
     app.world_mut().insert_replay(options, Rules::new(recruit)).unwrap();
     app.world_mut().with_replay(|replay: &mut Replay<Rules>, store, world| {
         let mut hashes = Vec::new();
         for tick in (0..30).map(Tick) {
             hashes.push(hash(store, world));
-            replay.recorder().record_tick(tick, store, world).unwrap();
+            replay.recorder_mut().record_tick(tick, store, world).unwrap();
             if tick.0 % 3 == 0 {
-                replay.recorder().record_input(tick, &Recruit(7)).unwrap();
+                replay.recorder_mut().record_input(tick, &Recruit(7)).unwrap();
                 recruit(store, world, Recruit(7));
             }
             run_simulation(store, world, tick);
@@ -76,7 +76,7 @@ fn outcomes_recorded_to_a_file_play_as_a_ghost() {
     world.with_replay(|replay: &mut Replay, store, world| {
         recruit(store, world, Recruit(10));
         for tick in (0..4).map(Tick) {
-            replay.recorder().record_outcome(tick, store, world).unwrap();
+            replay.recorder_mut().record_outcome(tick, store, world).unwrap();
             run_simulation(store, world, tick);
         }
     });

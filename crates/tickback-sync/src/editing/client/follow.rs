@@ -16,7 +16,7 @@ impl<R: Rules> Client<R> {
         message: FromHost<R>,
     ) -> Result<(), ProtocolError> {
         // From here on the world may hold something that the seed does not give.
-        let position = *self.position.get_or_insert(0);
+        let revision = *self.revision.get_or_insert(0);
         match message {
             FromHost::Ordered { author, number, checksums, edit } => {
                 let id = EditId { session, author, number };
@@ -32,7 +32,7 @@ impl<R: Rules> Client<R> {
                     self.compare(region, own, expected, &touched);
                 }
                 if self.is_caught_up() {
-                    self.position = Some(position + 1);
+                    self.revision = Some(revision + 1);
                 }
             }
             FromHost::Settled { number, rejection } => {
@@ -40,10 +40,10 @@ impl<R: Rules> Client<R> {
             }
             FromHost::Region(region, packed) => self.replace(stage, region, &packed)?,
             FromHost::Answer(checksums) => self.take_answer(stage, &checksums)?,
-            FromHost::CaughtUp(position) => {
-                self.position = Some(position);
+            FromHost::CaughtUp(revision) => {
+                self.revision = Some(revision);
                 self.link.iter_mut().for_each(|link| link.is_caught_up = true);
-                self.replica.events.push_back(Event::Joined(player));
+                self.replica.events.push_back(Event::Joined { player });
             }
         }
         Ok(())
@@ -72,7 +72,7 @@ impl<R: Rules> Client<R> {
                 self.pending.0[0].state = State::Applied(applied.undo, applied.checksums);
             }
         }
-        self.replica.events.push_back(Event::Accepted(id));
+        self.replica.events.push_back(Event::Accepted { edit: id });
         match self.pending.0.pop_front().map(|oldest| oldest.state) {
             Some(State::Applied(_, checksums)) => Ok(checksums),
             _ => Ok(self.checksums(stage, touched)?),
@@ -111,7 +111,7 @@ impl<R: Rules> Client<R> {
 
     fn compare(&mut self, region: R::Region, own: Checksum, host: Checksum, with: &[R::Region]) {
         if own != host && self.requests.repair(region, with) {
-            self.replica.events.push_back(Event::Mismatch(region));
+            self.replica.events.push_back(Event::Desync { region });
         }
     }
 
@@ -128,8 +128,8 @@ impl<R: Rules> Client<R> {
         // No checksum came with it, and the edit may have been what generated the regions.
         touched.into_iter().for_each(|region| self.requests.check(region));
         self.replica.events.push_back(match rejection {
-            Some(rejection) => Event::Rejected(id, rejection),
-            None => Event::Accepted(id),
+            Some(rejection) => Event::Rejected { edit: id, rejection },
+            None => Event::Accepted { edit: id },
         });
         Ok(())
     }
@@ -168,7 +168,7 @@ impl<R: Rules> Client<R> {
         let regions = request.regions.clone();
         if request.is_repair {
             self.replica.stats.repairs += regions.len() as u64;
-            self.replica.events.extend(regions.iter().copied().map(Event::Repaired));
+            self.replica.events.extend(regions.iter().map(|&region| Event::Repaired { region }));
         }
         for (&region, &expected) in regions.iter().zip(checksums) {
             if self.replica.regions.contains(region) {

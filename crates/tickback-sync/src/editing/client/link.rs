@@ -66,7 +66,9 @@ impl<R: Rules> Client<R> {
                 || (connection == self.connection && self.link.is_some())
             {
                 self.connection = connection;
-                return Err(ProtocolError::Closed(String::from_utf8_lossy(reason).into()));
+                return Err(ProtocolError::Closed {
+                    reason: String::from_utf8_lossy(reason).into(),
+                });
             }
             return Ok(());
         }
@@ -83,7 +85,10 @@ impl<R: Rules> Client<R> {
         let Welcome { session, seed, player, decided } = welcome;
         if let Some(known) = &self.membership {
             if (known.session, known.seed) != (session, seed) {
-                return Err(ProtocolError::OtherSession(session));
+                return Err(ProtocolError::WrongSession {
+                    expected: known.session,
+                    found: session,
+                });
             }
             ProtocolError::agree("number for this player", known.player.0.into(), player.0.into())?;
         }
@@ -105,7 +110,7 @@ impl<R: Rules> Client<R> {
         self.link = Some(Link {
             connection,
             inbox: Inbox::default(),
-            outbox: std::iter::once(Body::join(self.position, oldest)).chain(edits).collect(),
+            outbox: std::iter::once(Body::join(self.revision, oldest)).chain(edits).collect(),
             sent: 0,
             acknowledged: 0,
             decided_before: decided,

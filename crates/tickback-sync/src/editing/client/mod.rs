@@ -12,7 +12,7 @@ use super::event::EventOf;
 use super::message::Body;
 use super::replica::{Replica, Stage};
 use super::{
-    EditId, EditLimits, Event, PlayerId, Position, ProtocolError, RegionError, Regions, Rules,
+    EditId, EditLimits, Event, PlayerId, ProtocolError, RegionError, Regions, Revision, Rules,
     Seed, SessionId, Stats, Store, SubmitError, World,
 };
 use link::Link;
@@ -30,7 +30,7 @@ pub struct Client<R: Rules> {
     connection: u64,
     link: Option<Link<R>>,
     /// The place in the host's order up to which it has every change. `None` while it has none.
-    position: Option<u64>,
+    revision: Option<u64>,
     next_number: u64,
     pending: Pending<R>,
     requests: Requests<R::Region>,
@@ -52,7 +52,7 @@ impl<R: Rules> Client<R> {
             membership: None,
             connection: 0,
             link: None,
-            position: None,
+            revision: None,
             next_number: 0,
             pending: Pending(VecDeque::new()),
             requests: Requests::new(),
@@ -107,7 +107,7 @@ impl<R: Rules> Client<R> {
     ) -> Result<EditId, SubmitError<R::Refusal>> {
         let Membership { session, seed, player } = self.membership.ok_or(RegionError::NotJoined)?;
         if self.pending.0.len() >= self.replica.limits.pending_edits {
-            return Err(SubmitError::TooManyPending(self.pending.0.len()));
+            return Err(SubmitError::TooManyPending { limit: self.replica.limits.pending_edits });
         }
         let (edit, encoded) = self.replica.admit(edit)?;
         let touched = self.replica.touched(&edit).map_err(SubmitError::Rejected)?;
@@ -159,7 +159,7 @@ impl<R: Rules> Client<R> {
         let seed = self.seed().ok_or(RegionError::NotJoined)?;
         let limit = self.replica.limits.waiting_regions;
         if !self.requests.has_room_for(region, limit) {
-            return Err(RegionError::TooManyWaiting(limit));
+            return Err(RegionError::TooManyWaiting { limit });
         }
         self.replica.generate(&mut Stage::new(store, world), seed, &[region])?;
         self.requests.check(region);
@@ -216,8 +216,8 @@ impl<R: Rules> Client<R> {
     }
 
     /// How far it has followed the host's order, or `None` while it is joining.
-    pub fn position(&self) -> Option<Position> {
-        self.position.filter(|_| self.is_caught_up()).map(Position)
+    pub fn revision(&self) -> Option<Revision> {
+        self.revision.filter(|_| self.is_caught_up()).map(Revision)
     }
 
     /// The edits that await the host's decision, oldest first.
@@ -246,9 +246,9 @@ impl<R: Rules> Client<R> {
 
     /// A flood of bad messages with no connection to end gives one event.
     fn drop_link(&mut self, error: ProtocolError) {
-        let is_repeat = matches!(self.replica.events.back(), Some(Event::Dropped(..)));
+        let is_repeat = matches!(self.replica.events.back(), Some(Event::Dropped { .. }));
         if self.link.take().is_some() || !is_repeat {
-            self.replica.events.push_back(Event::Dropped(PlayerId::HOST, error));
+            self.replica.events.push_back(Event::Dropped { player: PlayerId::HOST, error });
         }
     }
 }

@@ -53,7 +53,7 @@ impl<K: Copy + Ord> Requests<K> {
 
     /// The next request that fits `limit` regions in flight. Repairs go first, and together.
     pub fn next(&mut self, limit: usize) -> Option<&Request<K>> {
-        let room = limit - self.in_flight.iter().map(|sent| sent.regions.len()).sum::<usize>();
+        let room = limit.saturating_sub(self.in_flight.iter().map(|sent| sent.regions.len()).sum());
         let is_repair = !self.broken.is_empty();
         let count =
             if is_repair { self.broken.len().min(limit) } else { self.unchecked.len().min(room) };

@@ -20,7 +20,7 @@ impl<R: Rules> Host<R> {
         world: &mut World<R>,
         edited: impl IntoIterator<Item = R::Region>,
     ) -> Result<(), SetupError> {
-        if self.position > 0 || !self.players.is_empty() || self.regions().iter().len() > 0 {
+        if self.revision > 0 || !self.players.is_empty() || self.regions().iter().len() > 0 {
             return Err(SetupError::AlreadyStarted);
         }
         let mut members: BTreeMap<_, _> =
@@ -36,10 +36,10 @@ impl<R: Rules> Host<R> {
         for id in unedited {
             store.despawn(world, id);
         }
-        self.position = 1;
+        self.revision = 1;
         for (region, members) in members {
             self.replica.regions.set_members(region, members);
-            self.history.insert(region, Change { position: 1, digest: None, is_pristine: false });
+            self.history.insert(region, Change { revision: 1, digest: None, is_pristine: false });
         }
         Ok(())
     }

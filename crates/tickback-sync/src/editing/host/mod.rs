@@ -13,7 +13,7 @@ use super::event::EventOf;
 use super::message::{CLOSED, FromClient, REASON_BYTES, Welcome, frame};
 use super::replica::{Replica, Stage};
 use super::{
-    EditId, EditLimits, Event, PlayerId, Position, ProtocolError, RegionError, Regions, Rules,
+    EditId, EditLimits, Event, PlayerId, ProtocolError, RegionError, Regions, Revision, Rules,
     Seed, SessionId, SetupError, Stats, Store, SubmitError, World,
 };
 use peer::{Link, Phase, Player};
@@ -27,7 +27,7 @@ pub struct Host<R: Rules> {
     seed: Seed,
     session: SessionId,
     /// Counts accepted edits. An adopted world starts at 1.
-    position: u64,
+    revision: u64,
     own_edits: u64,
     history: BTreeMap<R::Region, Change>,
     players: BTreeMap<PlayerId, Player<R::Region>>,
@@ -36,7 +36,7 @@ pub struct Host<R: Rules> {
 
 /// The latest change to a region.
 struct Change {
-    position: u64,
+    revision: u64,
     /// `None` for an adopted region.
     digest: Option<u64>,
     /// Whether it led back to what the seed gives.
@@ -48,7 +48,7 @@ impl<R: Rules> Host<R> {
     pub fn new(rules: R, store: &Store<R>, seed: Seed, session: SessionId) -> Self {
         let (history, players, links) = Default::default();
         let replica = Replica::new(rules, store);
-        Self { replica, seed, session, position: 0, own_edits: 0, history, players, links }
+        Self { replica, seed, session, revision: 0, own_edits: 0, history, players, links }
     }
 
     /// Replaces the default limits. Call it before anyone connects.
@@ -207,9 +207,14 @@ impl<R: Rules> Host<R> {
         self.history.iter().filter(|(_, change)| !change.is_pristine).map(|(region, _)| *region)
     }
 
-    /// How far the order has come. A client that has heard every edit has the same position.
-    pub fn position(&self) -> Position {
-        Position(self.position)
+    /// How far the order has come. A client that has heard every edit has the same revision.
+    pub fn revision(&self) -> Revision {
+        Revision(self.revision)
+    }
+
+    /// The world's seed, to save with the world.
+    pub fn seed(&self) -> Seed {
+        self.seed
     }
 
     /// The game's rules.
@@ -237,7 +242,7 @@ impl<R: Rules> Host<R> {
             let reason = error.to_string();
             let reason = &reason.as_bytes()[..reason.floor_char_boundary(REASON_BYTES)];
             record.notice = Some(frame(CLOSED, &[record.connection]).bytes(reason).0);
-            self.replica.events.push_back(Event::Dropped(player, error));
+            self.replica.events.push_back(Event::Dropped { player, error });
         }
     }
 }

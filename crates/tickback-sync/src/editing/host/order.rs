@@ -28,7 +28,7 @@ impl<R: Rules> Host<R> {
         let settled = Body::settled::<R>(number, verdict.as_ref().err(), &limits);
         let touched = verdict.unwrap_or_else(|rejection| {
             self.link(author).send(&settled, Cause::Edit);
-            self.replica.events.push_back(Event::Rejected(id, rejection));
+            self.replica.events.push_back(Event::Rejected { edit: id, rejection });
             self.drop_stalled();
             Vec::new()
         });
@@ -74,7 +74,7 @@ impl<R: Rules> Host<R> {
             for player in followers {
                 self.link(player).send(&body, Cause::Edit);
             }
-            self.replica.events.push_back(Event::Accepted(id));
+            self.replica.events.push_back(Event::Accepted { edit: id });
             self.drop_stalled();
             touched
         }))
@@ -91,7 +91,7 @@ impl<R: Rules> Host<R> {
             Ok(applied) => applied,
             Err(rejection) => return Ok(Err(rejection)),
         };
-        self.position += 1;
+        self.revision += 1;
         for &region in touched {
             // `apply` has just captured it. Were this to fail, the region would count as changed.
             let digest = self.replica.digest(stage, region).ok();
@@ -100,7 +100,7 @@ impl<R: Rules> Host<R> {
             if digest.is_none() || digest != former {
                 let is_pristine = digest.is_some() && digest == pristine;
                 self.history
-                    .insert(region, Change { position: self.position, digest, is_pristine });
+                    .insert(region, Change { revision: self.revision, digest, is_pristine });
             }
         }
         self.replica.emit(id, applied.effects);
@@ -111,7 +111,7 @@ impl<R: Rules> Host<R> {
         let limits = self.replica.limits;
         let stalled = self.links.iter().filter(|(_, link)| link.outbox.is_stalled(&limits));
         for player in stalled.map(|(player, _)| *player).collect::<Vec<_>>() {
-            self.drop_link(player, ProtocolError::Stalled(limits.backlog_bytes));
+            self.drop_link(player, ProtocolError::Stalled { limit: limits.backlog_bytes });
         }
     }
 }

@@ -15,7 +15,7 @@ impl<R: Rules> Host<R> {
         since: Option<u64>,
         oldest_pending: u64,
     ) -> Result<(), ProtocolError> {
-        ProtocolError::require(since <= Some(self.position), "it is ahead of the host")?;
+        ProtocolError::require(since <= Some(self.revision), "it is ahead of the host")?;
         let record = &self.players[&player];
         let first_kept = record.decided - record.decisions.len() as u64;
         let is_known = (first_kept..=record.decided).contains(&oldest_pending);
@@ -25,7 +25,7 @@ impl<R: Rules> Host<R> {
         let settled: Vec<_> = missed.map(|missed| missed.settled.clone()).collect();
 
         let owed = self.history.iter().filter(|(_, last)| match since {
-            Some(since) => last.position > since,
+            Some(since) => last.revision > since,
             None => !last.is_pristine,
         });
         let owed = owed.map(|(region, _)| *region).collect();
@@ -54,8 +54,8 @@ impl<R: Rules> Host<R> {
                 self.send_region(stage, player, region, Cause::Paced)?;
             } else {
                 link.phase = Phase::Joined;
-                link.send(&Body::caught_up(self.position), Cause::Paced);
-                self.replica.events.push_back(Event::Joined(player));
+                link.send(&Body::caught_up(self.revision), Cause::Paced);
+                self.replica.events.push_back(Event::Joined { player });
             }
         }
         Ok(())

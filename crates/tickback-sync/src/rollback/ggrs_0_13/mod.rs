@@ -29,14 +29,14 @@ pub enum ServeError {
     Advance(#[from] AdvanceError),
     /// Some requests were not served, or the session is not the one that the driver started with.
     #[error(
-        "ggrs is at frame {frame} and the world at frame {expected}: serve every request of one session"
+        "ggrs is at tick {found} and the world at tick {expected}: serve every request of one session"
     )]
     #[non_exhaustive]
     OutOfStep {
-        /// The frame that the session's requests start at.
-        frame: i64,
-        /// The frame that the world is at.
-        expected: u64,
+        /// The tick that the world is at.
+        expected: Tick,
+        /// The tick that the session's requests start at.
+        found: Tick,
     },
 }
 
@@ -71,7 +71,8 @@ impl<B: Backend, I: Clone, E: Effect> GgrsDriver<B, I, E> {
     /// Advances the session and serves its requests. Add the local inputs to the session first.
     ///
     /// While the session is synchronising, or has no inputs to go on with, the result
-    /// [`is_waiting`](Advance::is_waiting).
+    /// [`is_waiting`](Advance::is_waiting). It polls the socket once. A lockstep session needs more:
+    /// call `poll_remote_clients` between frames too.
     ///
     /// # Errors
     /// If ggrs fails otherwise, or the world cannot be captured or restored.
@@ -92,6 +93,7 @@ impl<B: Backend, I: Clone, E: Effect> GgrsDriver<B, I, E> {
     }
 
     /// Reports a frame in which the session is not advanced, as when ggrs recommends skipping some.
+    /// Poll the session yourself in such a frame.
     pub fn wait(&mut self, store: &mut Store<B>, world: &B::World) -> Advance<'_, B, I, E> {
         self.timeline.publish(store, world, self.timeline.confirmed, true)
     }
@@ -175,7 +177,7 @@ impl<B: Backend, I: Clone, E: Effect> GgrsDriver<B, I, E> {
         let peer = session.handles_by_address(addr.clone()).into_iter().min()?;
         let [local, hash] =
             [local_checksum, remote_checksum].map(|sum| StateHash::from_bits(*sum as u64));
-        let remote = HashReport { tick: self.tick_of(*frame), hash };
+        let remote = HashReport::new(self.tick_of(*frame), hash);
         Some(self.timeline.hashes.desync(PlayerId(peer as u32), remote, local))
     }
 
@@ -256,10 +258,9 @@ impl<B: Backend, I: Clone, E: Effect> GgrsDriver<B, I, E> {
         } else {
             i64::from(session.next_frame()) - end
         };
-        match missed {
-            0 => Ok(()),
-            _ => Err(ServeError::OutOfStep { frame: expected as i64 + missed, expected }),
-        }
+        let expected = self.timeline.world_tick;
+        let found = Tick(expected.0.saturating_add_signed(missed));
+        if missed == 0 { Ok(()) } else { Err(ServeError::OutOfStep { expected, found }) }
     }
 }
 
