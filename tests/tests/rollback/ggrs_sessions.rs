@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::rc::Rc;
+use std::time::Duration;
 
 use ggrs::{DesyncDetection, Message, NonBlockingSocket, P2PSession, PlayerType, SessionBuilder};
 use hecs::World;
@@ -16,7 +17,7 @@ use crate::brawl::{self, A, Audience, B, Cue, Fighter, new_world, on_time, scrip
 const DELAY_POLLS: u64 = 3;
 const SPECTATOR: usize = 2;
 
-struct Types;
+pub struct Types;
 
 impl ggrs::Config for Types {
     type Input = u8;
@@ -26,19 +27,23 @@ impl ggrs::Config for Types {
 }
 
 #[derive(Default)]
-struct Inbox {
+pub struct Inbox {
+    /// The sender whose messages are lost.
+    pub deaf_to: Option<usize>,
     polls: u64,
     messages: VecDeque<(u64, usize, Message)>,
 }
 
-type Network = Rc<RefCell<[Inbox; 3]>>;
+pub type Network = Rc<RefCell<[Inbox; 3]>>;
 
-struct Socket(usize, Network);
+pub struct Socket(pub usize, pub Network);
 
 impl NonBlockingSocket<usize> for Socket {
     fn send_to(&mut self, message: &Message, to: &usize) {
         let inbox = &mut self.1.borrow_mut()[*to];
-        inbox.messages.push_back((inbox.polls + DELAY_POLLS, self.0, message.clone()));
+        if inbox.deaf_to != Some(self.0) {
+            inbox.messages.push_back((inbox.polls + DELAY_POLLS, self.0, message.clone()));
+        }
     }
 
     fn receive_all_messages(&mut self) -> Vec<(usize, Message)> {
@@ -49,20 +54,20 @@ impl NonBlockingSocket<usize> for Socket {
     }
 }
 
-struct Node<S> {
-    session: S,
-    store: Store,
-    world: World,
-    driver: GgrsDriver<Hecs, u8, Cue>,
-    audience: Audience,
+pub struct Node<S> {
+    pub session: S,
+    pub store: Store,
+    pub world: World,
+    pub driver: GgrsDriver<Hecs, u8, Cue>,
+    pub audience: Audience,
     goes_astray_at: Option<Tick>,
-    desyncs: Vec<Desync>,
+    pub desyncs: Vec<Desync>,
 }
 
-type Player = Node<P2PSession<Types>>;
+pub type Player = Node<P2PSession<Types>>;
 
 impl<S: Session<Config = Types>> Node<S> {
-    fn new(session: S) -> Self {
+    pub fn new(session: S) -> Self {
         let (mut store, mut world) = new_world();
         let driver = GgrsDriver::new(&session, &mut store, &mut world, RollbackOptions::default());
         let audience = Audience::default();
@@ -97,13 +102,14 @@ impl<S: Session<Config = Types>> Node<S> {
 }
 
 impl Player {
-    fn play(&mut self) -> Advance<'_, Hecs, u8, Cue> {
+    pub fn play(&mut self) -> Advance<'_, Hecs, u8, Cue> {
         let events: Vec<_> = self.session.events().collect();
         let desyncs = events.iter().filter_map(|event| self.driver.desync(&self.session, event));
         self.desyncs.extend(desyncs);
-        let handle = self.session.local_player_handles()[0];
-        let input = script(PlayerId(handle as u32), self.driver.tick());
-        self.session.add_local_input(handle, input).unwrap();
+        for handle in self.session.local_player_handles() {
+            let input = script(PlayerId(handle as u32), self.driver.tick());
+            self.session.add_local_input(handle, input).unwrap();
+        }
         self.advance()
     }
 }
@@ -115,7 +121,7 @@ fn sessions(
     [0, 1].map(|own| {
         let builder = SessionBuilder::new()
             .with_desync_detection_mode(DesyncDetection::On { interval: 10 })
-            .with_disconnect_timeout(std::time::Duration::from_secs(600))
+            .with_disconnect_timeout(Duration::from_secs(600))
             .add_player(PlayerType::Local, own)
             .and_then(|builder| builder.add_player(PlayerType::Remote(1 - own), 1 - own));
         configure(own, builder.unwrap()).start_p2p_session(Socket(own, network.clone())).unwrap()
@@ -156,6 +162,24 @@ fn every_window_ends_as_if_on_time_with_a_snapshot_of_every_final_tick() {
             assert_eq!(player.assert_on_time() as u64, player.driver.confirmed_tick().0);
             assert_eq!(player.audience.rollbacks > 0, window > 0);
         }
+    }
+}
+
+#[test]
+fn a_lockstep_session_that_is_advanced_by_hand_is_served() {
+    let mut players = players(|builder| builder.with_max_prediction_window(0));
+    play_until(&mut players, 1);
+    for _ in 0..250 {
+        for (own, Node { session, store, world, driver, audience, .. }) in (0..).zip(&mut players) {
+            session.add_local_input(own as usize, script(PlayerId(own), driver.tick())).unwrap();
+            let requests = session.advance_frame_with_wait_timeout(Duration::ZERO).unwrap();
+            let advance = driver.serve(session, requests, store, world, brawl::step).unwrap();
+            audience.watch(&advance, world);
+        }
+        await_acknowledgements(&mut players);
+    }
+    for player in &players {
+        assert_eq!(player.assert_on_time() as u64, player.driver.tick().0);
     }
 }
 

@@ -5,6 +5,7 @@ mod desyncs;
 mod driver;
 mod effects;
 mod four_peers;
+mod ggrs_departures;
 mod ggrs_sessions;
 mod recording;
 mod sync_test;

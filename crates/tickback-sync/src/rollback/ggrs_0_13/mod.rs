@@ -18,7 +18,7 @@ use super::{
 };
 
 /// Why a session's requests could not be served.
-#[derive(Debug, thiserror::Error)]
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum ServeError {
     /// ggrs refused to advance.
@@ -76,6 +76,10 @@ impl<B: Backend, I: Clone, E: Effect> GgrsDriver<B, I, E> {
     ///
     /// # Errors
     /// If ggrs fails otherwise, or the world cannot be captured or restored.
+    ///
+    /// # Panics
+    /// ggrs 0.13 itself panics after one of three or more peers is disconnected, if the others have
+    /// received different numbers of its inputs. `docs/rollback.md` shows how to avoid that.
     pub fn advance(
         &mut self,
         session: &mut impl Session<Config: Config<Input = I>>,

@@ -5,33 +5,39 @@ use ggrs::{
     SyncTestSession,
 };
 
-mod sealed {
-    pub trait Sealed {}
-}
-
-/// A `P2PSession`, a `SpectatorSession` or a `SyncTestSession`. It is sealed.
-pub trait Session: sealed::Sealed {
+/// A `P2PSession`, a `SpectatorSession` or a `SyncTestSession`. It cannot be implemented outside
+/// Tickback.
+pub trait Session: Sealed<Self::Config> {
     /// The session's types.
     type Config: Config;
+}
 
-    #[doc(hidden)]
-    fn advance(&mut self) -> Result<Vec<GgrsRequest<Self::Config>>, GgrsError>;
+impl<T: Config> Session for P2PSession<T> {
+    type Config = T;
+}
 
-    #[doc(hidden)]
+impl<T: Config> Session for SpectatorSession<T> {
+    type Config = T;
+}
+
+impl<T: Config> Session for SyncTestSession<T> {
+    type Config = T;
+}
+
+/// What the driver asks of a session. It is not exported, so it may change.
+pub trait Sealed<T: Config> {
+    fn advance(&mut self) -> Result<Vec<GgrsRequest<T>>, GgrsError>;
+
     fn players(&self) -> usize;
 
     /// How many frames it may roll back.
-    #[doc(hidden)]
     fn window(&self) -> usize;
 
-    #[doc(hidden)]
     fn next_frame(&self) -> Frame;
 
     /// The first frame that it may still run with other inputs.
-    #[doc(hidden)]
     fn first_open_frame(&self) -> Frame;
 
-    #[doc(hidden)]
     fn hash_interval(&self) -> Option<u64> {
         None
     }
@@ -40,8 +46,6 @@ pub trait Session: sealed::Sealed {
 /// The methods that ggrs gives every session under the same names.
 macro_rules! shared_methods {
     () => {
-        type Config = T;
-
         fn advance(&mut self) -> Result<Vec<GgrsRequest<T>>, GgrsError> {
             self.advance_frame()
         }
@@ -52,9 +56,7 @@ macro_rules! shared_methods {
     };
 }
 
-impl<T: Config> sealed::Sealed for P2PSession<T> {}
-
-impl<T: Config> Session for P2PSession<T> {
+impl<T: Config> Sealed<T> for P2PSession<T> {
     shared_methods!();
 
     fn window(&self) -> usize {
@@ -77,9 +79,7 @@ impl<T: Config> Session for P2PSession<T> {
     }
 }
 
-impl<T: Config> sealed::Sealed for SpectatorSession<T> {}
-
-impl<T: Config> Session for SpectatorSession<T> {
+impl<T: Config> Sealed<T> for SpectatorSession<T> {
     shared_methods!();
 
     fn window(&self) -> usize {
@@ -96,9 +96,7 @@ impl<T: Config> Session for SpectatorSession<T> {
     }
 }
 
-impl<T: Config> sealed::Sealed for SyncTestSession<T> {}
-
-impl<T: Config> Session for SyncTestSession<T> {
+impl<T: Config> Sealed<T> for SyncTestSession<T> {
     shared_methods!();
 
     fn window(&self) -> usize {
