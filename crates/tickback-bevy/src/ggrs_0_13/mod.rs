@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::marker::PhantomData;
 
-use bevy_app::{App, FixedUpdate, Plugin};
+use bevy_app::{App, FixedUpdate, Plugin, PreUpdate};
 use bevy_ecs::prelude::*;
 use bevy_ecs::schedule::{InternedScheduleLabel, ScheduleLabel};
 use bevy_time::{Fixed, Time};
@@ -29,7 +29,8 @@ impl<T: Config<Input: Send + Sync, Address: Send + Sync>> BevyConfig for T {}
 
 /// Advances the [`GgrsMatch`], while there is one, each time its schedule runs.
 ///
-/// By default that is `FixedUpdate`, whose timestep it sets to Tickback's.
+/// By default that is `FixedUpdate`, whose timestep it sets to Tickback's. It also polls the session
+/// in every `PreUpdate`.
 #[must_use]
 pub struct GgrsPlugin<T, E = ()> {
     schedule: InternedScheduleLabel,
@@ -56,6 +57,7 @@ impl<T: BevyConfig, E: Effect + Send + Sync + 'static> Plugin for GgrsPlugin<T, 
             .add_message::<EntityMessage>()
             .add_message::<DesyncMessage>()
             .add_message::<SessionMessage<T>>()
+            .add_systems(PreUpdate, poll::<T, E>)
             .add_systems(self.schedule, advance::<T, E>.in_set(GgrsSystems));
     }
 
@@ -73,12 +75,19 @@ impl<T, E> fmt::Debug for GgrsPlugin<T, E> {
     }
 }
 
-/// An error goes to Bevy's error handler, once: the match has stopped then.
+/// Frames may be shorter than ticks, and a lockstep session stalls on late acknowledgements.
+fn poll<T: BevyConfig, E: 'static>(running: Option<NonSendMut<GgrsMatch<T, E>>>) {
+    if let Some(mut running) = running {
+        running.bypass_change_detection().poll();
+    }
+}
+
 fn advance<T: BevyConfig, E: Effect + Send + Sync + 'static>(world: &mut World) -> Result {
     let Some(mut running) = world.remove_non_send::<GgrsMatch<T, E>>() else { return Ok(()) };
     let result = running.advance(world);
     world.insert_non_send(running);
-    Ok(result?)
+    // The network can cause an error, so it must not get the default severity, which panics.
+    result.map_err(BevyError::error)
 }
 
 /// The system that advances the match. Set [`LocalInputs`] before it.

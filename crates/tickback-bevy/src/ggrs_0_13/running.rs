@@ -51,7 +51,17 @@ pub struct GgrsMatch<T: Config, E = ()> {
     session: GgrsSession<T>,
     driver: GgrsDriver<Bevy, T::Input, E>,
     frames_to_skip: u32,
-    has_failed: bool,
+    error: Option<ServeError>,
+}
+
+impl<T: Config, E> GgrsMatch<T, E> {
+    pub(super) fn poll(&mut self) {
+        match &mut self.session {
+            GgrsSession::P2p(session) => session.poll_remote_clients(),
+            GgrsSession::Spectator(session) => session.poll_remote_clients(),
+            GgrsSession::SyncTest(_) => {}
+        }
+    }
 }
 
 impl<T: BevyConfig, E: Effect + Send + Sync + 'static> GgrsMatch<T, E> {
@@ -68,7 +78,7 @@ impl<T: BevyConfig, E: Effect + Send + Sync + 'static> GgrsMatch<T, E> {
         let driver = world.with_store(|store, world| {
             with_session!(&session, |session| GgrsDriver::new(session, store, world, options))
         });
-        Self { session, driver, frames_to_skip: 0, has_failed: false }
+        Self { session, driver, frames_to_skip: 0, error: None }
     }
 
     /// Goes on with a new session from the world as it is, as [`GgrsDriver::restart`] does.
@@ -76,7 +86,7 @@ impl<T: BevyConfig, E: Effect + Send + Sync + 'static> GgrsMatch<T, E> {
     /// # Panics
     /// If the world has no store.
     pub fn restart(&mut self, world: &mut World, session: impl Into<GgrsSession<T>>, tick: Tick) {
-        (self.session, self.frames_to_skip, self.has_failed) = (session.into(), 0, false);
+        (self.session, self.frames_to_skip, self.error) = (session.into(), 0, None);
         world.with_store(|store, world| {
             let driver = &mut self.driver;
             let advance = with_session!(&self.session, |it| driver.restart(it, store, world, tick));
@@ -105,28 +115,30 @@ impl<T: BevyConfig, E: Effect + Send + Sync + 'static> GgrsMatch<T, E> {
         &mut self.driver
     }
 
-    /// Whether an error has stopped the match. Only a [`restart`](Self::restart) gets it going again.
-    pub fn has_failed(&self) -> bool {
-        self.has_failed
+    /// The error that has stopped the match. Only a [`restart`](Self::restart) gets it going again.
+    pub fn error(&self) -> Option<&ServeError> {
+        self.error.as_ref()
     }
 
     pub(super) fn advance(&mut self, world: &mut World) -> Result<(), ServeError> {
-        let result = if self.has_failed || self.frames_to_skip > 0 {
+        let result = if self.error.is_some() || self.frames_to_skip > 0 {
             self.idle(world);
             Ok(())
         } else {
             self.add_local_inputs(world.resource()).and_then(|()| self.serve(world))
         };
-        self.has_failed |= result.is_err();
+        if let Err(error) = &result {
+            self.error = Some(error.clone());
+            // Or `last_advance` would repeat the previous report to this frame's systems.
+            self.idle(world);
+        }
         self.forward_events(world);
         result
     }
 
     fn idle(&mut self, world: &mut World) {
         self.frames_to_skip = self.frames_to_skip.saturating_sub(1);
-        if let GgrsSession::P2p(session) = &mut self.session {
-            session.poll_remote_clients();
-        }
+        self.poll();
         world.with_store(|store, world| announce(&self.driver.wait(store, world), world));
     }
 
@@ -191,7 +203,7 @@ impl<T: Config, E> fmt::Debug for GgrsMatch<T, E> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("GgrsMatch")
             .field("driver", &self.driver)
-            .field("has_failed", &self.has_failed)
+            .field("error", &self.error)
             .finish_non_exhaustive()
     }
 }

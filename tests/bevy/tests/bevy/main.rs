@@ -4,6 +4,7 @@ mod allocations;
 mod change_detection;
 mod conformance;
 mod game;
+mod ggrs_plugin;
 mod hierarchy;
 mod hooks;
 mod order;
