@@ -11,6 +11,8 @@ use tickback::{Diff, Fields, PersistentId, Tick, Value, ValueKind};
 use crate::error::Result;
 use crate::terminal::{hex, is_control};
 
+/// Raised only if a key is removed or changes its meaning.
+const VERSION: u32 = 1;
 const LARGEST_EXACT: u128 = (1 << 53) - 1;
 
 /// A number, or its digits as a string if a double could not hold it.
@@ -145,7 +147,14 @@ pub fn write_compact(out: &mut impl Write, value: &impl Serialize) -> Result<()>
     Ok(serde_json::to_writer(TerminalSafe(out), value)?)
 }
 
-pub fn print(out: &mut impl Write, value: &serde_json::Value) -> Result<()> {
-    serde_json::to_writer_pretty(TerminalSafe(&mut *out), value)?;
+/// The keys of a command's result, after the one that gives their version.
+pub fn versioned(result: &serde_json::Value) -> serde_json::Map<String, serde_json::Value> {
+    let keys = result.as_object().into_iter().flatten();
+    let keys = keys.map(|(key, value)| (key.clone(), value.clone()));
+    [("json_version".into(), json!(VERSION))].into_iter().chain(keys).collect()
+}
+
+pub fn print(out: &mut impl Write, result: &serde_json::Value) -> Result<()> {
+    serde_json::to_writer_pretty(TerminalSafe(&mut *out), &versioned(result))?;
     Ok(writeln!(out)?)
 }

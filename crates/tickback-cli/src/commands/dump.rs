@@ -45,7 +45,7 @@ pub fn run(
         ));
     }
     writeln!(out, "{{")?;
-    for (name, value) in head.as_object().into_iter().flatten() {
+    for (name, value) in &json::versioned(&head) {
         write!(out, "  \"{name}\": ")?;
         json::write_compact(out, value)?;
         writeln!(out, ",")?;

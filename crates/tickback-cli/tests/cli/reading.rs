@@ -201,3 +201,22 @@ fn wrong_usage_has_its_own_code() {
         assert_eq!((output.code, &*output.stdout), (2, ""), "{arguments}");
     }
 }
+
+#[test]
+fn every_json_result_has_its_version_and_the_keys_that_the_manual_lists() {
+    let manual = std::fs::read_to_string(format!("{}/../../docs/cli.md", crate::FIXTURES)).unwrap();
+    let folder = Folder::new().with_inputs("inputs.replay", false, |tick| tick as u8);
+    let commands = ["info {} --json", "dump {}", "diff {} {} --json", "verify {} --json"];
+    let runs = commands
+        .into_iter()
+        .flat_map(|command| ["v1.save", "inputs.replay"].map(|file| command.replace("{}", file)));
+    for arguments in runs.chain(["dump inputs.replay --tick 150".into()]) {
+        let result = folder.run(&arguments).json();
+        assert_eq!(result["json_version"], 1, "{arguments}");
+        let section = format!("\n### `{}", arguments.split(' ').next().unwrap());
+        let listed = manual.split_once(&section).unwrap().1.split("\n#").next().unwrap();
+        for key in result.as_object().unwrap().keys().skip(1) {
+            assert!(listed.contains(&format!("`{key}`")), "{arguments}: {key}");
+        }
+    }
+}
