@@ -18,6 +18,8 @@ pub type EntityOf<S> = <<S as Subject>::Backend as Backend>::Entity;
 ///
 /// If the ECS wants a trait on its components, wrap each `T` in a generic type of your own that has
 /// that trait and derives `Persist`, and use the wrapper in every method.
+///
+/// A method that a later release adds will have a default.
 pub trait Subject {
     /// The adapter.
     type Backend: Backend;

@@ -150,7 +150,7 @@ fn a_seek_does_not_go_on_from_a_world_that_was_changed() {
 fn ticks_without_entries_advance_an_input_driven_game() {
     let mut session = Session::new(Level::Inputs, 1);
     session.most_entries = 0;
-    let options = Level::Inputs.options(1000).with_hash_interval(1000);
+    let options = Level::Inputs.options(1000).with_hash_interval(0);
     let mut recorder = Recorder::in_memory(&session.game.store, options).unwrap();
     session.play(&mut recorder, 150);
     let log = recorder.finish().unwrap();

@@ -160,7 +160,8 @@ impl Recorder {
         let position = self.next_position(tick, false)?;
         let is_checkpoint =
             is_forced || is_due(self.last_checkpoint, tick, self.options.checkpoint_interval);
-        let is_hashed = is_due(self.last_hash, tick, self.options.hash_interval);
+        let interval = self.options.hash_interval;
+        let is_hashed = interval > 0 && is_due(self.last_hash, tick, interval);
         let hash = is_hashed.then(|| subject.hash(self.options.scope.as_ref())).transpose()?;
         self.submit(Task::Reach(position, hash), position, None, is_checkpoint, |job, scope| {
             job.state.as_mut().map_or(Ok(()), |buffer| subject.capture(scope, buffer))

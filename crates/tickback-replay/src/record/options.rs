@@ -75,9 +75,9 @@ impl RecordOptions {
     }
 
     /// Sets the ticks between the hashes of [`record_tick`](crate::Recorder::record_tick): 1 by
-    /// default, and at least that. An outcome always has its hash.
+    /// default, and 0 for none. An outcome or a checkpoint always has its hash.
     pub fn with_hash_interval(self, ticks: u64) -> Self {
-        Self { hash_interval: ticks.max(1), ..self }
+        Self { hash_interval: ticks, ..self }
     }
 
     /// Sets the compressed size to which a log in memory thins its checkpoints: 64 MiB by default.
