@@ -122,8 +122,8 @@ pub enum Level {
 impl Level {
     pub const ALL: [Self; 3] = [Self::Outcomes, Self::Inputs, Self::Mixed];
 
-    pub fn options(self, cadence: u64) -> RecordOptions {
-        let options = RecordOptions::new(BUILD).with_checkpoint_interval(cadence);
+    pub fn options(self, interval: u64) -> RecordOptions {
+        let options = RecordOptions::new(BUILD).with_checkpoint_interval(interval);
         if self == Self::Outcomes { options } else { options.with_inputs::<Command>() }
     }
 }
@@ -212,12 +212,12 @@ impl Session {
 /// length and its durable position after each flush.
 pub fn record(
     mut session: Session,
-    cadence: u64,
+    interval: u64,
     ticks: u64,
     flush_every: u64,
 ) -> (Session, Vec<u8>, Vec<(usize, Position)>) {
     let (disk, mut flushes) = (Disk::default(), Vec::new());
-    let options = session.level.options(cadence);
+    let options = session.level.options(interval);
     let mut recorder = Recorder::on_medium(disk.clone(), &session.game.store, options).unwrap();
     for done in 1..=ticks {
         session.play(&mut recorder, 1);

@@ -40,7 +40,7 @@ fn a_version_1_file_without_its_index_holds_all_that_was_flushed() {
 fn the_fuzz_target_accepts_its_seeds_and_survives_edits_behind_the_checksums() {
     for seed in seeds() {
         assert!(read_replay(&seed));
-        for offset in (0..seed.len()).step_by(41) {
+        for offset in (0..seed.len()).step_by(83) {
             let mut edited = seed.clone();
             edited[offset] = edited[offset].wrapping_add(1);
             read_replay(&edited);

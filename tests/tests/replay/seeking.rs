@@ -1,7 +1,7 @@
 //! Seeking and playing, against the states that the recorded game really had.
 
-use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
+use std::collections::BTreeMap;
+
 use tickback::prelude::*;
 use tickback::replay::{
     Checkpoints, Log, PlayError, PlayOptions, Player, Position, ReadError, Reader, RecordOptions,
@@ -11,44 +11,64 @@ use tickback::{Limits, RestoreMode, RestoreOptions, Scope};
 use tickback_tests::game::{self, Game, Health, Particle, Rng};
 use tickback_tests::replays::{BUILD, Command, Disk, Level, Rules, Session, Viewer, record};
 
-pub fn recorded(level: Level, cadence: u64, ticks: u64) -> (Session, Log) {
-    let (session, file, _) = record(Session::new(level, 11), cadence, ticks, 1000);
+pub fn recorded(level: Level, interval: u64, ticks: u64) -> (Session, Log) {
+    let (session, file, _) = record(Session::new(level, 11), interval, ticks, 1000);
     (session, Log::from_bytes(file).unwrap())
 }
 
-proptest! {
-    #![proptest_config(ProptestConfig { cases: 2, rng_seed: RngSeed::Fixed(6), failure_persistence: None, ..ProptestConfig::default() })]
+fn seek_everywhere(level: Level, seed: u64) {
+    for (interval, flush_every) in [(1, 89), (7, 1), (7, 33), (64, 19)] {
+        let (session, file, _) =
+            record(Session::new(level, seed + flush_every), interval, 70, flush_every);
+        let log = Log::from_bytes(file).unwrap();
+        assert!(log.verify(|_, _| ()).unwrap().is_sound());
 
-    #[test]
-    fn seeking_to_every_position_in_random_order_matches_straight_playback(seed: u64, flush_every in 1..90u64) {
-        for (level, cadence) in Level::ALL.into_iter().flat_map(|level| [1, 7, 64].map(|cadence| (level, cadence))) {
-            let (session, file, _) = record(Session::new(level, seed), cadence, 70, flush_every);
-            let log = Log::from_bytes(file).unwrap();
-            prop_assert!(log.verify(|_, _| ()).unwrap().is_sound());
+        let mut straight = Viewer::new(&log);
+        for position in session.ticks.values() {
+            assert_eq!(straight.advance().unwrap(), Some(*position));
+            assert_eq!(straight.game.capture(), session.truth[position]);
+        }
+        while straight.advance().unwrap().is_some() {}
+        assert_eq!(straight.player.position(), log.end());
 
-            let mut straight = Viewer::new(&log);
-            for position in session.ticks.values() {
-                prop_assert_eq!(straight.advance().unwrap(), Some(*position));
-                prop_assert_eq!(&straight.game.capture(), &session.truth[position]);
-            }
-            while straight.advance().unwrap().is_some() {}
-            prop_assert_eq!(straight.player.position(), log.end());
+        // One seek for each position, which goes by its key or its tick if it has one.
+        let mut targets: BTreeMap<_, Target<'_>> =
+            session.truth.keys().map(|position| (*position, (*position).into())).collect();
+        targets.extend(session.ticks.iter().map(|(tick, position)| (*position, (*tick).into())));
+        targets
+            .extend(session.events.iter().map(|(key, position)| (*position, Target::event(key))));
+        let mut targets = Vec::from_iter(targets);
 
-            let mut targets: Vec<(Target<'_>, Position)> = session.truth.keys().map(|position| ((*position).into(), *position)).collect();
-            targets.extend(session.ticks.iter().map(|(tick, position)| (Target::Tick(*tick), *position)));
-            targets.extend(session.events.iter().map(|(key, position)| (Target::event(key), *position)));
-            let (Viewer { mut game, mut player }, mut rng) = (Viewer::new(&log), Rng(seed));
-            if seed % 2 == 0 {
-                player = player.with_checkpoints(Checkpoints::new(3, 16 << 10));
-            }
-            while !targets.is_empty() {
-                let (target, position) = targets.swap_remove(rng.below(targets.len()));
-                let mode = [RestoreMode::Reconcile, RestoreMode::Reconcile, RestoreMode::Spawn][rng.below(3)];
-                prop_assert_eq!(player.seek(&mut game.store, &mut game.world, target, mode).unwrap(), position);
-                prop_assert_eq!(&game.capture(), &session.truth[&position], "{:?} {} {}", level, cadence, position);
-            }
+        let Viewer { game, player } = Viewer::new(&log);
+        let keeping =
+            Viewer { game, player: player.with_checkpoints(Checkpoints::new(3, 16 << 10)) };
+        let (mut viewers, mut rng) = ([keeping, straight], Rng(seed));
+        while !targets.is_empty() {
+            let (position, target) = targets.swap_remove(rng.below(targets.len()));
+            let Viewer { game, player } = &mut viewers[rng.below(2)];
+            let mode = if rng.below(3) == 0 { RestoreMode::Spawn } else { RestoreMode::Reconcile };
+            assert_eq!(
+                player.seek(&mut game.store, &mut game.world, target, mode).unwrap(),
+                position
+            );
+            assert_eq!(game.capture(), session.truth[&position], "{interval} {position}");
         }
     }
+}
+
+#[test]
+fn seeking_everywhere_in_outcomes_matches_straight_playback() {
+    seek_everywhere(Level::Outcomes, 100);
+}
+
+#[test]
+fn seeking_everywhere_in_inputs_matches_straight_playback() {
+    seek_everywhere(Level::Inputs, 200);
+}
+
+#[test]
+fn seeking_everywhere_in_mixed_entries_matches_straight_playback() {
+    seek_everywhere(Level::Mixed, 300);
 }
 
 #[test]
@@ -69,9 +89,9 @@ fn seeking_into_a_tick_with_a_checkpoint_gives_the_state_after_that_entry() {
 }
 
 /// One entity until tick 4, another from tick 6.
-fn lives(cadence: u64) -> (Log, [PersistentId; 2]) {
+fn lives(interval: u64) -> (Log, [PersistentId; 2]) {
     let mut game = Game::default();
-    let mut recorder = Recorder::in_memory(&game.store, Level::Outcomes.options(cadence)).unwrap();
+    let mut recorder = Recorder::in_memory(&game.store, Level::Outcomes.options(interval)).unwrap();
     let mut ids = [game.spawn((Health(1),)); 2];
     for tick in 0..10 {
         match tick {
@@ -85,9 +105,9 @@ fn lives(cadence: u64) -> (Log, [PersistentId; 2]) {
 }
 
 #[test]
-fn an_entity_despawned_between_checkpoints_is_gone_whatever_the_cadence() {
-    for cadence in 1..=11 {
-        let (log, [first, _]) = lives(cadence);
+fn an_entity_despawned_between_checkpoints_is_gone_whatever_the_interval() {
+    for interval in 1..=11 {
+        let (log, [first, _]) = lives(interval);
         let mut viewer = Viewer::new(&log);
         viewer.seek(Tick(3)).unwrap();
         let handle = viewer.game.entity(first);
