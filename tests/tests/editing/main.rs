@@ -1,6 +1,7 @@
 //! Shared editing.
 
 mod bounds;
+mod format;
 mod joining;
 mod messages;
 mod queue;

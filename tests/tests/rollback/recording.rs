@@ -1,9 +1,9 @@
 //! Recording the confirmed ticks of a match.
 
-use tickback::StateHash;
 use tickback::prelude::*;
 use tickback::replay::{Log, PlayOptions, Player, RecordOptions, Recorder, StepReplayer};
-use tickback::rollback::{Inputs, RollbackOptions};
+use tickback::rollback::{Inputs, PlayerId, RollbackOptions};
+use tickback::{Fingerprint, StateHash};
 
 use crate::brawl::{A, B, Fighter, Peer, new_world, step};
 
@@ -82,4 +82,16 @@ fn a_recovery_is_recorded_as_an_outcome() {
             .into_iter()
             .for_each(|recorder| assert_plays(&recorder.finish().unwrap(), &hashes));
     }
+}
+
+/// A change to either would make every recorded match unplayable.
+#[test]
+fn inputs_keep_their_bytes_and_fingerprint() {
+    let inputs =
+        Inputs::new().with_joined(A, Some(7u8)).with_player(B, None).with_left(PlayerId(2));
+    let mut bytes = Vec::new();
+    tickback::encode_value(&inputs, &mut bytes).unwrap();
+    let entries = [[0, 0, 0, 0, 0, 1, 7], [1, 0, 0, 0, 1, 0, 0], [2, 0, 0, 0, 2, 0, 0]];
+    assert_eq!(bytes, [&[3, 0, 0, 0], entries.as_flattened()].concat());
+    assert_eq!(Fingerprint::of::<Inputs<u8>>().to_string(), "56029afd7bb490f1");
 }
