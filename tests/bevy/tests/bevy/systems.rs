@@ -137,3 +137,16 @@ fn snapshots_cross_between_hecs_and_bevy() {
     assert_eq!(server_store.state_hash(&server).unwrap(), snapshot.state_hash());
     assert_eq!(server.query_mut::<&Health>().into_iter().map(|health| health.0).sum::<u32>(), 8);
 }
+
+/// Saves hold these, so a change would need a migration.
+#[test]
+fn bevys_own_components_keep_their_saved_names_and_fields() {
+    let schema = Schema::builder().transform().hierarchy().disabled().build().unwrap();
+    let types = schema.types().iter().map(|ty| format!("{}: {}", ty.name(), ty.describe()));
+    let expected = [
+        "bevy.child_of: bevy.child_of { parent: Option<PersistentId>, previous_sibling: Option<PersistentId> }",
+        "bevy.disabled: {}",
+        "bevy.transform: bevy.transform { translation: [f32; 3], rotation: [f32; 4], scale: [f32; 3] }",
+    ];
+    assert_eq!(types.collect::<Vec<_>>(), expected);
+}
