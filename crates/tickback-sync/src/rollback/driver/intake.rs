@@ -73,8 +73,8 @@ impl<B: Backend, I: Persist + Clone, E: Effect> Driver<B, I, E> {
         Ok(())
     }
 
-    /// Adds one of a peer's [`hash_reports`](Advance::hash_reports). The first advance in which its
-    /// tick is final here compares it.
+    /// Adds one of a peer's [`hash_reports`](crate::rollback::Advance::hash_reports). The first
+    /// advance in which its tick is final here compares it.
     ///
     /// # Errors
     /// If this peer will never have, or no longer has, a hash to compare it with.
