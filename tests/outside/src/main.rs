@@ -78,7 +78,7 @@ fn play(lag: u64, replay: &str) -> Result<Match> {
             match event.status {
                 EffectStatus::Confirmed => played.sounds.push((event.tick, event.effect)),
                 EffectStatus::Cancelled => played.cancelled_sounds += 1,
-                EffectStatus::Delivered => {}
+                _ => {}
             }
         }
     }
