@@ -212,6 +212,22 @@ impl Bench {
         })
     }
 
+    pub fn capture_mut(&mut self) -> Duration {
+        self.tick += 1;
+        time(|| {
+            self.arena.capture_mut(self.tick, &mut self.store, &mut self.world).expect("it fits")
+        })
+    }
+
+    pub fn capture_and_hash_mut(&mut self) -> Duration {
+        self.tick += 1;
+        time(|| {
+            self.arena
+                .capture_and_hash_mut(self.tick, &mut self.store, &mut self.world)
+                .expect("it fits")
+        })
+    }
+
     pub fn hash(&mut self) -> StateHash {
         self.store.state_hash(&self.world).expect("nothing is opaque")
     }

@@ -1,6 +1,8 @@
 //! The last few ticks, in memory allocated once.
 
 use crate::backend::Backend;
+use crate::hash::Hasher;
+use crate::store::Access;
 use crate::{CaptureError, SizeBound, Snapshot, SnapshotBuffer, StateHash, Store, Tick};
 
 /// What an arena does when a snapshot is larger than its slot.
@@ -84,15 +86,25 @@ impl Arena {
         store: &mut Store<B>,
         world: &B::World,
     ) -> Result<Captured, CaptureError> {
-        let captured = self.make_room(tick, store.measure(world)?)?;
-        let slot = self.position(self.len);
-        store.write_measured(world, &mut self.slots[slot].buffer)?;
-        self.len += 1;
-        store.note_arena(self.slots[self.oldest].tick, tick);
-        Ok(captured)
+        self.write(tick, store, Access::Shared(world), None)
     }
 
-    /// Like [`capture`](Self::capture), and returns the snapshot's state hash too.
+    /// Like [`capture`](Self::capture), without the ECS's run-time borrow checks, as with hecs's
+    /// `query_mut`. It is faster for a world of many archetypes.
+    ///
+    /// # Errors
+    /// As for `capture`.
+    pub fn capture_mut<B: Backend>(
+        &mut self,
+        tick: Tick,
+        store: &mut Store<B>,
+        world: &mut B::World,
+    ) -> Result<Captured, CaptureError> {
+        self.write(tick, store, Access::Exclusive(world), None)
+    }
+
+    /// Like [`capture`](Self::capture), and returns the snapshot's state hash too. Values are
+    /// hashed as they are copied.
     ///
     /// # Errors
     /// As for `capture`.
@@ -102,8 +114,46 @@ impl Arena {
         store: &mut Store<B>,
         world: &B::World,
     ) -> Result<(Captured, StateHash), CaptureError> {
-        let captured = self.capture(tick, store, world)?;
-        Ok((captured, self.entry(self.len - 1).1.state_hash()))
+        self.write_and_hash(tick, store, Access::Shared(world))
+    }
+
+    /// Like [`capture_mut`](Self::capture_mut), and returns the snapshot's state hash too.
+    ///
+    /// # Errors
+    /// As for [`capture`](Self::capture).
+    pub fn capture_and_hash_mut<B: Backend>(
+        &mut self,
+        tick: Tick,
+        store: &mut Store<B>,
+        world: &mut B::World,
+    ) -> Result<(Captured, StateHash), CaptureError> {
+        self.write_and_hash(tick, store, Access::Exclusive(world))
+    }
+
+    fn write<B: Backend>(
+        &mut self,
+        tick: Tick,
+        store: &mut Store<B>,
+        mut access: Access<'_, B::World>,
+        hasher: Option<&mut Hasher>,
+    ) -> Result<Captured, CaptureError> {
+        let captured = self.make_room(tick, store.measure(&mut access)?)?;
+        let slot = self.position(self.len);
+        store.write_measured(&mut access, &mut self.slots[slot].buffer, hasher)?;
+        self.len += 1;
+        store.note_arena(self.slots[self.oldest].tick, tick);
+        Ok(captured)
+    }
+
+    fn write_and_hash<B: Backend>(
+        &mut self,
+        tick: Tick,
+        store: &mut Store<B>,
+        access: Access<'_, B::World>,
+    ) -> Result<(Captured, StateHash), CaptureError> {
+        let mut hasher = Hasher::new();
+        let captured = self.write(tick, store, access, Some(&mut hasher))?;
+        Ok((captured, hasher.finish_after_tables(self.entry(self.len - 1).1)))
     }
 
     /// Copies in a snapshot from elsewhere as `tick`. Those of that tick and later ones are dropped.

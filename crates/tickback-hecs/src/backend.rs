@@ -12,6 +12,7 @@ use tickback_core::backend::{
 use tickback_core::{IdSource, PersistentId, Role, TypeIndex};
 
 use crate::binding::{Binding, Stash};
+use crate::column::{self, Hints};
 use crate::{Schema, hollow, rebuild, route, warm_up};
 
 const ALIVE: &str = "the store passes only live entities";
@@ -26,6 +27,7 @@ pub struct Hecs {
     /// For each archetype at the last survey, where its component types lie in `surveyed_types`.
     surveyed: Vec<Range<usize>>,
     surveyed_types: Vec<TypeId>,
+    hints: Vec<Hints>,
     /// Parked entities live here, where no query of the game's can see them.
     parked: World,
     builder: EntityBuilder,
@@ -88,6 +90,7 @@ impl Backend for Hecs {
             schema: schema.clone(),
             surveyed: Vec::new(),
             surveyed_types: Vec::new(),
+            hints: Vec::new(),
             parked: World::new(),
             builder: EntityBuilder::new(),
             stashes: schema
@@ -117,11 +120,13 @@ impl Backend for Hecs {
         let known = if has_same_count { 0 } else { known };
         self.surveyed.truncate(known);
         self.surveyed_types.truncate(self.surveyed.last().map_or(0, |types| types.end));
+        self.hints.truncate(known);
         archetypes.truncate(known);
         for archetype in world.archetypes().skip(known) {
             let start = self.surveyed_types.len();
             self.surveyed_types.extend(archetype.component_types());
             self.surveyed.push(start..self.surveyed_types.len());
+            self.hints.push(Hints::new(archetype, |id| self.schema.index_of(id)));
             archetypes.push((archetype.has::<PersistentId>() && !archetype.has::<Aside>()).then(
                 || {
                     let mut types = Vec::new();
@@ -139,11 +144,20 @@ impl Backend for Hecs {
     }
 
     #[inline]
-    fn read_ids(&self, world: &World, archetype: usize, mut visit: impl FnMut(&[PersistentId])) {
-        let archetype = archetype_at(world, archetype);
-        if !archetype.is_empty() {
-            visit(&archetype.get::<&PersistentId>().expect("the archetype is persistent"));
+    fn read_ids(&self, world: &World, archetype: usize, visit: impl FnMut(&[PersistentId])) {
+        if self.len(world, archetype) > 0 {
+            column::read(world, self.hints[archetype].ids(archetype), visit);
         }
+    }
+
+    #[inline]
+    fn read_ids_exclusive(
+        &self,
+        world: &mut World,
+        archetype: usize,
+        mut visit: impl FnMut(&[PersistentId]),
+    ) {
+        visit(column::exclusive(world, self.hints[archetype].ids(archetype)));
     }
 
     #[inline]
@@ -155,7 +169,25 @@ impl Backend for Hecs {
         rows: Range<usize>,
         visit: &mut dyn FnMut(Values<'_>),
     ) {
-        (self.schema.binding(ty).read)(archetype_at(world, archetype), rows, visit);
+        (self.schema.binding(ty).read)(
+            world,
+            self.hints[archetype].column(archetype, ty),
+            rows,
+            visit,
+        );
+    }
+
+    #[inline]
+    fn read_exclusive(
+        &self,
+        world: &mut World,
+        archetype: usize,
+        ty: TypeIndex,
+        rows: Range<usize>,
+        visit: &mut dyn FnMut(Values<'_>),
+    ) {
+        let place = self.hints[archetype].column(archetype, ty);
+        (self.schema.binding(ty).read_exclusive)(world, place, rows, visit);
     }
 
     #[inline]
@@ -166,8 +198,10 @@ impl Backend for Hecs {
         rows: Range<usize>,
         source: Source<'_>,
     ) {
-        (self.schema.binding(source.type_index()).write)(
-            archetype_at(world, archetype),
+        let ty = source.type_index();
+        (self.schema.binding(ty).write)(
+            world,
+            self.hints[archetype].column(archetype, ty),
             rows,
             source,
         );
@@ -308,6 +342,7 @@ impl Backend for Hecs {
         let types: usize =
             world.archetypes().map(|archetype| archetype.component_types().len()).sum();
         self.surveyed.reserve(world.archetypes().len() + SPARE_ARCHETYPES);
+        self.hints.reserve(world.archetypes().len() + SPARE_ARCHETYPES);
         self.surveyed_types.reserve(types + 16 * SPARE_ARCHETYPES);
     }
 

@@ -5,10 +5,11 @@ use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::slice;
 
-use hecs::{Archetype, Component, Entity, EntityBuilder, TypeInfo, World};
+use hecs::{Component, Entity, EntityBuilder, TypeInfo, World};
 use tickback_core::TypeIndex;
 use tickback_core::backend::{Blueprint, Source, Values, ValuesMut};
 
+use crate::column::{self, Place};
 use crate::hollow::{self, Hollow};
 
 /// Holds an `Option<T>`: a component that is off its entity for a moment.
@@ -21,8 +22,9 @@ const PRESENT: &str = "the store asks only for components that are there";
 #[doc(hidden)]
 pub struct Binding {
     pub(crate) info: TypeInfo,
-    pub(crate) read: fn(&Archetype, Range<usize>, Visit<'_>),
-    pub(crate) write: fn(&Archetype, Range<usize>, Source<'_>),
+    pub(crate) read: fn(&World, Place, Range<usize>, Visit<'_>),
+    pub(crate) read_exclusive: fn(&mut World, Place, Range<usize>, Visit<'_>),
+    pub(crate) write: fn(&mut World, Place, Range<usize>, Source<'_>),
     pub(crate) read_one: fn(&World, Entity, Visit<'_>),
     pub(crate) write_one: fn(&mut World, Entity, Source<'_>),
     pub(crate) build: fn(&mut EntityBuilder, &Blueprint<'_>, TypeIndex),
@@ -46,14 +48,15 @@ impl Binding {
     pub(crate) fn of<T: Component>() -> Self {
         Self {
             info: TypeInfo::of::<T>(),
-            read: |archetype, rows, visit| {
-                visit(Values::new(&archetype.get::<&T>().expect(PRESENT)[rows]))
+            read: |world, place, rows, visit| {
+                column::read::<T>(world, place, |values| visit(Values::new(&values[rows])));
             },
-            write: |archetype, rows, source| {
-                source.overwrite(
-                    0,
-                    ValuesMut::new(&mut archetype.get::<&mut T>().expect(PRESENT)[rows]),
-                );
+            read_exclusive: |world, place, rows, visit| {
+                visit(Values::new(&column::exclusive::<T>(world, place)[rows]));
+            },
+            write: |world, place, rows, source| {
+                source
+                    .overwrite(0, ValuesMut::new(&mut column::exclusive::<T>(world, place)[rows]));
             },
             read_one: |world, entity, visit| {
                 visit(Values::new(slice::from_ref(&*world.get::<&T>(entity).expect(PRESENT))))

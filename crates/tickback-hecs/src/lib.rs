@@ -2,6 +2,7 @@
 
 mod backend;
 mod binding;
+mod column;
 mod hollow;
 mod rebuild;
 mod route;

@@ -137,6 +137,28 @@ pub trait Backend: Sized + Send + 'static {
         visit: &mut dyn FnMut(Values<'_>),
     );
 
+    /// Like [`read_ids`](Self::read_ids), for an ECS that can skip checks when nothing else reads.
+    fn read_ids_exclusive(
+        &self,
+        world: &mut Self::World,
+        archetype: usize,
+        visit: impl FnMut(&[PersistentId]),
+    ) {
+        self.read_ids(world, archetype, visit);
+    }
+
+    /// Like [`read`](Self::read), for an ECS that can skip checks when nothing else reads.
+    fn read_exclusive(
+        &self,
+        world: &mut Self::World,
+        archetype: usize,
+        ty: TypeIndex,
+        rows: Range<usize>,
+        visit: &mut dyn FnMut(Values<'_>),
+    ) {
+        self.read(world, archetype, ty, rows, visit);
+    }
+
     /// Overwrites `rows` of the column of `source`'s type. No row may move meanwhile.
     fn write(
         &mut self,

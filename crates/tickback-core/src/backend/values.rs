@@ -5,6 +5,8 @@ use std::any::TypeId;
 use std::marker::PhantomData;
 use std::ops::Range;
 
+use crate::persist::PlainType;
+
 /// A `&[T]` on its way from an adapter to the store.
 #[derive(Debug, Clone, Copy)]
 pub struct Values<'a> {
@@ -41,6 +43,14 @@ impl<'a> Values<'a> {
             len: range.len(),
             ..self
         }
+    }
+
+    #[inline]
+    pub(crate) fn plain_bytes(self, plain: PlainType) -> Option<&'a [u8]> {
+        // SAFETY: these are the parts of a `&'a [T]`, and every byte of a plain type is initialised
+        // and stays as it is behind `&`.
+        (self.item_type == plain.id())
+            .then(|| unsafe { std::slice::from_raw_parts(self.start, self.len * self.item_size) })
     }
 
     #[inline]

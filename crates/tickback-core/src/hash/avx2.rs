@@ -1,13 +1,14 @@
-//! The kernel for four rows at a time. Each function says how many rows it has done.
+//! The kernel for groups of four rows, whose sums are in the order of `kernel::slot`.
 
 use std::arch::x86_64::*;
 
 use bytemuck::{cast, pod_read_unaligned};
 
-use super::kernel::{ID_KEY, MAX_WORDS, ROUND_KEY};
+use super::groups::{PendingCopy, add_groups};
+use super::kernel::{ID_KEY, LANES, ROUND_KEY, WordKeys};
 use crate::PersistentId;
 
-const LANES: usize = 4;
+type Group = [u64; LANES];
 
 #[inline]
 #[target_feature(enable = "avx2")]
@@ -17,91 +18,126 @@ fn splat(value: u64) -> __m256i {
 
 #[inline]
 #[target_feature(enable = "avx2")]
-fn scramble(x: __m256i) -> __m256i {
-    let swapped = _mm256_shuffle_epi32::<0b10_11_00_01>(x);
-    _mm256_add_epi64(swapped, _mm256_mul_epu32(x, swapped))
+fn load(bytes: &[u8], offset: usize) -> __m256i {
+    pod_read_unaligned(&bytes[offset..][..32])
+}
+
+/// 16 bytes, in both halves.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn load_twice(bytes: &[u8], offset: usize) -> __m256i {
+    _mm256_broadcastsi128_si256(pod_read_unaligned(&bytes[offset..][..16]))
+}
+
+/// Four rows of 8 bytes.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn load_in_slot_order(bytes: &[u8]) -> __m256i {
+    cast(_mm256_shuffle_pd::<0b1100>(cast(load_twice(bytes, 0)), cast(load_twice(bytes, 16))))
 }
 
 #[inline]
 #[target_feature(enable = "avx2")]
-fn add_word(sum: __m256i, word: __m256i, key: u64) -> __m256i {
-    _mm256_add_epi64(sum, scramble(_mm256_xor_si256(word, splat(key))))
+fn swap_halves(x: __m256i) -> __m256i {
+    _mm256_shuffle_epi32::<0b10_11_00_01>(x)
 }
 
+#[inline]
+#[target_feature(enable = "avx2")]
+fn scramble(x: __m256i) -> __m256i {
+    let swapped = swap_halves(x);
+    _mm256_add_epi64(swapped, _mm256_mul_epu32(x, swapped))
+}
+
+/// In each lane, the sum of its two words, each times its key.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn products(words: __m256i, keys: __m256i) -> __m256i {
+    let high = _mm256_mul_epu32(swap_halves(words), swap_halves(keys));
+    _mm256_add_epi64(_mm256_mul_epu32(words, keys), high)
+}
+
+/// From two lanes of words for each of rows 0 and 1, and of rows 2 and 3, to one sum a row.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn products_across(front: __m256i, back: __m256i, keys: __m256i) -> __m256i {
+    let (front, back) = (products(front, keys), products(back, keys));
+    _mm256_add_epi64(_mm256_unpacklo_epi64(front, back), _mm256_unpackhi_epi64(front, back))
+}
+
+#[inline]
+#[target_feature(enable = "avx2")]
+fn add(sums: &mut Group, terms: __m256i) {
+    *sums = cast(_mm256_add_epi64(cast(*sums), terms));
+}
+
+/// Returns how many rows it has done. It leaves those for which it would read past `cells`.
 #[target_feature(enable = "avx2")]
 pub(super) fn add_cells(
     sums: &mut [u64],
     cells: &[u8],
     size: usize,
-    keys: &[u64; MAX_WORDS],
+    keys: &WordKeys,
+    copy: &mut PendingCopy<'_>,
 ) -> usize {
-    let groups = sums.as_chunks_mut::<LANES>().0;
-    match size {
-        4 => add_groups::<16>(groups, cells, 16, |sum, bytes| {
-            add_word(sum, _mm256_cvtepu32_epi64(cast(*bytes)), keys[0])
+    let (groups, [a, b, c, d, ..]) = (sums.as_chunks_mut().0, *keys);
+    let done = match size {
+        4 => add_groups::<_, 16, 0>(groups, cells, copy, |sums, bytes| {
+            let spread = cast([0x0302_0100_u64, 0x0b0a_0908, 0x0706_0504, 0x0f0e_0d0c]);
+            let words = _mm256_shuffle_epi8(load_twice(bytes, 0), spread);
+            add(sums, _mm256_mul_epu32(words, splat(a.into())));
         }),
-        8 => add_groups::<32>(groups, cells, 32, |sum, bytes| add_word(sum, cast(*bytes), keys[0])),
-        12 => add_groups::<52>(groups, cells, 48, |sum, bytes| add_strided(sum, bytes, 12, keys)),
-        16 => add_groups::<64>(groups, cells, 64, |sum, bytes| add_strided(sum, bytes, 16, keys)),
-        ..16 => add_groups::<64>(groups, cells, LANES * size, |sum, bytes| {
-            add_strided(sum, bytes, size, keys)
+        8 => add_groups::<_, 32, 0>(groups, cells, copy, |sums, bytes| {
+            add(sums, products(load_in_slot_order(bytes), cast([[a, b]; 4])));
         }),
-        _ => add_groups::<256>(groups, cells, LANES * size, |sum, bytes| {
-            add_strided(sum, bytes, size, keys)
+        // A load from one word before a row puts that row in one half and the next in the other.
+        // The neighbours' words meet a key of zero. The first group has no word before it.
+        12 if groups.len() > 1 => {
+            let (first, rest) = groups.split_at_mut(1);
+            let keys = cast([0, a, b, c, a, b, c, 0]);
+            add_any_size(first, cells, size, &[a, b, c])
+                + add_groups::<_, 48, 8>(rest, &cells[44..], copy, |sums, bytes| {
+                    add(sums, products_across(load(bytes, 0), load(bytes, 24), keys));
+                })
+        }
+        16 => add_groups::<_, 64, 0>(groups, cells, copy, |sums, bytes| {
+            add(sums, products_across(load(bytes, 0), load(bytes, 32), cast([[a, b, c, d]; 2])));
         }),
-    }
+        _ => add_any_size(groups, cells, size, &keys[..size.div_ceil(4)]),
+    };
+    done * LANES
 }
 
-/// `add` sees a window that starts with a group's cells. Groups too near the end are left undone.
-#[inline]
+/// Goes over the groups once for each 16 bytes of a cell.
 #[target_feature(enable = "avx2")]
-fn add_groups<const WINDOW: usize>(
-    groups: &mut [[u64; LANES]],
-    cells: &[u8],
-    step: usize,
-    add: impl Fn(__m256i, &[u8; WINDOW]) -> __m256i,
-) -> usize {
-    for (index, sums) in groups.iter_mut().enumerate() {
-        let Some(window) = cells.get(index * step..).and_then(<[u8]>::first_chunk) else {
-            return index * LANES;
-        };
-        *sums = cast(add(cast(*sums), window));
-    }
-    groups.len() * LANES
-}
-
-/// Loads 16 bytes of each row at a time, and transposes them into two words for four rows.
-#[inline]
-#[target_feature(enable = "avx2")]
-fn add_strided(mut sum: __m256i, window: &[u8], size: usize, keys: &[u64; MAX_WORDS]) -> __m256i {
-    for (pair, keys) in keys.as_chunks::<2>().0.iter().enumerate().take(size.div_ceil(16)) {
-        let load = |row: usize| pod_read_unaligned(&window[row * size + pair * 16..][..16]);
-        let (even, odd) = (_mm256_set_m128i(load(2), load(0)), _mm256_set_m128i(load(3), load(1)));
-        let keep = |word, bytes: usize| match bytes {
-            8.. => word,
-            _ => _mm256_and_si256(word, splat((1 << (8 * bytes)) - 1)),
-        };
-        let left = size - pair * 16;
-        sum = add_word(sum, keep(_mm256_unpacklo_epi64(even, odd), left), keys[0]);
-        if left > 8 {
-            sum = add_word(sum, keep(_mm256_unpackhi_epi64(even, odd), left - 8), keys[1]);
+fn add_any_size(groups: &mut [Group], cells: &[u8], size: usize, keys: &[u32]) -> usize {
+    let overrun = size.next_multiple_of(16) - size;
+    let count = groups.len().min(cells.len().saturating_sub(overrun) / (LANES * size));
+    for (offset, keys) in (0..).step_by(16).zip(keys.chunks(4)) {
+        let keys: [u32; 4] = std::array::from_fn(|word| keys.get(word).copied().unwrap_or(0));
+        let in_cell = u128::MAX >> (8 * (offset + 16usize).saturating_sub(size));
+        let (keys, in_cell) = (cast([keys; 2]), cast([in_cell; 2]));
+        for (index, sums) in groups[..count].iter_mut().enumerate() {
+            let window = &cells[index * LANES * size + offset..][..3 * size + 16];
+            let row = |row: usize| pod_read_unaligned(&window[row * size..][..16]);
+            let pair =
+                |first| _mm256_and_si256(_mm256_set_m128i(row(first + 1), row(first)), in_cell);
+            add(sums, products_across(pair(0), pair(2), keys));
         }
     }
-    sum
+    count
 }
 
+/// Returns how many rows it has done, and the sum of their terms. It zeroes their sums.
 #[target_feature(enable = "avx2")]
-pub(super) fn finish_rows(sums: &mut [u64], ids: &[PersistentId], common: u64) -> (usize, u64) {
-    let groups = sums.as_chunks_mut::<LANES>().0;
-    let mut total = splat(0);
-    for (sums, ids) in groups.iter_mut().zip(ids.as_chunks::<LANES>().0) {
-        let x = add_word(
-            _mm256_add_epi64(cast(std::mem::take(sums)), splat(common)),
-            cast(*ids),
-            ID_KEY,
-        );
+pub(super) fn finish_rows(sums: &mut [u64], ids: &[PersistentId], seeds: u64) -> (usize, u64) {
+    let (groups, ids) = (sums.as_chunks_mut::<LANES>().0, ids.as_chunks::<LANES>().0);
+    let (id_key, mut total) = (splat(ID_KEY.wrapping_add(seeds)), splat(0));
+    for (sums, ids) in groups[..ids.len()].iter_mut().zip(ids) {
+        let id = scramble(_mm256_xor_si256(load_in_slot_order(bytemuck::bytes_of(ids)), id_key));
+        let x = _mm256_add_epi64(id, cast(std::mem::take(sums)));
         let x = scramble(_mm256_xor_si256(scramble(x), splat(ROUND_KEY)));
         total = _mm256_add_epi64(total, _mm256_xor_si256(x, _mm256_srli_epi64::<32>(x)));
     }
-    (groups.len() * LANES, cast::<_, [u64; LANES]>(total).into_iter().fold(0, u64::wrapping_add))
+    (ids.len() * LANES, cast::<_, Group>(total).into_iter().fold(0, u64::wrapping_add))
 }

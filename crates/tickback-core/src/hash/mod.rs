@@ -4,6 +4,7 @@
 mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
+mod groups;
 mod kernel;
 mod partial;
 #[cfg(test)]
@@ -16,7 +17,8 @@ use twox_hash::XxHash3_64;
 
 use crate::snapshot::ColumnBytes;
 use crate::{Column, Issuer, Persist, PersistentId, SavedType, Snapshot};
-use kernel::{Kernel, MAX_WORDS};
+use groups::PendingCopy;
+use kernel::{Kernel, MAX_WORDS, WordKeys, slot};
 
 /// Rows hashed together. Their running sums stay in the first-level cache.
 pub(crate) const CHUNK_ROWS: usize = 1024;
@@ -64,16 +66,15 @@ impl fmt::Debug for StateHash {
 /// What binds a value to its type's name.
 pub(crate) struct TypeKeys {
     seed: u64,
-    words: [u64; MAX_WORDS],
+    words: WordKeys,
 }
 
 impl TypeKeys {
     pub fn new(name: &str) -> Self {
         let seed = XxHash3_64::oneshot(name.as_bytes());
-        Self {
-            seed,
-            words: std::array::from_fn(|index| XxHash3_64::oneshot_with_seed(seed, &[index as u8])),
-        }
+        // The top bit keeps a key from being zero or small.
+        let key = |index| XxHash3_64::oneshot_with_seed(seed, &[index as u8]) as u32 | 1 << 31;
+        Self { seed, words: std::array::from_fn(key) }
     }
 }
 
@@ -81,8 +82,8 @@ impl TypeKeys {
 pub(crate) struct Hasher {
     kernel: Kernel,
     total: u64,
-    /// What every row of the chunk has in common: the seeds of its types.
-    common: u64,
+    /// The sum of the seeds of the chunk's types.
+    seeds: u64,
     sums: Sums,
 }
 
@@ -92,13 +93,13 @@ struct Sums([u64; CHUNK_ROWS]);
 
 impl Hasher {
     pub fn new() -> Self {
-        Self { kernel: Kernel::fastest(), total: 0, common: 0, sums: Sums([0; CHUNK_ROWS]) }
+        Self { kernel: Kernel::fastest(), total: 0, seeds: 0, sums: Sums([0; CHUNK_ROWS]) }
     }
 
     /// Says that every row of the chunk has a `ty`.
     #[inline]
     pub fn add_presence(&mut self, ty: &SavedType) {
-        self.common = self.common.wrapping_add(ty.keys.as_ref().map_or(0, |keys| keys.seed));
+        self.seeds = self.seeds.wrapping_add(ty.keys.as_ref().map_or(0, |keys| keys.seed));
     }
 
     /// Adds the `rows` of `column` to the chunk's rows from `first` on.
@@ -111,11 +112,11 @@ impl Hasher {
         first: usize,
     ) {
         let Some(keys) = &ty.keys else { return };
-        let sums = &mut self.sums.0[first..][..rows.len()];
+        let sums = &mut self.sums.0;
         let mut add_each = |term: &dyn Fn(usize) -> u64| {
-            sums.iter_mut()
-                .zip(rows.clone())
-                .for_each(|(sum, row)| *sum = sum.wrapping_add(term(row)));
+            for (slot, row) in (first..).map(slot).zip(rows.clone()) {
+                sums[slot] = sums[slot].wrapping_add(term(row));
+            }
         };
         if ty.shapes.facts(ty.shape).holds_unhashed {
             return add_each(&|row| {
@@ -125,28 +126,58 @@ impl Hasher {
         if ty.has_tail {
             add_each(&|row| XxHash3_64::oneshot_with_seed(!keys.seed, column.tail(row)));
         }
-        if ty.size > 8 * MAX_WORDS {
+        if ty.size > 4 * MAX_WORDS {
             add_each(&|row| XxHash3_64::oneshot_with_seed(keys.seed, column.cell(row)));
         } else if ty.size > 0 {
-            self.kernel.add_cells(
-                sums,
-                &column.cells[rows.start * ty.size..],
-                ty.size,
-                &keys.words,
-            );
+            let (cells, slots) = (&column.cells[rows.start * ty.size..], first..first + rows.len());
+            self.kernel.add_cells(sums, slots, cells, ty.size, &keys.words, PendingCopy::default());
         }
+    }
+
+    /// Adds the `cells` of a type without tails to the chunk's rows from `first` on, and copies
+    /// them to `target`. Returns how many there were.
+    #[inline]
+    pub fn add_and_copy(
+        &mut self,
+        ty: &SavedType,
+        cells: &[u8],
+        first: usize,
+        target: &mut [u8],
+    ) -> usize {
+        let rows = cells.len() / ty.size;
+        match &ty.keys {
+            Some(keys) if ty.size <= 4 * MAX_WORDS && !ty.shapes.facts(ty.shape).holds_unhashed => {
+                let (sums, copy) = (&mut self.sums.0, PendingCopy::new(cells, target));
+                self.kernel.add_cells(sums, first..first + rows, cells, ty.size, &keys.words, copy);
+            }
+            _ => {
+                target.copy_from_slice(cells);
+                self.add_values(ty, ColumnBytes::new(cells, ty, rows, 0), 0..rows, first);
+            }
+        }
+        rows
     }
 
     #[inline]
     pub fn finish_chunk(&mut self, ids: &[PersistentId]) {
-        let common = std::mem::take(&mut self.common);
-        let terms = self.kernel.finish_rows(&mut self.sums.0[..ids.len()], ids, common);
+        let seeds = std::mem::take(&mut self.seeds);
+        let terms = self.kernel.finish_rows(&mut self.sums.0, ids, seeds);
         self.total = self.total.wrapping_add(terms);
     }
 
     /// Ends a chunk of one row that holds a resource. No entity has this id.
     pub fn finish_resource(&mut self) {
         self.finish_chunk(&[PersistentId::from_bits(0)]);
+    }
+
+    /// Adds the rest of a snapshot whose tables have been added.
+    pub fn finish_after_tables(&mut self, snapshot: &Snapshot) -> StateHash {
+        for Column { ty, bytes } in snapshot.resources().filter(|column| column.ty.is_hashed()) {
+            self.add_presence(ty);
+            self.add_values(ty, bytes, 0..1, 0);
+            self.finish_resource();
+        }
+        self.finish(snapshot.counters())
     }
 
     pub fn finish(&mut self, counters: impl Iterator<Item = (Issuer, u64)>) -> StateHash {
@@ -175,11 +206,6 @@ impl Snapshot {
                 hasher.finish_chunk(&table.ids()[rows]);
             }
         }
-        for Column { ty, bytes } in self.resources().filter(|column| column.ty.is_hashed()) {
-            hasher.add_presence(ty);
-            hasher.add_values(ty, bytes, 0..1, 0);
-            hasher.finish_resource();
-        }
-        hasher.finish(self.counters())
+        hasher.finish_after_tables(self)
     }
 }

@@ -27,6 +27,7 @@ pub use codec::{Adapter, Codec, Native};
 #[cfg(feature = "serde")]
 pub use opaque::Serde;
 pub use plain::Plain;
+pub(crate) use plain::PlainType;
 pub use tail::{Reader, Writer};
 
 use crate::shape::{Describer, Description};

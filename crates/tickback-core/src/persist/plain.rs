@@ -1,6 +1,7 @@
 //! Types whose memory is their saved form, so that a column of them is one `memcpy`.
 #![allow(unsafe_code)]
 
+use std::any::TypeId;
 use std::marker::PhantomData;
 
 /// Evidence that `T` has no padding, no destructor and no invalid bit pattern.
@@ -9,6 +10,17 @@ use std::marker::PhantomData;
 /// cannot reach the casts below.
 #[doc(hidden)]
 pub struct Plain<T>(bool, PhantomData<fn(T) -> T>);
+
+/// The same evidence, for code that does not know the type.
+#[derive(Clone, Copy)]
+pub(crate) struct PlainType(TypeId);
+
+impl PlainType {
+    #[inline]
+    pub fn id(self) -> TypeId {
+        self.0
+    }
+}
 
 impl<T> Plain<T> {
     pub const NO: Self = Self(false, PhantomData);
@@ -29,6 +41,13 @@ impl<T> Plain<T> {
         T: bytemuck::Pod,
     {
         Self(true, PhantomData)
+    }
+
+    pub(crate) fn erased(self) -> Option<PlainType>
+    where
+        T: 'static,
+    {
+        self.0.then(|| PlainType(TypeId::of::<T>()))
     }
 
     /// An array has no padding between its items.

@@ -10,6 +10,7 @@ use twox_hash::XxHash3_64;
 use super::ValueOps;
 use crate::hash::TypeKeys;
 use crate::migrate::Migration;
+use crate::persist::PlainType;
 use crate::shape::{Shape, ShapeId, Shapes, is_printable_name};
 use crate::{DecodeError, Persist, PersistentId, decode_value, encode_value};
 
@@ -108,6 +109,8 @@ pub struct SavedType {
     pub(crate) shape: ShapeId,
     pub(crate) size: usize,
     pub(crate) has_tail: bool,
+    /// Set if values have bytes, which are saved as they lie in memory.
+    pub(crate) plain: Option<PlainType>,
     /// `None` if the type is left out of the hash.
     pub(crate) keys: Option<TypeKeys>,
     pub(crate) rust: Option<RustType>,
@@ -221,6 +224,8 @@ impl SchemaInfo {
             if role == Role::Local && (hashed || facts.size > 0 || facts.has_tail) {
                 return Err("a local component has a value");
             }
+            let rust = rust_types.next();
+            let plain = rust.as_ref().and_then(|rust| rust.ops.as_ref()?.plain_type());
             types.push(SavedType {
                 keys: (hashed && shapes[shape].is_hashed()).then(|| TypeKeys::new(&name)),
                 name,
@@ -230,7 +235,8 @@ impl SchemaInfo {
                 shape,
                 size: facts.size,
                 has_tail: facts.has_tail,
-                rust: rust_types.next(),
+                plain: plain.filter(|_| facts.size > 0),
+                rust,
             });
         }
         Ok(Self(Arc::new(Inner {

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use crate::backend::{ResourceSlot, Values, ValuesMut, new_resource_slot};
 use crate::bulk::Copier;
-use crate::persist::{Codec, Coded, Reader, Writer, encode_with, sequence};
+use crate::persist::{Codec, Coded, PlainType, Reader, Writer, encode_with, sequence};
 use crate::shape::{Describer, ShapeId};
 use crate::snapshot::{ColumnBytes, ColumnSink};
 
@@ -39,7 +39,7 @@ pub(crate) trait ValueOps: Send + Sync {
     fn read(&self, cell: &[u8], tail: Reader<'_>, out: &mut dyn Any) -> Coded<()>;
     /// Reads a rewritten value and appends it to `out`, which puts its keys in order.
     fn recode(&self, cell: &[u8], tail: &[u8], out: &mut Vec<u8>) -> Coded<()>;
-    fn plain_bytes<'a>(&self, values: Values<'a>) -> Option<&'a [u8]>;
+    fn plain_type(&self) -> Option<PlainType>;
     fn plain_values<'a>(&self, cells: &'a [u8], rows: usize) -> Option<Values<'a>>;
     fn new_resource_slot(&self) -> Box<dyn ResourceSlot>;
 }
@@ -65,7 +65,7 @@ impl<T: Send + Sync + 'static, C: Codec<T>> ValueOps for Ops<T, C> {
         let values = typed::<T>(values);
         let cells = sink.cells.take(values.len() * C::SIZE)?;
         if let Some(bytes) = C::PLAIN.bytes(values) {
-            sink.copier.copy(bytes, cells);
+            cells.copy_from_slice(bytes);
             return Ok(());
         }
         if !C::HAS_TAIL {
@@ -165,8 +165,8 @@ impl<T: Send + Sync + 'static, C: Codec<T>> ValueOps for Ops<T, C> {
         encode_with::<T, C>(&C::read(cell, &mut Reader::rewritten(tail))?, out)
     }
 
-    fn plain_bytes<'a>(&self, values: Values<'a>) -> Option<&'a [u8]> {
-        C::PLAIN.bytes(typed(values))
+    fn plain_type(&self) -> Option<PlainType> {
+        C::PLAIN.erased()
     }
 
     fn plain_values<'a>(&self, cells: &'a [u8], rows: usize) -> Option<Values<'a>> {

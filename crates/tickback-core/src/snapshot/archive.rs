@@ -4,6 +4,7 @@
 use bytemuck::{Pod, Zeroable};
 use rkyv::{Archive, Deserialize, Serialize};
 
+use super::outline::Stamp;
 use crate::DecodeError;
 
 // Any crate in a build can switch rkyv's layout by a feature. Stored bytes must not follow it.
@@ -74,7 +75,11 @@ struct CacheLine([u8; 64]);
 
 /// Aligned bytes that only grow.
 #[derive(Default)]
-pub(crate) struct Storage(Vec<CacheLine>);
+pub(crate) struct Storage {
+    lines: Vec<CacheLine>,
+    /// The outline whose ids, entries and padding the bytes hold. Any write but the writer's clears it.
+    pub(super) stamp: Option<Stamp>,
+}
 
 impl Storage {
     pub fn with_capacity(bytes: usize) -> Self {
@@ -84,28 +89,29 @@ impl Storage {
     }
 
     pub fn capacity(&self) -> usize {
-        size_of_val(&*self.0)
+        size_of_val(&*self.lines)
     }
 
     /// Filling the new bytes makes the system map them now, and not during a frame.
     pub fn grow_to(&mut self, bytes: usize) {
         let lines = bytes.div_ceil(size_of::<CacheLine>());
-        if lines > self.0.len() {
-            self.0.reserve_exact(lines - self.0.len());
-            self.0.resize(lines, CacheLine::zeroed());
+        if lines > self.lines.len() {
+            self.lines.reserve_exact(lines - self.lines.len());
+            self.lines.resize(lines, CacheLine::zeroed());
         }
     }
 
     pub fn try_grow_to(&mut self, bytes: usize) -> Result<(), DecodeError> {
-        let missing = bytes.div_ceil(size_of::<CacheLine>()).saturating_sub(self.0.len());
-        self.0.try_reserve_exact(missing).map_err(|_| DecodeError::OutOfMemory(bytes))?;
+        let missing = bytes.div_ceil(size_of::<CacheLine>()).saturating_sub(self.lines.len());
+        self.lines.try_reserve_exact(missing).map_err(|_| DecodeError::OutOfMemory(bytes))?;
         self.grow_to(bytes);
         Ok(())
     }
 
     #[inline]
     pub fn bytes_mut(&mut self) -> &mut [u8] {
-        bytemuck::cast_slice_mut(&mut self.0)
+        self.stamp = None;
+        bytemuck::cast_slice_mut(&mut self.lines)
     }
 }
 
@@ -136,7 +142,7 @@ impl RootArchive {
 
     #[inline]
     pub fn bytes(&self) -> &[u8] {
-        &bytemuck::cast_slice(&self.storage.0)[..self.len]
+        &bytemuck::cast_slice(&self.storage.lines)[..self.len]
     }
 
     #[inline]

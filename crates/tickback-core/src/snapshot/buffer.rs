@@ -11,8 +11,6 @@ pub struct SnapshotBuffer {
     snapshot: Option<Snapshot>,
     /// The memory, while no snapshot owns it.
     idle: Storage,
-    /// Which id columns the memory holds, and where; 0 if that is not known.
-    pub(crate) ids_stamp: u64,
 }
 
 impl SnapshotBuffer {
@@ -23,7 +21,7 @@ impl SnapshotBuffer {
 
     /// An empty buffer that holds any snapshot within `bound` without allocating.
     pub fn with_bound(bound: SizeBound) -> Self {
-        Self { snapshot: None, idle: Storage::with_capacity(bound.bytes()), ids_stamp: 0 }
+        Self { snapshot: None, idle: Storage::with_capacity(bound.bytes()) }
     }
 
     /// The snapshot last put into it.
@@ -54,7 +52,6 @@ impl SnapshotBuffer {
 
     /// Drops the snapshot.
     pub(crate) fn storage(&mut self) -> &mut Storage {
-        self.ids_stamp = 0;
         if let Some(snapshot) = self.snapshot.take() {
             self.idle = snapshot.archive.into_storage();
         }

@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use crate::bulk::Copier;
 use crate::persist::{Coded, Writer, array};
 use crate::{DecodeError, SavedType};
 
@@ -62,7 +61,6 @@ pub(crate) struct ColumnSink<'a> {
     pub ends: Writer<'a>,
     pub tails: Writer<'a>,
     pub tails_len: usize,
-    pub copier: Copier,
 }
 
 impl<'a> ColumnSink<'a> {
@@ -71,13 +69,7 @@ impl<'a> ColumnSink<'a> {
         let (cells, rest) = data.split_at_mut(rows * ty.size);
         let (ends, rest) = rest.split_at_mut(if ty.has_tail { rows * 4 } else { 0 });
         let tails = Writer::new(&mut rest[..tails_len]);
-        Self {
-            cells: Writer::new(cells),
-            ends: Writer::new(ends),
-            tails,
-            tails_len,
-            copier: Copier::CACHED,
-        }
+        Self { cells: Writer::new(cells), ends: Writer::new(ends), tails, tails_len }
     }
 
     /// Fails unless every byte has been written.

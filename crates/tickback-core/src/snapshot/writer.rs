@@ -6,7 +6,8 @@
 
 use super::archive::{ARCHIVE_VERSION, HOLDS_UNSAVED, RootArchive, SCOPED, Storage};
 use super::layout::{BLOCK_BYTES, Cursor, Part};
-use super::{ColumnBytes, ColumnSink, Snapshot};
+use super::outline::{OutlinedTable, Stamp};
+use super::{ColumnBytes, ColumnSink, Outline, Snapshot, TableSink};
 use crate::bulk::Copier;
 use crate::limits::MAX_ARCHIVE_BYTES;
 use crate::{DecodeError, Issuer, PersistentId, SavedType, SchemaInfo, WorldId};
@@ -45,7 +46,8 @@ impl From<TooLarge> for DecodeError {
 }
 
 /// Call `counters`; then for each table `begin_table` and its columns; then `begin_resources` and
-/// their columns; then `finish`. In any other order the archive is still memory-safe to read.
+/// their columns; then `finish`. `outlined_tables` stands for the tables and `begin_resources`.
+/// In any other order the archive is still memory-safe to read.
 pub(crate) struct ArchiveWriter<'a> {
     storage: &'a mut Storage,
     directory: &'a mut Directory,
@@ -53,8 +55,9 @@ pub(crate) struct ArchiveWriter<'a> {
     counters: Span,
     open_table: Option<(u32, Span)>,
     tables: Span,
-    copier: Copier,
-    has_ids: bool,
+    /// The outline that the storage was last written from, and the one that it is written from now.
+    old_stamp: Option<Stamp>,
+    new_stamp: Option<Stamp>,
 }
 
 impl<'a> ArchiveWriter<'a> {
@@ -62,20 +65,15 @@ impl<'a> ArchiveWriter<'a> {
         directory.reserve(0, 0);
         let (counters, tables) = Default::default();
         Self {
+            old_stamp: storage.stamp.take(),
+            new_stamp: None,
             storage,
             directory,
             cursor: Cursor::default(),
             counters,
             open_table: None,
             tables,
-            copier: Copier::CACHED,
-            has_ids: false,
         }
-    }
-
-    /// Says how large the archive will be, and whether the storage already has its ids in place.
-    pub fn expecting(self, bytes: usize, has_ids: bool) -> Self {
-        Self { copier: Copier::for_snapshot(bytes), has_ids, ..self }
     }
 
     /// Zeroes the gap before `part`.
@@ -83,16 +81,65 @@ impl<'a> ArchiveWriter<'a> {
     fn claim(&mut self, part: Part) -> Result<usize, TooLarge> {
         let gap = self.cursor.0;
         let start = self.cursor.place(part);
-        if self.cursor.0 > MAX_ARCHIVE_BYTES {
-            return Err(TooLarge(self.cursor.0));
-        }
-        if self.cursor.0 > self.storage.capacity() {
-            self.storage.grow_to(self.cursor.0.max(gap + gap / 2));
-        }
+        self.grow_to_cursor(gap)?;
         if gap < start {
             self.storage.bytes_mut()[gap..start].fill(0);
         }
         Ok(start)
+    }
+
+    #[inline]
+    fn grow_to_cursor(&mut self, written: usize) -> Result<(), TooLarge> {
+        if self.cursor.0 > MAX_ARCHIVE_BYTES {
+            return Err(TooLarge(self.cursor.0));
+        }
+        if self.cursor.0 > self.storage.capacity() {
+            self.storage.grow_to(self.cursor.0.max(written + written / 2));
+        }
+        Ok(())
+    }
+
+    /// Writes the outline's tables, each with the ids that `tables` gives. `fill` gets those with rows.
+    #[inline]
+    pub fn outlined_tables<'i, T, E: From<TooLarge>>(
+        &mut self,
+        outline: &Outline,
+        copier: Copier,
+        mut tables: impl Iterator<Item = (T, &'i [PersistentId])>,
+        mut fill: impl FnMut(T, &'i [PersistentId], TableSink<'_>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let follows_counters = self.cursor.0 == Part::counters(outline.counters).len
+            && self.counters.count == outline.counters
+            && self.open_table.is_none()
+            && self.directory.columns.is_empty();
+        assert!(outline.stamp.is_some() && follows_counters, "the outline is this archive's");
+        self.cursor = outline.end();
+        self.grow_to_cursor(0)?;
+        let (archive, has_frame) = (self.storage.bytes_mut(), self.old_stamp == outline.stamp);
+        for table in &outline.tables {
+            let (key, ids) = tables.next().expect("there are as many tables as were outlined");
+            if !has_frame {
+                write_frame(archive, outline, table, ids, copier);
+            }
+            if table.rows > 0 {
+                fill(
+                    key,
+                    ids,
+                    TableSink { columns: &outline.columns[table.columns.clone()], archive },
+                )?;
+            }
+        }
+        if !has_frame {
+            let mut entries = Entries { bytes: archive, position: outline.entries_start };
+            for table in &outline.tables {
+                let ids = Span { start: table.ids_start, count: table.rows };
+                let columns = Span { start: table.entries_start, count: table.columns.len() };
+                entries.u32(table_flags(table.holds_unsaved)).span(ids).span(columns);
+            }
+        }
+        self.tables = Span { start: outline.entries_start, count: outline.tables.len() };
+        self.new_stamp = outline.stamp;
+        Ok(())
     }
 
     pub fn counters(
@@ -115,14 +162,8 @@ impl<'a> ArchiveWriter<'a> {
     ) -> Result<(), TooLarge> {
         self.close_table()?;
         let start = self.claim(Part::ids(ids.len()))?;
-        if !self.has_ids {
-            self.copier.copy(
-                bytemuck::cast_slice(ids),
-                &mut self.storage.bytes_mut()[start..self.cursor.0],
-            );
-        }
-        let flags = if holds_unsaved { HOLDS_UNSAVED } else { 0 };
-        self.open_table = Some((flags, Span { start, count: ids.len() }));
+        self.storage.bytes_mut()[start..self.cursor.0].copy_from_slice(bytemuck::cast_slice(ids));
+        self.open_table = Some((table_flags(holds_unsaved), Span { start, count: ids.len() }));
         Ok(())
     }
 
@@ -142,7 +183,7 @@ impl<'a> ArchiveWriter<'a> {
         if let Some(last_block) = data.last_chunk_mut::<BLOCK_BYTES>() {
             *last_block = [0; BLOCK_BYTES];
         }
-        Ok(ColumnSink { copier: self.copier, ..ColumnSink::new(data, ty, rows, tails_len) })
+        Ok(ColumnSink::new(data, ty, rows, tails_len))
     }
 
     pub fn copy_column(&mut self, ty: &SavedType, column: ColumnBytes<'_>) -> Result<(), TooLarge> {
@@ -196,12 +237,44 @@ impl<'a> ArchiveWriter<'a> {
             .span(self.counters)
             .span(self.tables)
             .span(resources);
-        // SAFETY: the root is last. Each span was claimed here with the size and alignment of its
-        // items, less than 2 GiB from the entry that points to it. Entries are written only here,
-        // and callers can write only to column data, where any bytes are valid.
+        self.storage.stamp = self.new_stamp;
+        // SAFETY: the root is last. Each span was claimed here or in an outline with the size and
+        // alignment of its items, less than 2 GiB from the entry that points to it. Entries are
+        // written only here: now, or earlier from the same outline, as the storage's stamp attests.
+        // Callers can write only to column data, where any bytes are valid.
         let archive =
             unsafe { RootArchive::new_unchecked(std::mem::take(self.storage), self.cursor.0) };
         Ok(Snapshot { schema: schema.clone(), archive })
+    }
+}
+
+fn table_flags(holds_unsaved: bool) -> u32 {
+    if holds_unsaved { HOLDS_UNSAVED } else { 0 }
+}
+
+/// Writes all of a table but its values. Tables start and end on a multiple of 8, so the only gap
+/// is one word after the ids.
+fn write_frame(
+    archive: &mut [u8],
+    outline: &Outline,
+    table: &OutlinedTable,
+    ids: &[PersistentId],
+    copier: Copier,
+) {
+    let columns = &outline.columns[table.columns.clone()];
+    let ids_end = table.ids_start + Part::ids(table.rows).len;
+    copier.copy(bytemuck::cast_slice(ids), &mut archive[table.ids_start..ids_end]);
+    if columns.first().is_some_and(|first| first.bytes().start > ids_end) {
+        archive[ids_end..][..8].fill(0);
+    }
+    let mut entries = Entries { bytes: archive, position: table.entries_start };
+    for column in columns {
+        let bytes = column.bytes();
+        let data = Span { start: bytes.start, count: bytes.len() / BLOCK_BYTES };
+        if let Some(last_block) = entries.bytes[bytes].last_chunk_mut() {
+            *last_block = [0; BLOCK_BYTES];
+        }
+        entries.u32(column.ty.0).u32(column.tails_len() as u32).span(data);
     }
 }
 

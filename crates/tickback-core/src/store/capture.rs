@@ -2,72 +2,27 @@
 //!
 //! Measuring first means that a snapshot that will not fit is refused before any slot is touched.
 
-use std::sync::atomic::{AtomicU64, Ordering};
-
+use super::columns::{fill_and_hash_table, fill_table, is_present, measure_tails, write_column};
 use super::tracker::Tracker;
-use super::{CaptureError, Store, unlocked};
+use super::{Access, CaptureError, Store, unlocked};
 use crate::backend::{Archetype, Backend, ResourceHost, Values};
-use crate::snapshot::layout::{Cursor, Part};
-use crate::snapshot::{ArchiveWriter, Directory};
+use crate::bulk::Copier;
+use crate::hash::Hasher;
+use crate::snapshot::layout::Part;
+use crate::snapshot::{ArchiveWriter, Directory, Outline};
 use crate::{Issuer, SavedType, Snapshot, SnapshotBuffer};
-
-static NEXT_STAMP: AtomicU64 = AtomicU64::new(1);
 
 #[derive(Default)]
 pub(super) struct Scratch {
     pub directory: Directory,
-    /// For each column with tails, in the order of writing.
+    pub outline: Outline,
+    /// For each of the tables' columns with tails, in the order of writing.
     pub tails_lens: Vec<usize>,
+    /// For each resource that is present.
+    pub resource_tails_lens: Vec<usize>,
     /// Copied, so that no lock is held while the game's code runs.
     pub counters: Vec<(Issuer, u64)>,
     measured_bytes: usize,
-    /// Where each table's ids started in the last snapshot.
-    pub id_offsets: Vec<usize>,
-    /// Stays the same while the id columns and their offsets do, so that a slot that has them from
-    /// an earlier capture need not get them again. It is unique in the process.
-    ids_stamp: u64,
-}
-
-/// Passes runs of values to a visitor.
-pub(super) trait Runs: Fn(&mut dyn FnMut(Values<'_>)) {}
-impl<F: Fn(&mut dyn FnMut(Values<'_>))> Runs for F {}
-
-#[inline]
-pub(super) fn measure_tails(ty: &SavedType, runs: impl Runs) -> Result<usize, CaptureError> {
-    let mut total = Ok(0usize);
-    if let Some(ops) = ty.ops().filter(|_| ty.has_tail) {
-        runs(&mut |values| {
-            if let Ok(sum) = total {
-                total = ops.tails_len(values).map(|len| sum.saturating_add(len));
-            }
-        });
-    }
-    total.map_err(|source| CaptureError::value(ty, source))
-}
-
-#[inline]
-pub(super) fn write_column(
-    writer: &mut ArchiveWriter<'_>,
-    ty: &SavedType,
-    rows: usize,
-    tails_len: usize,
-    runs: impl Runs,
-) -> Result<(), CaptureError> {
-    let mut sink = writer.column(ty, rows, tails_len)?;
-    let Some(ops) = ty.ops().filter(|_| rows > 0 && ty.row_bytes() > 0) else { return Ok(()) };
-    let mut result = Ok(());
-    runs(&mut |values| {
-        if result.is_ok() {
-            result = ops.write(values, &mut sink);
-        }
-    });
-    result.and_then(|()| sink.finish()).map_err(|source| CaptureError::value(ty, source))
-}
-
-pub(super) fn is_present(runs: impl Runs) -> bool {
-    let mut is_present = false;
-    runs(&mut |_| is_present = true);
-    is_present
 }
 
 impl<B: Backend> Tracker<B> {
@@ -101,111 +56,131 @@ impl<B: Backend> Store<B> {
         world: &B::World,
         buffer: &'b mut SnapshotBuffer,
     ) -> Result<&'b Snapshot, CaptureError> {
+        let world = &mut Access::Shared(world);
         let needed = self.measure(world)?;
         if needed > buffer.capacity() {
             let roomy = needed.max(buffer.capacity() + buffer.capacity() / 2);
             buffer.storage().grow_to(roomy.min(self.limits.snapshot_bytes()));
         }
-        self.write_measured(world, buffer)
+        self.write_measured(world, buffer, None)
     }
 
     /// Checks the world and returns the exact size of its snapshot.
-    pub(crate) fn measure(&mut self, world: &B::World) -> Result<usize, CaptureError> {
+    pub(crate) fn measure(
+        &mut self,
+        access: &mut Access<'_, B::World>,
+    ) -> Result<usize, CaptureError> {
         self.check_whole()?;
         let tracker = unlocked(&mut self.tracker);
-        tracker.sync(world);
+        tracker.sync_through(access);
         if let Some(id) = tracker.duplicate {
             return Err(CaptureError::DuplicateId(id));
         }
         if let Some(id) = tracker.find_unissued() {
             return Err(CaptureError::UnissuedId(id));
         }
-        let Scratch { tails_lens, counters, id_offsets, ids_stamp, .. } = &mut self.capturing;
         {
             let mut live = self.ids.lock();
             live.settle();
-            counters.clear();
-            counters.extend(live.used());
+            self.capturing.counters.clear();
+            self.capturing.counters.extend(live.used());
         }
+        self.outline_tables(access)?;
 
-        if std::mem::take(&mut tracker.has_changed) {
-            id_offsets.clear();
-        }
-        tails_lens.clear();
-        let mut cursor = Cursor::default();
-        cursor.place(Part::counters(counters.len()));
-        let mut tables = 0;
-        for (index, archetype) in tracker.saved_archetypes() {
-            let rows = tracker.mirror[index].len();
-            let offset = cursor.place(Part::ids(rows));
-            if id_offsets.get(tables) != Some(&offset) {
-                id_offsets.truncate(tables);
-                id_offsets.push(offset);
-                *ids_stamp = NEXT_STAMP.fetch_add(1, Ordering::Relaxed);
-            }
-            for ty in archetype.types.iter().map(|ty| self.schema.get(*ty)) {
-                let tails_len = measure_tails(ty, |visit| {
-                    tracker.backend.read(world, index, ty.index(), 0..rows, visit)
-                })?;
-                tails_lens.extend(ty.has_tail.then_some(tails_len));
-                cursor.place(Part::column(ty, rows, tails_len));
-            }
-            cursor.place(Part::column_entries(archetype.types.len()));
-            tables += 1;
-        }
-        cursor.place(Part::table_entries(tables));
-        let mut resources = 0;
+        let Scratch { outline, resource_tails_lens, .. } = &mut self.capturing;
+        let mut cursor = outline.end();
+        resource_tails_lens.clear();
         for ty in self.schema.resources() {
-            if is_present(|visit| self.resources.read(world, ty.index(), visit)) {
-                let tails_len =
-                    measure_tails(ty, |visit| self.resources.read(world, ty.index(), visit))?;
-                tails_lens.extend(ty.has_tail.then_some(tails_len));
+            let runs = |visit: &mut dyn FnMut(Values<'_>)| {
+                self.resources.read(access.world(), ty.index(), visit)
+            };
+            if is_present(runs) {
+                let tails_len = measure_tails(ty, runs)?;
+                resource_tails_lens.push(tails_len);
                 cursor.place(Part::column(ty, 1, tails_len));
-                resources += 1;
             }
         }
-        cursor.place(Part::column_entries(resources));
+        cursor.place(Part::column_entries(resource_tails_lens.len()));
         cursor.place(Part::ROOT);
         self.capturing.measured_bytes = cursor.0;
         self.check_size(cursor.0)
     }
 
-    /// Call it right after [`measure`](Self::measure).
-    pub(crate) fn write_measured<'b>(
-        &mut self,
-        world: &B::World,
-        buffer: &'b mut SnapshotBuffer,
-    ) -> Result<&'b Snapshot, CaptureError> {
+    /// Keeps the last outline unless an id, or the length of a column's tails, has changed.
+    fn outline_tables(&mut self, access: &mut Access<'_, B::World>) -> Result<(), CaptureError> {
         let tracker = unlocked(&mut self.tracker);
-        let Scratch { directory, tails_lens, counters, measured_bytes, ids_stamp, .. } =
-            &mut self.capturing;
+        let Scratch { outline, tails_lens, counters, .. } = &mut self.capturing;
+        if std::mem::take(&mut tracker.has_changed) {
+            outline.invalidate();
+        }
+        if self.schema.types().iter().any(|ty| ty.has_tail) {
+            let mut measured = 0;
+            for (index, archetype) in tracker.saved_archetypes() {
+                let types = archetype.types.iter().map(|ty| self.schema.get(*ty));
+                for ty in types.filter(|ty| ty.has_tail) {
+                    let rows = 0..tracker.mirror[index].len();
+                    let tails_len = measure_tails(ty, |visit| {
+                        access.read(&tracker.backend, index, ty.index(), rows, visit)
+                    })?;
+                    if tails_lens.get(measured) != Some(&tails_len) {
+                        outline.invalidate();
+                        tails_lens.truncate(measured);
+                        tails_lens.push(tails_len);
+                    }
+                    measured += 1;
+                }
+            }
+        }
+        if outline.is_valid_for(counters.len()) {
+            return Ok(());
+        }
         let mut tails_lens = tails_lens.iter().copied();
         let mut tails_len =
             |ty: &SavedType| if ty.has_tail { tails_lens.next().unwrap_or(0) } else { 0 };
-
-        let has_ids = buffer.ids_stamp == *ids_stamp;
-        let mut writer =
-            ArchiveWriter::new(buffer.storage(), directory).expecting(*measured_bytes, has_ids);
-        writer.counters(counters.iter().copied())?;
+        outline.begin(counters.len());
         for (index, archetype) in tracker.saved_archetypes() {
-            let ids = &tracker.mirror[index];
-            writer.begin_table(ids, !archetype.is_pure())?;
-            for ty in archetype.types.iter().map(|ty| self.schema.get(*ty)) {
-                write_column(&mut writer, ty, ids.len(), tails_len(ty), |visit| {
-                    tracker.backend.read(world, index, ty.index(), 0..ids.len(), visit);
-                })?;
+            let types = archetype.types.iter().map(|ty| self.schema.get(*ty));
+            let columns = types.map(|ty| (ty, tails_len(ty)));
+            outline.add_table(tracker.mirror[index].len(), !archetype.is_pure(), columns);
+        }
+        outline.finish();
+        Ok(())
+    }
+
+    /// Call it right after [`measure`](Self::measure). The tables go into `hasher` too.
+    pub(crate) fn write_measured<'b>(
+        &mut self,
+        access: &mut Access<'_, B::World>,
+        buffer: &'b mut SnapshotBuffer,
+        mut hasher: Option<&mut Hasher>,
+    ) -> Result<&'b Snapshot, CaptureError> {
+        let tracker = &*unlocked(&mut self.tracker);
+        let Scratch { directory, outline, resource_tails_lens, counters, measured_bytes, .. } =
+            &mut self.capturing;
+        let (schema, copier) = (&*self.schema, Copier::for_snapshot(*measured_bytes));
+
+        let mut writer = ArchiveWriter::new(buffer.storage(), directory);
+        writer.counters(counters.iter().copied())?;
+        let tables = tracker.saved_archetypes().map(|(index, _)| (index, &*tracker.mirror[index]));
+        writer.outlined_tables(outline, copier, tables, |index, ids, table| {
+            let read = |ty, rows, visit: &mut dyn FnMut(Values<'_>)| {
+                access.read(&tracker.backend, index, ty, rows, visit)
+            };
+            match &mut hasher {
+                Some(hasher) => fill_and_hash_table(table, schema, ids, hasher, read),
+                None => fill_table(table, schema, ids.len(), copier, read),
+            }
+        })?;
+        let mut tails_lens = resource_tails_lens.iter().copied();
+        for ty in schema.resources() {
+            let runs = |visit: &mut dyn FnMut(Values<'_>)| {
+                self.resources.read(access.world(), ty.index(), visit)
+            };
+            if is_present(runs) {
+                write_column(&mut writer, ty, 1, tails_lens.next().unwrap_or(0), runs)?;
             }
         }
-        writer.begin_resources()?;
-        for ty in self.schema.resources() {
-            if is_present(|visit| self.resources.read(world, ty.index(), visit)) {
-                write_column(&mut writer, ty, 1, tails_len(ty), |visit| {
-                    self.resources.read(world, ty.index(), visit)
-                })?;
-            }
-        }
-        let snapshot = writer.finish(&self.schema, self.world_id, false)?;
-        buffer.ids_stamp = *ids_stamp;
+        let snapshot = writer.finish(schema, self.world_id, false)?;
         Ok(buffer.hold(snapshot))
     }
 

@@ -1,6 +1,6 @@
 //! The state hash of a live world.
 
-use super::capture::{Runs, is_present};
+use super::columns::{Runs, is_present};
 use super::{CaptureError, Store, unlocked};
 use crate::backend::{Backend, ResourceHost, Values};
 use crate::hash::{CHUNK_ROWS, Hasher, chunks};
@@ -83,7 +83,7 @@ fn add_run(
     first: usize,
 ) -> Coded<()> {
     let Some(ops) = ty.ops() else { return Ok(()) };
-    if let Some(cells) = ops.plain_bytes(values) {
+    if let Some(cells) = ty.plain.and_then(|plain| values.plain_bytes(plain)) {
         hasher.add_values(ty, ColumnBytes::new(cells, ty, values.len(), 0), 0..values.len(), first);
         return Ok(());
     }

@@ -87,32 +87,26 @@ impl Homes {
     pub fn hold_same_rows<B: Backend>(
         &self,
         tracker: &Tracker<B>,
-        world: &B::World,
+        world: &mut B::World,
         snapshot: &Snapshot,
     ) -> bool {
         let ids_for = |archetype| self.ids_for(archetype, snapshot);
-        let holds_its_ids = |&archetype: &usize| {
+        let tables_have_homes = (snapshot.tables().zip(&self.archetype_of))
+            .all(|(table, home)| home.is_some() || table.is_empty());
+        let has_its_len =
+            |&index: &usize| tracker.backend.len(world, index) == ids_for(index).len();
+        if !tables_have_homes || !tracker.persistent.iter().all(has_its_len) {
+            return false;
+        }
+        tracker.persistent.iter().all(|&archetype| {
             let (mut expected, mut are_same) = (ids_for(archetype), true);
-            tracker.backend.read_ids(world, archetype, |ids| {
+            tracker.backend.read_ids_exclusive(world, archetype, |ids| {
                 are_same = are_same
                     && expected
                         .split_off(..ids.len())
                         .is_some_and(|expected| same_ids(expected, ids));
             });
             are_same
-        };
-        snapshot
-            .tables()
-            .zip(&self.archetype_of)
-            .all(|(table, home)| home.is_some() || table.is_empty())
-            && tracker
-                .persistent
-                .iter()
-                .all(|&index| tracker.backend.len(world, index) == ids_for(index).len())
-            && tracker
-                .persistent
-                .iter()
-                .filter(|index| !ids_for(**index).is_empty())
-                .all(holds_its_ids)
+        })
     }
 }

@@ -1,6 +1,8 @@
 //! The link between one world and its snapshots.
 
+mod access;
 mod capture;
+mod columns;
 mod converge;
 mod coverage;
 mod entities;
@@ -22,6 +24,7 @@ mod watch;
 use std::fmt;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+pub(crate) use access::Access;
 pub use coverage::UnsavedComponent;
 pub use errors::{CaptureError, ResourceError, RestoreError, SpawnError};
 pub use id_order::IdOrder;

@@ -12,9 +12,11 @@ use super::tracker::Tracker;
 use crate::backend::{Backend, Blueprint};
 use crate::{SchemaInfo, Snapshot};
 
+/// More would push the first ones out of the cache again.
+const FETCHED_ROWS: usize = 1024;
+
 pub(super) struct Reconciler<'a, B: Backend> {
     pub plan: &'a mut Plan<B::Entity>,
-
     pub tracker: &'a mut Tracker<B>,
     pub homes: &'a mut Homes,
     pub report: &'a mut RestoreReport<B::Entity>,
@@ -26,6 +28,7 @@ pub(super) struct Reconciler<'a, B: Backend> {
 impl<B: Backend> Reconciler<'_, B> {
     pub fn run(mut self) {
         let standing = self.plan.standing;
+        self.fetch_absent_rows();
 
         // Backwards, so that rows past a table's end leave without disturbing any other.
         (0..standing).rev().for_each(|misfit| self.clear_away(misfit));
@@ -45,6 +48,19 @@ impl<B: Backend> Reconciler<'_, B> {
                 }
             }
         }
+    }
+
+    /// A snapshot's rows are scattered and rarely in the cache. Read in one loop, their misses
+    /// overlap, where each spawn would wait for its own.
+    fn fetch_absent_rows(&self) {
+        let goals = self.plan.misfits[self.plan.standing..].iter().filter_map(|misfit| misfit.goal);
+        let mut touched = 0;
+        for Goal { table, row } in goals.take(FETCHED_ROWS) {
+            for column in self.snapshot.table(table as usize).columns() {
+                touched ^= column.bytes.cell(row as usize).first().unwrap_or(&0);
+            }
+        }
+        std::hint::black_box(touched);
     }
 
     fn ordered_home(&self, archetype: u32) -> Option<(usize, Ordered)> {

@@ -1,6 +1,6 @@
 //! Capture, hash and restore of a scope, entity by entity.
 
-use super::capture::{is_present, measure_tails, write_column};
+use super::columns::{is_present, measure_tails, write_column};
 use super::{CaptureError, RestoreError, RestoreReport, RestoredOrder, Store, unlocked};
 use crate::backend::{Backend, Blueprint, ResourceHost, Source, Values};
 use crate::counters::FIRST_SERIAL;

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 
 use super::id_order::OrderCache;
 use super::parking::Parking;
-use super::reserve_total;
+use super::{Access, reserve_total};
 use crate::backend::{Archetype, Backend, Reservation, SPARE_ARCHETYPES};
 use crate::compare::for_each_differing_row;
 use crate::{IdSource, PersistentId, Schema, SchemaInfo, TypeIndex};
@@ -172,7 +172,11 @@ impl<B: Backend> Tracker<B> {
 
     /// Makes the mirror and the map agree with the world.
     pub fn sync(&mut self, world: &B::World) {
-        self.survey(world);
+        self.sync_through(&mut Access::Shared(world));
+    }
+
+    pub fn sync_through(&mut self, access: &mut Access<'_, B::World>) {
+        self.survey(access.world());
         if self.duplicate.take().is_some() {
             self.forget_entities();
         }
@@ -187,7 +191,7 @@ impl<B: Backend> Tracker<B> {
         changed_rows.clear();
         for &archetype in &*persistent {
             let (mirror, mut len) = (&mut mirror[archetype], 0);
-            backend.read_ids(world, archetype, |ids| {
+            access.read_ids(backend, archetype, |ids| {
                 let first_change = changed_rows.len();
                 for_each_differing_row(&mirror[len..], ids, |row| {
                     changed_rows.push(Place::new(archetype, len + row))
@@ -205,6 +209,7 @@ impl<B: Backend> Tracker<B> {
             self.has_changed |= len < mirror.len();
             mirror.drain(len..).for_each(&mut remove);
         }
+        let world = access.world();
         if !self.changed_rows.is_empty() {
             self.enter_changed_rows(world);
         }

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::capture::measure_tails;
+use super::columns::measure_tails;
 use super::hash::ENCODED_BYTES;
 use super::{Store, reserve_total, unlocked};
 use crate::backend::{Archetype, Backend, ResourceHost};
@@ -84,9 +84,10 @@ impl<B: Backend> Store<B> {
             tracker.archetypes().map(|(_, archetype)| archetype.types.len()).sum::<usize>() + types;
         let widest = self.schema.types().iter().map(|ty| ty.row_bytes()).max().unwrap_or(0);
         self.capturing.directory.reserve(tables, types);
+        self.capturing.outline.reserve(tables, columns);
         reserve_total(&mut self.capturing.tails_lens, columns);
         reserve_total(&mut self.capturing.counters, issuers);
-        reserve_total(&mut self.capturing.id_offsets, tables);
+        reserve_total(&mut self.capturing.resource_tails_lens, types);
         reserve_total(&mut self.hashing, ENCODED_BYTES.max(widest) + bound.heap_bytes());
         self.homes.reserve(tables, tracker.mirror.capacity(), types);
         self.plan.reserve(&tracker.mirror, entities);

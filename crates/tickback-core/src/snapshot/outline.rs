@@ -1,0 +1,133 @@
+//! Where a world's tables go in an archive, worked out before a byte is written.
+//!
+//! Between most ticks only values change. The outline then stays, and a slot that was last written
+//! from it needs only its columns filled: its ids, entries and padding are already right.
+
+use std::num::NonZeroU64;
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use super::layout::{Cursor, Part};
+use crate::{SavedType, TypeIndex};
+
+/// Names one finished outline. It is unique in the process.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Stamp(NonZeroU64);
+
+static NEXT_STAMP: AtomicU64 = AtomicU64::new(1);
+
+/// Its numbers wrap past the format's size, at which the writer refuses the whole outline.
+#[derive(Clone, Copy)]
+pub(crate) struct OutlinedColumn {
+    pub ty: TypeIndex,
+    tails_len: u32,
+    start: u32,
+    len: u32,
+}
+
+impl OutlinedColumn {
+    #[inline]
+    pub fn tails_len(self) -> usize {
+        self.tails_len as usize
+    }
+
+    /// Whole blocks, so with the padding.
+    #[inline]
+    pub(super) fn bytes(self) -> Range<usize> {
+        self.start as usize..self.start as usize + self.len as usize
+    }
+}
+
+pub(super) struct OutlinedTable {
+    pub holds_unsaved: bool,
+    pub rows: usize,
+    pub ids_start: usize,
+    pub columns: Range<usize>,
+    pub entries_start: usize,
+}
+
+/// Call `begin`, `add_table` for each table, and `finish`.
+#[derive(Default)]
+pub(crate) struct Outline {
+    pub(super) counters: usize,
+    pub(super) tables: Vec<OutlinedTable>,
+    pub(super) columns: Vec<OutlinedColumn>,
+    pub(super) entries_start: usize,
+    cursor: Cursor,
+    pub(super) stamp: Option<Stamp>,
+}
+
+impl Outline {
+    pub fn reserve(&mut self, tables: usize, columns: usize) {
+        self.tables.reserve(tables.saturating_sub(self.tables.len()));
+        self.columns.reserve(columns.saturating_sub(self.columns.len()));
+    }
+
+    /// Call it when an id or the length of a tail has changed.
+    pub fn invalidate(&mut self) {
+        self.stamp = None;
+    }
+
+    pub fn is_valid_for(&self, counters: usize) -> bool {
+        self.stamp.is_some() && self.counters == counters
+    }
+
+    pub fn begin(&mut self, counters: usize) {
+        (self.counters, self.cursor, self.stamp) = (counters, Cursor::default(), None);
+        self.tables.clear();
+        self.columns.clear();
+        self.cursor.place(Part::counters(counters));
+    }
+
+    /// Each column comes with the length of its tails.
+    #[inline]
+    pub fn add_table<'a>(
+        &mut self,
+        rows: usize,
+        holds_unsaved: bool,
+        columns: impl Iterator<Item = (&'a SavedType, usize)>,
+    ) {
+        self.stamp = None;
+        let (first, mut cursor) = (self.columns.len(), self.cursor);
+        let ids_start = cursor.place(Part::ids(rows));
+        self.columns.extend(columns.map(|(ty, tails_len)| {
+            let part = Part::column(ty, rows, tails_len);
+            let (start, len) = (cursor.place(part) as u32, part.len as u32);
+            OutlinedColumn { ty: ty.index(), tails_len: tails_len as u32, start, len }
+        }));
+        let columns = first..self.columns.len();
+        let entries_start = cursor.place(Part::column_entries(columns.len()));
+        self.tables.push(OutlinedTable { holds_unsaved, rows, ids_start, columns, entries_start });
+        self.cursor = cursor;
+    }
+
+    pub fn finish(&mut self) {
+        self.entries_start = self.cursor.place(Part::table_entries(self.tables.len()));
+        self.stamp = NonZeroU64::new(NEXT_STAMP.fetch_add(1, Ordering::Relaxed)).map(Stamp);
+    }
+
+    /// Where the resources follow.
+    pub fn end(&self) -> Cursor {
+        self.cursor
+    }
+}
+
+/// The columns of one table, to be filled.
+pub(crate) struct TableSink<'a> {
+    pub(super) columns: &'a [OutlinedColumn],
+    pub(super) archive: &'a mut [u8],
+}
+
+impl TableSink<'_> {
+    #[inline]
+    pub fn column_count(&self) -> usize {
+        self.columns.len()
+    }
+
+    /// The padding at the end of the bytes must stay zero.
+    #[inline]
+    pub fn column(&mut self, index: usize) -> (OutlinedColumn, &mut [u8]) {
+        let column = self.columns[index];
+        (column, &mut self.archive[column.bytes()])
+    }
+}

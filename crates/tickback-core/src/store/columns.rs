@@ -1,0 +1,137 @@
+//! Measuring and filling a snapshot's columns from the runs of values that an adapter passes.
+
+use std::ops::Range;
+
+use super::CaptureError;
+use crate::backend::Values;
+use crate::bulk::Copier;
+use crate::hash::{Hasher, chunks};
+use crate::snapshot::{ArchiveWriter, ColumnBytes, ColumnSink, TableSink};
+use crate::{PersistentId, SavedType, SchemaInfo, TypeIndex};
+
+/// Passes runs of values to a visitor.
+pub(super) trait Runs: FnOnce(&mut dyn FnMut(Values<'_>)) {}
+impl<F: FnOnce(&mut dyn FnMut(Values<'_>))> Runs for F {}
+
+/// Passes runs of some rows of one of a table's columns to a visitor.
+pub(super) trait TableRuns:
+    FnMut(TypeIndex, Range<usize>, &mut dyn FnMut(Values<'_>))
+{
+}
+impl<F: FnMut(TypeIndex, Range<usize>, &mut dyn FnMut(Values<'_>))> TableRuns for F {}
+
+pub(super) fn is_present(runs: impl Runs) -> bool {
+    let mut is_present = false;
+    runs(&mut |_| is_present = true);
+    is_present
+}
+
+#[inline]
+pub(super) fn measure_tails(ty: &SavedType, runs: impl Runs) -> Result<usize, CaptureError> {
+    let mut total = Ok(0usize);
+    if let Some(ops) = ty.ops().filter(|_| ty.has_tail) {
+        runs(&mut |values| {
+            if let Ok(sum) = total {
+                total = ops.tails_len(values).map(|len| sum.saturating_add(len));
+            }
+        });
+    }
+    total.map_err(|source| CaptureError::value(ty, source))
+}
+
+pub(super) fn write_column(
+    writer: &mut ArchiveWriter<'_>,
+    ty: &SavedType,
+    rows: usize,
+    tails_len: usize,
+    runs: impl Runs,
+) -> Result<(), CaptureError> {
+    encode(writer.column(ty, rows, tails_len)?, ty, rows, runs)
+}
+
+#[inline]
+fn encode(
+    mut sink: ColumnSink<'_>,
+    ty: &SavedType,
+    rows: usize,
+    runs: impl Runs,
+) -> Result<(), CaptureError> {
+    let Some(ops) = ty.ops().filter(|_| rows > 0 && ty.row_bytes() > 0) else { return Ok(()) };
+    let mut result = Ok(());
+    runs(&mut |values| {
+        if result.is_ok() {
+            result = ops.write(values, &mut sink);
+        }
+    });
+    result.and_then(|()| sink.finish()).map_err(|source| CaptureError::value(ty, source))
+}
+
+/// Calls `copy` with each run's bytes and their place in `target`, which the runs must fill.
+#[inline]
+fn copy_plain(
+    ty: &SavedType,
+    mut target: &mut [u8],
+    runs: impl Runs,
+    mut copy: impl FnMut(&[u8], &mut [u8]),
+) {
+    const AS_ASKED: &str = "the backend passed the values that were asked for";
+    runs(&mut |values| {
+        let cells = ty.plain.and_then(|plain| values.plain_bytes(plain)).expect(AS_ASKED);
+        copy(cells, target.split_off_mut(..cells.len()).expect(AS_ASKED));
+    });
+    assert!(target.is_empty(), "{AS_ASKED}");
+}
+
+#[inline]
+pub(super) fn fill_table(
+    mut table: TableSink<'_>,
+    schema: &SchemaInfo,
+    rows: usize,
+    copier: Copier,
+    mut read: impl TableRuns,
+) -> Result<(), CaptureError> {
+    for index in 0..table.column_count() {
+        let (column, data) = table.column(index);
+        let ty = schema.get(column.ty);
+        let runs = |visit: &mut dyn FnMut(Values<'_>)| read(column.ty, 0..rows, visit);
+        if ty.plain.is_some() {
+            copy_plain(ty, &mut data[..rows * ty.size], runs, |from, to| copier.copy(from, to));
+        } else {
+            encode(ColumnSink::new(data, ty, rows, column.tails_len()), ty, rows, runs)?;
+        }
+    }
+    Ok(())
+}
+
+/// A plain column is hashed as it is copied. Any other is encoded whole, and hashed from there.
+pub(super) fn fill_and_hash_table(
+    mut table: TableSink<'_>,
+    schema: &SchemaInfo,
+    ids: &[PersistentId],
+    hasher: &mut Hasher,
+    mut read: impl TableRuns,
+) -> Result<(), CaptureError> {
+    for rows in chunks(ids.len()) {
+        for index in 0..table.column_count() {
+            let (column, data) = table.column(index);
+            let ty = schema.get(column.ty);
+            hasher.add_presence(ty);
+            if ty.plain.is_some() {
+                let (target, mut first) = (&mut data[rows.start * ty.size..rows.end * ty.size], 0);
+                let runs = |visit: &mut dyn FnMut(Values<'_>)| read(column.ty, rows.clone(), visit);
+                copy_plain(ty, target, runs, |from, to| {
+                    first += hasher.add_and_copy(ty, from, first, to);
+                });
+                continue;
+            }
+            if rows.start == 0 {
+                let sink = ColumnSink::new(data, ty, ids.len(), column.tails_len());
+                encode(sink, ty, ids.len(), |visit| read(column.ty, 0..ids.len(), visit))?;
+            }
+            let written = ColumnBytes::new(data, ty, ids.len(), column.tails_len());
+            hasher.add_values(ty, written, rows.clone(), 0);
+        }
+        hasher.finish_chunk(&ids[rows]);
+    }
+    Ok(())
+}

@@ -1,0 +1,103 @@
+//! Reaching an archetype's column without searching for it.
+//!
+//! `Archetype::get` costs two binary searches and two atomic operations, which in a world of many
+//! small archetypes is several times the copy. This module goes the way of hecs's prepared queries,
+//! through the `Fetch` trait that hecs exports for its derive macros.
+#![allow(unsafe_code)]
+
+use std::any::TypeId;
+use std::ptr::NonNull;
+
+use hecs::{Archetype, Component, Fetch, Query, World};
+use tickback_core::{PersistentId, TypeIndex};
+
+use crate::backend::archetype_at;
+
+type Read<T> = <&'static T as Query>::Fetch;
+
+/// Where each saved type probably is among an archetype's columns. A wrong hint costs a search.
+pub(crate) struct Hints {
+    id: u8,
+    by_type: [u8; Self::SLOTS],
+}
+
+impl Hints {
+    const SLOTS: usize = 127;
+
+    pub fn new(archetype: &Archetype, index_of: impl Fn(TypeId) -> Option<TypeIndex>) -> Self {
+        let mut hints = Self { id: 0, by_type: [0; Self::SLOTS] };
+        for (position, id) in (0..=u8::MAX).zip(archetype.component_types()) {
+            if id == TypeId::of::<PersistentId>() {
+                let state = Read::<PersistentId>::prepare(archetype);
+                assert_eq!(state, Some(position.into()), "hecs numbers columns in this order");
+                hints.id = position;
+            } else if let Some(ty) = index_of(id) {
+                hints.by_type[ty.get() % Self::SLOTS] = position;
+            }
+        }
+        hints
+    }
+
+    #[inline]
+    pub fn ids(&self, archetype: usize) -> Place {
+        Place { archetype, hint: self.id.into() }
+    }
+
+    #[inline]
+    pub fn column(&self, archetype: usize, ty: TypeIndex) -> Place {
+        Place { archetype, hint: self.by_type[ty.get() % Self::SLOTS].into() }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Place {
+    archetype: usize,
+    hint: usize,
+}
+
+/// An archetype's column of `T`.
+struct Found<'a, T> {
+    archetype: &'a Archetype,
+    position: usize,
+    values: NonNull<[T]>,
+}
+
+#[inline]
+fn find<T: Component>(world: &World, place: Place) -> Found<'_, T> {
+    let archetype = archetype_at(world, place.archetype);
+    let position = match archetype.component_types().nth(place.hint) {
+        Some(id) if id == TypeId::of::<T>() => place.hint,
+        _ => Read::<T>::prepare(archetype).expect("the store asks only for columns that are there"),
+    };
+    debug_assert_eq!(Read::<T>::prepare(archetype), Some(position));
+    let fetch = Read::<T>::execute(archetype, position);
+    const { assert!(size_of::<Read<T>>() == size_of::<NonNull<T>>()) };
+    // SAFETY: the fetch is nothing but the column's pointer, which hecs uses for writing too.
+    let start: NonNull<T> = unsafe { std::mem::transmute_copy(&fetch) };
+    let values = NonNull::slice_from_raw_parts(start, archetype.len() as usize);
+    Found { archetype, position, values }
+}
+
+/// Panics, as a query does, if the column is borrowed uniquely.
+#[inline]
+pub(crate) fn read<T: Component>(world: &World, place: Place, visit: impl FnOnce(&[T])) {
+    struct Borrowed<'a, T: Component>(Found<'a, T>);
+    impl<T: Component> Drop for Borrowed<'_, T> {
+        #[inline]
+        fn drop(&mut self) {
+            Read::<T>::release(self.0.archetype, self.0.position);
+        }
+    }
+
+    let found = find::<T>(world, place);
+    Read::<T>::borrow(found.archetype, found.position);
+    let borrowed = Borrowed(found);
+    // SAFETY: every row of an archetype holds a value, and hecs has granted a shared borrow.
+    visit(unsafe { borrowed.0.values.as_ref() });
+}
+
+#[inline]
+pub(crate) fn exclusive<T: Component>(world: &mut World, place: Place) -> &mut [T] {
+    // SAFETY: every row of an archetype holds a value, and nothing else can reach the world.
+    unsafe { find::<T>(world, place).values.as_mut() }
+}
