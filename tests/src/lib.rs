@@ -2,6 +2,7 @@
 #![allow(missing_docs)]
 
 pub mod editing;
+pub mod fixtures;
 pub mod forge;
 pub mod fuzzing;
 pub mod game;

@@ -137,10 +137,15 @@ impl Run {
 
     fn capture(&mut self) {
         let (tick, Game { world, store }) = (self.next_tick, &mut self.game);
-        let (_, hash) = self.arena.capture_and_hash(tick, store, world).unwrap();
-        assert_eq!(hash, self.game.hash());
-        let snapshot = self.arena.get(tick).unwrap();
-        assert_eq!(hash, snapshot.state_hash());
+        let fused_hash = match self.history.len() % 4 {
+            0 => self.arena.capture(tick, store, world).map(|_| None),
+            1 => self.arena.capture_mut(tick, store, world).map(|_| None),
+            2 => self.arena.capture_and_hash(tick, store, world).map(|(_, hash)| Some(hash)),
+            _ => self.arena.capture_and_hash_mut(tick, store, world).map(|(_, hash)| Some(hash)),
+        };
+        let (snapshot, hash) = (self.arena.get(tick).unwrap(), self.game.hash());
+        assert_eq!([snapshot.state_hash(), fused_hash.unwrap().unwrap_or(hash)], [hash; 2]);
+        assert_eq!(snapshot, &self.game.capture(), "a used slot holds what a new one would");
         if let Some((_, base)) = self.arena.iter().next() {
             assert_eq!(&base.apply_delta(&snapshot.delta_from(base).unwrap()).unwrap(), snapshot);
         }

@@ -1,5 +1,8 @@
 //! Slots, ticks and size bounds.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use tickback::UntrustedSnapshot;
 use tickback::prelude::*;
 use tickback::{CaptureError, Limits, OverflowPolicy, SizeBound, SnapshotBuffer};
 use tickback_tests::game::*;
@@ -134,4 +137,60 @@ fn a_capture_past_the_limit_is_refused() {
         game.store.capture(&game.world),
         Err(CaptureError::OverLimit { limit: 64, .. })
     ));
+}
+
+/// A slot that was last written with the same ids and sizes gets only its values written.
+#[test]
+fn a_reused_slot_holds_what_a_new_one_would() {
+    let (mut game, mut other) = (Game::default(), Game::default());
+    let ids = [1, 2, 3].map(|number| game.spawn((Health(number), Log(vec![7; 9]))));
+    other.spawn((Mood::Fleeing(u16::MAX), Log(vec![u16::MAX; 40])));
+    let mut arena = Arena::new(1, game.store.size_bound(&game.world).with_spare_entities(50));
+    let log_len = |len| {
+        move |game: &mut Game| {
+            game.world.get::<&mut Log>(game.entity(ids[0])).unwrap().0 = vec![9; len]
+        }
+    };
+    let edits: [&dyn Fn(&mut Game); 7] = [
+        &|game| game.world.get::<&mut Health>(game.entity(ids[1])).unwrap().0 += 1,
+        &log_len(8),
+        &log_len(30),
+        &|game| _ = game.store.reserve_id(),
+        &|game| _ = game.store.remove_resource::<Rng>(),
+        &|game| {
+            game.store.despawn(&mut game.world, ids[2]);
+            game.spawn((Health(3), Log(vec![7; 9])));
+        },
+        &|game| game.world.insert_one(game.entity(ids[1]), Stunned).unwrap(),
+    ];
+    for (index, edit) in edits.into_iter().enumerate() {
+        edit(&mut game);
+        let expected = game.capture();
+        assert_eq!(expected.state_hash(), game.hash(), "edit {index}");
+        assert!(UntrustedSnapshot::new(&expected.to_bytes()).validate(game.store.schema()).is_ok());
+        for intruder in 0..4 {
+            match intruder {
+                1 => _ = arena.insert(Tick(0), &other.capture()).unwrap(),
+                2 => _ = arena.capture(Tick(0), &mut other.store, &other.world).unwrap(),
+                _ => {}
+            }
+            arena.capture(Tick(0), &mut game.store, &game.world).unwrap();
+            assert_eq!(arena.get(Tick(0)).unwrap(), &expected, "edit {index}, {intruder}");
+        }
+    }
+}
+
+#[test]
+fn a_capture_heeds_the_borrows_of_a_shared_world() {
+    let mut game = Game::default();
+    game.spawn((Health(1),));
+    let mut arena = Arena::new(1, game.store.size_bound(&game.world));
+    let Game { world, store } = &mut game;
+    let mut query = world.query::<&mut Health>();
+    let _writing = query.iter();
+    let capture = AssertUnwindSafe(|| arena.capture(Tick(0), store, world));
+    assert!(catch_unwind(capture).is_err(), "hecs panics, as for a second query");
+    drop(query);
+    arena.capture(Tick(0), store, world).unwrap();
+    assert_eq!(world.query::<&mut Health>().iter().count(), 1, "the capture let go of its own");
 }

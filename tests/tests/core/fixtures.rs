@@ -1,30 +1,13 @@
 //! Stored files keep opening, with the values and hashes that they had.
 
 use tickback::prelude::*;
-use tickback::{LoadOptions, SaveFile, SaveOptions, Saved, Serde, UntrustedSnapshot};
+use tickback::{LoadOptions, SaveFile, Saved, Serde, UntrustedSnapshot};
+use tickback_tests::fixtures::{dump, save_options};
 use tickback_tests::game::*;
 use tickback_tests::rich::{self, Inventory, Plan, Relations, Terrain, Weather};
 
 fn fixture(name: &str) -> Vec<u8> {
     std::fs::read(format!("{}/fixtures/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap()
-}
-
-/// Everything in a save, read without the game's types.
-fn dump(file: &SaveFile) -> String {
-    let snapshot = file.snapshot();
-    let head = format!(
-        "schema {}\nhash {}\n{:?} {:?}\n",
-        snapshot.schema().fingerprint(),
-        snapshot.state_hash(),
-        file.tick(),
-        file.label()
-    );
-    let types = snapshot.schema().types().iter().map(|ty| format!("{ty:?}\n"));
-    let rows = snapshot.rows().map(|row| format!("{row:?}\n"));
-    let resources = snapshot
-        .resources()
-        .map(|column| format!("{}: {}\n", column.saved_type().name(), column.value(0).unwrap()));
-    [head].into_iter().chain(types).chain(rows).chain(resources).collect()
 }
 
 #[test]
@@ -45,8 +28,7 @@ fn stored_saves_have_their_recorded_values_and_hash() {
 #[test]
 fn this_build_writes_the_stored_bytes() {
     let (empty, snapshot) = (rich::empty_game().capture(), rich::game().capture());
-    let options = SaveOptions::default().with_tick(Tick(120)).with_label("fixture");
-    assert_eq!(SaveFile::encode(&snapshot, &options).unwrap(), fixture("v1.save"));
+    assert_eq!(SaveFile::encode(&snapshot, &save_options()).unwrap(), fixture("v1.save"));
     assert_eq!(
         UntrustedSnapshot::new(&fixture("v1.snapshot")).validate(&rich::schema()).unwrap(),
         snapshot

@@ -122,18 +122,20 @@ type Encoded<'a> = (&'a str, Vec<u8>, Option<Vec<u8>>);
 /// The definition in `docs/format.md`, written out on its own.
 fn term(id: u64, values: &[Encoded<'_>]) -> u64 {
     let scramble = |x: u64| x.rotate_left(32).wrapping_add((x >> 32) * (x & 0xffff_ffff));
-    let mut sum = scramble(id ^ 0x243f_6a88_85a3_08d3);
+    let (mut id_key, mut sum) = (0x243f_6a88_85a3_08d3u64, 0u64);
     for (name, cell, tail) in values {
         let seed = XxHash3_64::oneshot(name.as_bytes());
-        sum = sum.wrapping_add(seed).wrapping_add(
+        id_key = id_key.wrapping_add(seed);
+        sum = sum.wrapping_add(
             tail.as_ref().map_or(0, |tail| XxHash3_64::oneshot_with_seed(!seed, tail)),
         );
-        for (index, bytes) in cell.chunks(8).enumerate() {
+        for (index, bytes) in cell.chunks(4).enumerate() {
             let word = bytes.iter().rev().fold(0, |word, byte| word << 8 | u64::from(*byte));
-            sum = sum
-                .wrapping_add(scramble(word ^ XxHash3_64::oneshot_with_seed(seed, &[index as u8])));
+            let key = XxHash3_64::oneshot_with_seed(seed, &[index as u8]) % (1 << 31) + (1 << 31);
+            sum = sum.wrapping_add(word * key);
         }
     }
+    let sum = sum.wrapping_add(scramble(id ^ id_key));
     let mixed = scramble(scramble(sum) ^ 0xb7e1_5162_8aed_2a6b);
     mixed ^ mixed >> 32
 }
@@ -162,5 +164,11 @@ fn the_hash_is_what_its_written_definition_says() {
     }
     expected = expected
         .wrapping_add(XxHash3_64::oneshot_with_seed(0, &(u64::from(ENTITIES) + 1).to_le_bytes()));
-    assert_eq!([game.hash(), game.capture().state_hash()], [StateHash::from_bits(expected); 2]);
+    let mut arena = Arena::new(1, game.store.size_bound(&game.world));
+    let fused = arena.capture_and_hash(Tick(0), &mut game.store, &game.world).unwrap().1;
+    assert_eq!(arena.get(Tick(0)).unwrap(), &game.capture());
+    assert_eq!(
+        [game.hash(), game.capture().state_hash(), fused],
+        [StateHash::from_bits(expected); 3]
+    );
 }

@@ -2,20 +2,14 @@
 
 use std::path::PathBuf;
 
-use tickback::replay::{DamageKind, Log, Position};
-use tickback_tests::replays::{Level, Session, read_replay, record, seeds};
+use tickback::replay::{DamageKind, Log};
+use tickback_tests::fixtures::{LEVELS, session};
+use tickback_tests::replays::{Level, read_replay, seeds};
 
 use crate::recording::assert_is;
 
-const LEVELS: [(Level, &str); 3] =
-    [(Level::Outcomes, "outcomes"), (Level::Inputs, "inputs"), (Level::Mixed, "mixed")];
-
 fn path(name: &str) -> PathBuf {
     [env!("CARGO_MANIFEST_DIR"), "fixtures", &format!("v1-{name}.replay")].iter().collect()
-}
-
-fn session(level: Level) -> (Session, Vec<u8>, Vec<(usize, Position)>) {
-    record(Session::new(level, 1), 20, 50, 15)
 }
 
 #[test]

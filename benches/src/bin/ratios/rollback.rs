@@ -72,7 +72,7 @@ impl Game {
         for step in 0..=RESIMULATED {
             self.step(step == RESIMULATED);
             let is_hashed = hashes == Hashes::EveryTick || step == 0;
-            total += if is_hashed { self.0.capture_and_hash() } else { self.0.capture() };
+            total += if is_hashed { self.0.capture_and_hash_mut() } else { self.0.capture_mut() };
         }
         total
     }

@@ -49,6 +49,12 @@ pub fn print(lines: &Lines) {
             against_memcpy(kind, ENTITIES, Bench::restore, Memcpy::load)
         });
     }
+    lines.print("capture_mut_vs_memcpy", || {
+        against_memcpy(Kind::Standard, ENTITIES, Bench::capture_mut, Memcpy::save)
+    });
+    lines.print("fragmented_capture_mut_vs_memcpy", || {
+        against_memcpy(Kind::Fragmented, ENTITIES, Bench::capture_mut, Memcpy::save)
+    });
     let standard = |entities, subject, baseline| {
         move || against_memcpy(Kind::Standard, entities, subject, baseline)
     };

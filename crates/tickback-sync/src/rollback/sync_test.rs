@@ -104,7 +104,7 @@ impl<I: Clone, E: Effect> SyncTest<I, E> {
     ) -> Result<&[E], SyncTestError> {
         let mut run = Step::new(self.tick, inputs);
         step(store, world, &mut run);
-        self.arena.capture(self.tick.next(), store, world)?;
+        self.arena.capture_mut(self.tick.next(), store, world)?;
         self.tick = self.tick.next();
         if self.first_runs.len() + 1 == self.arena.slots() {
             self.first_runs.pop_front();

@@ -149,8 +149,12 @@ impl<B: Backend, I: Clone, E: Effect> Timeline<B, I, E> {
         self.now + self.lead
     }
 
-    pub fn capture(&mut self, store: &mut Store<B>, world: &B::World) -> Result<(), AdvanceError> {
-        self.arena.capture(self.world_tick, store, world)?;
+    pub fn capture(
+        &mut self,
+        store: &mut Store<B>,
+        world: &mut B::World,
+    ) -> Result<(), AdvanceError> {
+        self.arena.capture_mut(self.world_tick, store, world)?;
         Ok(())
     }
 

@@ -127,7 +127,7 @@ impl<B: Backend, I: Clone, E: Effect> GgrsDriver<B, I, E> {
             match request {
                 GgrsRequest::SaveGameState { cell, frame } => {
                     let arena = &mut self.timeline.arena;
-                    let saved = arena.capture_and_hash(self.timeline.world_tick, store, world);
+                    let saved = arena.capture_and_hash_mut(self.timeline.world_tick, store, world);
                     let (_, hash) = saved.map_err(AdvanceError::from)?;
                     cell.save(frame, None, Some(hash.to_bits().into()));
                 }

@@ -1,0 +1,38 @@
+//! Writes the fixtures in today's formats as `FOLDER/PREFIX*`. It never replaces a file.
+
+use std::error::Error;
+use std::fs::File;
+use std::io::Write;
+use std::{env, path};
+
+use tickback::SaveFile;
+use tickback_tests::fixtures::{LEVELS, dump, save_options, session};
+use tickback_tests::rich;
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let [folder, prefix] = &env::args().skip(1).collect::<Vec<_>>()[..] else {
+        return Err("usage: write_fixtures FOLDER PREFIX".into());
+    };
+    let write = |suffix: &str, bytes: &[u8]| {
+        File::create_new(path::Path::new(folder).join(format!("{prefix}{suffix}")))?
+            .write_all(bytes)
+    };
+
+    let (empty, snapshot) = (rich::empty_game().capture(), rich::game().capture());
+    let save = SaveFile::encode(&snapshot, &save_options())?;
+    write(".save", &save)?;
+    write(".save.txt", dump(&SaveFile::parse(&save)?).as_bytes())?;
+    write(
+        "-compressed.save",
+        &SaveFile::encode(&snapshot, &save_options().with_compression(true))?,
+    )?;
+    write(".snapshot", &snapshot.to_bytes())?;
+    write(".delta", &snapshot.delta_from(&empty)?)?;
+
+    for (level, name) in LEVELS {
+        write(&format!("-{name}.replay"), &session(level).1)?;
+    }
+    let (_, bytes, flushes) = session(LEVELS[0].0);
+    write("-crashed.replay", &bytes[..flushes[1].0 + 40])?;
+    Ok(())
+}
