@@ -10,7 +10,7 @@ use bevy_ecs::component::{ComponentId, ComponentInfo};
 use bevy_ecs::hierarchy::{ChildOf, Children};
 use bevy_ecs::world::{World, WorldId};
 use tickback_core::backend::{Archetype, UnsavedKey};
-use tickback_core::{Role, TypeIndex};
+use tickback_core::inspect::{Role, TypeIndex};
 
 use crate::markers::{Aside, Parked};
 use crate::{ParentLink, Persistent, Schema};

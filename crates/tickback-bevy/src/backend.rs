@@ -11,7 +11,8 @@ use bytemuck::TransparentWrapper;
 use tickback_core::backend::{
     Archetype, Backend, Blueprint, Holds, Reservation, Source, Spawns, UnsavedKey, Values,
 };
-use tickback_core::{DecodeError, IdSource, PersistentId, RestoredOrder, Snapshot, TypeIndex};
+use tickback_core::inspect::TypeIndex;
+use tickback_core::{DecodeError, IdSource, PersistentId, RestoredOrder, Snapshot};
 
 use crate::archetypes::{Archetypes, archetype_at};
 use crate::binding::{Binding, Ops};

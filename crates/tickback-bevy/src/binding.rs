@@ -9,8 +9,8 @@ use bevy_ecs::bundle::{BundleScratch, BundleWriter};
 use bevy_ecs::component::{ComponentId, StorageType};
 use bevy_ecs::prelude::*;
 use bevy_ecs::ptr::OwningPtr;
-use tickback_core::TypeIndex;
 use tickback_core::backend::{Blueprint, Source, Values, ValuesMut};
+use tickback_core::inspect::TypeIndex;
 
 use crate::archetypes::Place;
 use crate::column;

@@ -1,7 +1,8 @@
 //! Checks that a snapshot's parent links describe a forest, before a restore acts on them.
 
 use foldhash::{HashMap, HashSet};
-use tickback_core::{Column, DecodeError, PersistentId, Snapshot, TypeIndex, Value, ValueKind};
+use tickback_core::inspect::{Column, TypeIndex, Value, ValueKind};
+use tickback_core::{DecodeError, PersistentId, Snapshot};
 
 use crate::ParentLink;
 

@@ -1,8 +1,8 @@
 //! Saved resources are the world's own.
 
 use bevy_ecs::prelude::*;
-use tickback_core::TypeIndex;
 use tickback_core::backend::{HoldsResource, ResourceHost, Source, Values};
+use tickback_core::inspect::TypeIndex;
 
 use crate::binding::{Binding, Ops};
 use crate::{Bevy, Schema};

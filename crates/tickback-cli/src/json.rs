@@ -5,8 +5,9 @@ use std::io::{self, Write};
 use serde::ser::{Serialize, Serializer};
 use serde_json::json;
 use tickback::diff::{Change, Side};
+use tickback::inspect::{Fields, Value, ValueKind};
 use tickback::replay::Position;
-use tickback::{Diff, Fields, PersistentId, Tick, Value, ValueKind};
+use tickback::{Diff, PersistentId, Tick};
 
 use crate::error::Result;
 use crate::terminal::{hex, is_control};

@@ -1,10 +1,11 @@
 //! How large a world may become.
 
+use crate::inspect::{Role, TypeIndex};
 use crate::limits::MAX_ARCHIVE_BYTES;
 use crate::snapshot::layout::{
     BLOCK_BYTES, COLUMN_ENTRY_BYTES, COUNTER_BYTES, ROOT_BYTES, TABLE_ENTRY_BYTES,
 };
-use crate::{Limits, Role, SchemaInfo, TypeIndex};
+use crate::{Limits, SchemaInfo};
 
 pub(crate) const SPARE_ISSUERS: usize = 8;
 const SPARE_TABLES: usize = 4;

@@ -46,14 +46,10 @@ pub use persist::Serde;
 pub use persist::{Adapter, Codec, Persist, ValueError, decode_value, encode_value};
 pub use save::{SaveFile, SaveOptions};
 pub use schema::{
-    ComponentSet, Fingerprint, Role, Saved, SavedType, Schema, SchemaBuilder, SchemaError,
-    SchemaInfo, TypeIndex,
+    ComponentSet, Fingerprint, Saved, Schema, SchemaBuilder, SchemaError, SchemaInfo,
 };
 pub use scope::{Scope, ScopeError};
-pub use snapshot::{
-    Column, Reference, Row, Snapshot, SnapshotBuffer, SnapshotIndex, Table, TypedColumn,
-    UntrustedSnapshot,
-};
+pub use snapshot::{Snapshot, SnapshotBuffer, UntrustedSnapshot};
 pub use store::{
     CaptureError, EntityChange, EntityWatch, IdOrder, ResourceError, RestoreError, RestoreMode,
     RestoreOptions, RestoreReport, RestoredOrder, SpawnError, Store, TransientPolicy,
@@ -61,7 +57,16 @@ pub use store::{
 };
 pub use tick::Tick;
 pub use tickback_derive::Persist;
-pub use value::{Fields, Items, Value, ValueKind, remap_references};
+pub use value::remap_references;
+
+/// What reading a [`Snapshot`] or a schema yields: tables, rows, columns and values, in place.
+///
+/// Tools and adapters name these types. A game seldom does.
+pub mod inspect {
+    pub use crate::schema::{Role, SavedType, TypeIndex};
+    pub use crate::snapshot::{Column, Reference, Row, SnapshotIndex, Table, TypedColumn};
+    pub use crate::value::{Fields, Items, Value, ValueKind};
+}
 
 /// What the derive macro's code uses. It is not part of the API.
 #[doc(hidden)]

@@ -4,10 +4,10 @@ use std::any::{TypeId, type_name};
 use std::borrow::Cow;
 use std::ops::Range;
 
+use crate::inspect::{Role, Row, TypeIndex};
 use crate::snapshot::{ArchiveWriter, ColumnBuilder, Directory, Storage, TooLarge};
 use crate::{
-    DecodeError, Issuer, Persist, PersistentId, Role, Row, SchemaInfo, Snapshot, TypeIndex,
-    decode_value, encode_value,
+    DecodeError, Issuer, Persist, PersistentId, SchemaInfo, Snapshot, decode_value, encode_value,
 };
 
 /// A scope names a type that the schema lacks in that role.

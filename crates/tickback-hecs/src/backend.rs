@@ -9,7 +9,8 @@ use tickback_core::backend::{
     Archetype, Backend, Blueprint, Holds, HoldsResource, Reservation, SPARE_ARCHETYPES, Source,
     Spawns, StoreResources, UnsavedKey, Values,
 };
-use tickback_core::{IdSource, PersistentId, Role, TypeIndex};
+use tickback_core::inspect::{Role, TypeIndex};
+use tickback_core::{IdSource, PersistentId};
 
 use crate::binding::{Binding, Stash};
 use crate::column::{self, Hints};

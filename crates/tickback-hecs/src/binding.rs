@@ -6,8 +6,8 @@ use std::ops::Range;
 use std::slice;
 
 use hecs::{Component, Entity, EntityBuilder, TypeInfo, World};
-use tickback_core::TypeIndex;
 use tickback_core::backend::{Blueprint, Source, Values, ValuesMut};
+use tickback_core::inspect::TypeIndex;
 
 use crate::column::{self, Place};
 use crate::hollow::{self, Hollow};

@@ -9,7 +9,8 @@ use std::any::TypeId;
 use std::ptr::NonNull;
 
 use hecs::{Archetype, Component, Fetch, Query, World};
-use tickback_core::{PersistentId, TypeIndex};
+use tickback_core::PersistentId;
+use tickback_core::inspect::TypeIndex;
 
 use crate::backend::archetype_at;
 

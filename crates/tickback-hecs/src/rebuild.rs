@@ -1,7 +1,8 @@
 //! The cold path: hecs never drops or reorders archetypes, so another order takes another world.
 
 use hecs::{ColumnBatchType, Entity, World};
-use tickback_core::{PersistentId, TypeIndex};
+use tickback_core::PersistentId;
+use tickback_core::inspect::TypeIndex;
 
 use crate::Schema;
 

@@ -5,7 +5,7 @@
 //! So unless two sets differ in one component, the way leads through their common prefix: it removes
 //! from the end and inserts in order, which takes one edge per component of each set.
 
-use tickback_core::TypeIndex;
+use tickback_core::inspect::TypeIndex;
 
 /// The types to remove, last first, and then those to insert. Both sets are sorted.
 pub(crate) fn route<'a>(

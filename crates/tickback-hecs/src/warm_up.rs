@@ -3,8 +3,9 @@
 use std::collections::HashSet;
 
 use hecs::{Entity, EntityBuilder, World};
+use tickback_core::PersistentId;
 use tickback_core::backend::Reservation;
-use tickback_core::{PersistentId, Role, TypeIndex};
+use tickback_core::inspect::{Role, TypeIndex};
 
 use crate::Schema;
 use crate::backend::{Aside, archetype_at};

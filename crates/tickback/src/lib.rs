@@ -6,6 +6,17 @@
 //!
 //! A game on hecs imports [`prelude`]. The repository's README has an example, and `docs/` the manual.
 //!
+//! | to | learn |
+//! |---|---|
+//! | say what is state | [`Persist`], [`Schema`], [`PersistentId`], [`WorldId`] |
+//! | capture and restore | [`Store`], [`Arena`], [`SizeBound`], [`Tick`], [`Snapshot`], [`TransientPolicy`], [`RestoreReport`] |
+//! | compare | [`StateHash`], [`Diff`] |
+//! | save and load | [`mod@file`], [`SaveOptions`], [`SaveFile`], [`LoadOptions`] |
+//! | roll back | [`rollback`]: `Driver`, `RollbackOptions`, `Step`, `PlayerId` |
+//! | record and play | `replay`: `Recorder`, `RecordOptions`, `Log`, `Player`, `PlayOptions` |
+//!
+//! The rest is errors, or waits until you need it. [`inspect`] is for tools, [`backend`] for adapters.
+//!
 //! | feature | adds |
 //! |---|---|
 //! | `hecs-0-11` (default) | the hecs adapter |

@@ -93,6 +93,7 @@ fn take_notes(
             EntityChange::Appeared { id, entity: new }
             | EntityChange::NewHandle { id, new, .. } => seen.entities.insert(id, new),
             EntityChange::Vanished { id, .. } => seen.entities.remove(&id),
+            _ => unreachable!("{change:?}"),
         };
     }
     assert_eq!(seen.entities, live.iter().map(|(it, entity)| (it.id(), entity)).collect());

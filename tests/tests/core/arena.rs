@@ -2,9 +2,10 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use tickback::UntrustedSnapshot;
 use tickback::prelude::*;
-use tickback::{CaptureError, Limits, OverflowPolicy, SizeBound, SnapshotBuffer};
+use tickback::{
+    CaptureError, Limits, OverflowPolicy, SizeBound, SnapshotBuffer, UntrustedSnapshot,
+};
 use tickback_tests::game::*;
 
 fn ticks(arena: &Arena) -> Vec<u64> {

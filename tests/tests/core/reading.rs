@@ -1,7 +1,8 @@
 //! Reading a snapshot without a world, with and without the game's types.
 
+use tickback::inspect::ValueKind;
 use tickback::prelude::*;
-use tickback::{DecodeError, ValueKind, remap_references};
+use tickback::{DecodeError, remap_references};
 use tickback_allocations::count;
 use tickback_tests::game::*;
 use tickback_tests::rich::{self, Inventory, Relations};

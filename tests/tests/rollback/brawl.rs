@@ -169,6 +169,7 @@ impl Audience {
                     self.new_handles += 1;
                     (self.entities.insert(id, new), Some(old))
                 }
+                _ => unreachable!("{change:?}"),
             };
             assert_eq!(found, expected);
         }

@@ -5,8 +5,9 @@ use std::path::Path;
 
 use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::json;
+use tickback::PersistentId;
+use tickback::inspect::Row;
 use tickback::replay::{Log, Position, Record, RecordKind};
-use tickback::{PersistentId, Row};
 
 use crate::error::{About, Cause, Result};
 use crate::json::Saved;

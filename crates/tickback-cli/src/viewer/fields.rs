@@ -3,7 +3,8 @@
 use std::fmt::{self, Write};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use tickback::{PersistentId, Value, ValueKind};
+use tickback::PersistentId;
+use tickback::inspect::{Value, ValueKind};
 
 /// The most fields that one entity shows.
 pub const MAX_FIELDS: usize = 2000;

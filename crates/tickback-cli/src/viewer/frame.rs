@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use tickback::{Diff, PersistentId, Row, Snapshot, Tick, Value};
+use tickback::inspect::{Row, Value};
+use tickback::{Diff, PersistentId, Snapshot, Tick};
 
 use super::fields::{self, Field, Next};
 use crate::error::Result;

@@ -4,10 +4,11 @@ use std::ops::Range;
 
 use super::{Values, ValuesMut};
 use crate::bulk::Copier;
+use crate::inspect::{Column, Row, TypeIndex};
 use crate::persist::Reader;
 use crate::schema::ValueOps;
 use crate::snapshot::ColumnBytes;
-use crate::{Column, PersistentId, Row, SchemaInfo, TypeIndex};
+use crate::{PersistentId, SchemaInfo};
 
 const CHECKED: &str = "a snapshot's values were checked before the restore began";
 

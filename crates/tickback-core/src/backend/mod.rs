@@ -15,7 +15,8 @@ pub use resources::{ResourceHost, ResourceMut, ResourceRef, StoreResources};
 pub(crate) use resources::{ResourceSlot, new_resource_slot};
 pub use values::{Values, ValuesMut};
 
-use crate::{DecodeError, IdSource, PersistentId, RestoredOrder, Schema, Snapshot, TypeIndex};
+use crate::inspect::TypeIndex;
+use crate::{DecodeError, IdSource, PersistentId, RestoredOrder, Schema, Snapshot};
 
 /// How many archetypes of transients may appear after warm-up before tracking them allocates.
 pub const SPARE_ARCHETYPES: usize = 256;

@@ -7,7 +7,8 @@ use std::slice;
 use atomic_refcell::{AtomicRef, AtomicRefCell, AtomicRefMut};
 
 use super::{Backend, Source, Values, ValuesMut};
-use crate::{Role, Schema, SchemaInfo, TypeIndex};
+use crate::inspect::{Role, TypeIndex};
+use crate::{Schema, SchemaInfo};
 
 /// Access to resources, for the store.
 pub trait ResourceHost<B: Backend>: Send + Sync {

@@ -6,10 +6,10 @@ use super::patch::Patcher;
 use super::rows::{Run, predict_column, predict_resource};
 use super::varint::{Input, out_of_range};
 use super::{NEW_COUNTERS, NEW_DIRECTORY, NEW_IDENTITY, NEW_ROWS, SAME_ROWS, UNCHANGED};
+use crate::inspect::TypeIndex;
 use crate::snapshot::{ArchiveWriter, ColumnBuilder, Directory};
 use crate::{
-    DecodeError, Issuer, Limits, PersistentId, SchemaInfo, Snapshot, SnapshotBuffer, TypeIndex,
-    WorldId,
+    DecodeError, Issuer, Limits, PersistentId, SchemaInfo, Snapshot, SnapshotBuffer, WorldId,
 };
 
 /// Applies the bare deltas of a [`DeltaEncoder`](super::DeltaEncoder). It keeps its working memory

@@ -8,8 +8,9 @@ use super::rows::{Run, predict_column, predict_resource};
 use super::varint::{put, put_difference, put_size};
 use super::{NEW_COUNTERS, NEW_DIRECTORY, NEW_IDENTITY, NEW_ROWS, SAME_ROWS, UNCHANGED, patch};
 use crate::compare::{first_difference, for_each_differing_row, same_ids};
+use crate::inspect::{Table, TypeIndex};
 use crate::snapshot::ColumnBuilder;
-use crate::{Fingerprint, PersistentId, Snapshot, Table, TypeIndex};
+use crate::{Fingerprint, PersistentId, Snapshot};
 
 /// A delta needs two snapshots of one schema.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]

@@ -92,7 +92,7 @@ pub(super) struct Patcher {
 impl Patcher {
     pub fn apply_column<'a>(
         &'a mut self,
-        ty: &crate::SavedType,
+        ty: &crate::inspect::SavedType,
         predicted: &'a mut ColumnBuilder,
         input: &mut Input<'_>,
     ) -> Result<ColumnBytes<'a>, DecodeError> {

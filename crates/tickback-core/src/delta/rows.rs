@@ -1,7 +1,8 @@
 //! Which rows of the base a table is made of, and the column that this predicts.
 
+use crate::Snapshot;
+use crate::inspect::{Column, SavedType};
 use crate::snapshot::ColumnBuilder;
-use crate::{Column, SavedType, Snapshot};
 
 #[derive(Clone, Copy)]
 pub(super) struct Run {

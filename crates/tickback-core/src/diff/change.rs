@@ -2,7 +2,8 @@
 
 use std::fmt::{self, Write};
 
-use crate::{Issuer, PersistentId, Value, ValueKind};
+use crate::inspect::{Value, ValueKind};
+use crate::{Issuer, PersistentId};
 
 const MAX_SUMMARY_BYTES: usize = 200;
 

@@ -8,7 +8,8 @@ use std::fmt;
 
 pub use change::{Change, Side};
 
-use crate::{PersistentId, Row, SavedType, Snapshot, Value};
+use crate::inspect::{Row, SavedType, Value};
+use crate::{PersistentId, Snapshot};
 
 const DEFAULT_LIMIT: usize = 10_000;
 

@@ -3,9 +3,10 @@
 use foldhash::HashMap;
 
 use super::{Change, Diff, Side};
+use crate::PersistentId;
 use crate::compare::first_difference;
+use crate::inspect::{Fields, Items, SavedType, Value, ValueKind};
 use crate::value::{Path, Step};
-use crate::{Fields, Items, PersistentId, SavedType, Value, ValueKind};
 
 pub(super) fn compare(
     diff: &mut Diff,

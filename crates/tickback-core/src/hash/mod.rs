@@ -15,8 +15,9 @@ use std::ops::Range;
 
 use twox_hash::XxHash3_64;
 
+use crate::inspect::{Column, SavedType};
 use crate::snapshot::ColumnBytes;
-use crate::{Column, Issuer, Persist, PersistentId, SavedType, Snapshot};
+use crate::{Issuer, Persist, PersistentId, Snapshot};
 use groups::PendingCopy;
 use kernel::{Kernel, MAX_WORDS, WordKeys, slot};
 

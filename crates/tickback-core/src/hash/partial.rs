@@ -2,8 +2,8 @@
 
 use twox_hash::XxHash3_64;
 
+use crate::inspect::{Value, ValueKind};
 use crate::shape::{Shape, tag_size};
-use crate::{Value, ValueKind};
 
 /// Chains XXH3 over the hashed parts, each seeded with the result so far.
 pub(super) fn hash(value: Value<'_>, state: u64) -> u64 {

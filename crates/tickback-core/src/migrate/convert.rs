@@ -3,13 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::LoadReport;
+use crate::inspect::{Fields, Items, SavedType, Value, ValueKind};
 use crate::persist::sequence::write_len;
 use crate::persist::{Coded, Reader, decode_with, stride};
 use crate::shape::{Describer, Field, Shape, ShapeId, Shapes, Variant, tag_size};
 use crate::value::{Path, Step};
-use crate::{
-    Fields, Items, Limits, Persist, SavedType, SchemaInfo, Value, ValueKind, encode_value,
-};
+use crate::{Limits, Persist, SchemaInfo, encode_value};
 
 /// From a cell and its tail, to a cell and its tail appended.
 type Run = Box<dyn Fn(&[u8], &mut Vec<u8>) -> Coded<()> + Send + Sync>;

@@ -8,12 +8,10 @@ use convert::Converter;
 pub(crate) use convert::Migration;
 
 use crate::envelope::on_entity;
+use crate::inspect::{Column, Role, SavedType, Table, TypeIndex};
 use crate::snapshot::{ArchiveWriter, ColumnBuilder, Directory, Storage, push_rewritten};
 use crate::value::Path;
-use crate::{
-    Column, DecodeError, Limits, PersistentId, Role, SavedType, SchemaInfo, Snapshot, Table,
-    TypeIndex,
-};
+use crate::{DecodeError, Limits, PersistentId, SchemaInfo, Snapshot};
 
 /// How a snapshot of another build is loaded.
 #[derive(Debug, Clone, Copy, Default)]

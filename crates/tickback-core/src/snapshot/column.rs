@@ -6,8 +6,9 @@ use std::marker::PhantomData;
 
 use super::ColumnBytes;
 use super::archive::ArchivedColumn;
+use crate::SchemaInfo;
+use crate::inspect::{SavedType, TypeIndex, Value};
 use crate::persist::Reader;
-use crate::{SavedType, SchemaInfo, TypeIndex, Value};
 
 /// The values of one type in a table, or a resource.
 #[derive(Clone, Copy)]

@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
+use crate::DecodeError;
+use crate::inspect::SavedType;
 use crate::persist::{Coded, Writer, array};
-use crate::{DecodeError, SavedType};
 
 #[derive(Clone, Copy)]
 pub(crate) struct ColumnBytes<'a> {

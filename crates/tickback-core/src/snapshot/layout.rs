@@ -2,7 +2,7 @@
 //!
 //! It is the order in which rkyv's own serializer places things, which a test confirms.
 
-use crate::SavedType;
+use crate::inspect::SavedType;
 
 pub(crate) const COUNTER_BYTES: usize = 16;
 pub(crate) const COLUMN_ENTRY_BYTES: usize = 16;

@@ -54,7 +54,7 @@ impl Snapshot {
         self.archive.root().flags.to_native() & SCOPED != 0
     }
 
-    /// The size of the archive.
+    /// Its size when written out, without the header that [`to_bytes`](Self::to_bytes) adds.
     pub fn byte_len(&self) -> usize {
         self.archive.bytes().len()
     }

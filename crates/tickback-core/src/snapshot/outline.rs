@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::layout::{Cursor, Part};
-use crate::{SavedType, TypeIndex};
+use crate::inspect::{SavedType, TypeIndex};
 
 /// Names one finished outline. It is unique in the process.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -8,9 +8,10 @@ use foldhash::HashSet;
 
 use super::{ArchiveWriter, Column, ColumnBuilder, Directory, Snapshot, Storage, unique};
 use crate::envelope::on_entity;
+use crate::inspect::SavedType;
 use crate::persist::Coded;
 use crate::value::{Path, remap_in_place, visit_references};
-use crate::{DecodeError, PersistentId, SavedType, ValueError};
+use crate::{DecodeError, PersistentId, ValueError};
 
 /// A [`PersistentId`] inside a saved value.
 #[derive(Debug, Clone, PartialEq, Eq)]

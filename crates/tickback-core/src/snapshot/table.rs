@@ -7,7 +7,8 @@ use foldhash::HashMap;
 
 use super::archive::{ArchivedTable, HOLDS_UNSAVED};
 use super::{Column, Snapshot, TypedColumn};
-use crate::{PersistentId, SavedType, SchemaInfo, TypeIndex, Value};
+use crate::inspect::{SavedType, TypeIndex, Value};
+use crate::{PersistentId, SchemaInfo};
 
 /// The entities that have one set of components, in query order.
 #[derive(Clone, Copy)]

@@ -2,8 +2,9 @@ use rkyv::rancor::Failure;
 
 use super::archive::Root;
 use super::*;
+use crate::Limits;
+use crate::inspect::Role;
 use crate::shape::Describer;
-use crate::{Limits, Role};
 
 #[test]
 fn the_writer_gives_the_bytes_of_rkyvs_own_serializer() {

@@ -8,9 +8,10 @@ use super::{Column, Snapshot, SnapshotBuffer, unique};
 use crate::counters::FIRST_SERIAL;
 use crate::envelope::Envelope;
 use crate::id::SERIAL_END;
+use crate::inspect::{Role, SavedType};
 use crate::persist::{Coded, Reader};
 use crate::value::check_value;
-use crate::{DecodeError, Fingerprint, Limits, PersistentId, Role, SavedType, SchemaInfo};
+use crate::{DecodeError, Fingerprint, Limits, PersistentId, SchemaInfo};
 
 const ENVELOPE: Envelope = Envelope { magic: *b"TICKSNAP", version: 1, name: "snapshot" };
 

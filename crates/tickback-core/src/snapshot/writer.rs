@@ -9,8 +9,9 @@ use super::layout::{BLOCK_BYTES, Cursor, Part};
 use super::outline::{OutlinedTable, Stamp};
 use super::{ColumnBytes, ColumnSink, Outline, Snapshot, TableSink};
 use crate::bulk::Copier;
+use crate::inspect::SavedType;
 use crate::limits::MAX_ARCHIVE_BYTES;
-use crate::{DecodeError, Issuer, PersistentId, SavedType, SchemaInfo, WorldId};
+use crate::{DecodeError, Issuer, PersistentId, SchemaInfo, WorldId};
 
 /// An archived `Vec`: where its items start, and how many there are.
 #[derive(Clone, Copy, Default)]

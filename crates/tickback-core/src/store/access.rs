@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
+use crate::PersistentId;
 use crate::backend::{Backend, Values};
-use crate::{PersistentId, TypeIndex};
+use crate::inspect::TypeIndex;
 
 pub(crate) enum Access<'w, W> {
     Shared(&'w W),

@@ -8,9 +8,10 @@ use super::{Access, CaptureError, Store, unlocked};
 use crate::backend::{Archetype, Backend, ResourceHost, Values};
 use crate::bulk::Copier;
 use crate::hash::Hasher;
+use crate::inspect::SavedType;
 use crate::snapshot::layout::Part;
 use crate::snapshot::{ArchiveWriter, Directory, Outline};
-use crate::{Issuer, SavedType, Snapshot, SnapshotBuffer};
+use crate::{Issuer, Snapshot, SnapshotBuffer};
 
 #[derive(Default)]
 pub(super) struct Scratch {

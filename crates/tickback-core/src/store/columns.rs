@@ -6,8 +6,9 @@ use super::CaptureError;
 use crate::backend::Values;
 use crate::bulk::Copier;
 use crate::hash::{Hasher, chunks};
+use crate::inspect::{SavedType, TypeIndex};
 use crate::snapshot::{ArchiveWriter, ColumnBytes, ColumnSink, TableSink};
-use crate::{PersistentId, SavedType, SchemaInfo, TypeIndex};
+use crate::{PersistentId, SchemaInfo};
 
 /// Passes runs of values to a visitor.
 pub(super) trait Runs: FnOnce(&mut dyn FnMut(Values<'_>)) {}

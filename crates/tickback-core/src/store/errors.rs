@@ -1,7 +1,8 @@
 //! What can go wrong in a store.
 
+use crate::inspect::SavedType;
 use crate::snapshot::TooLarge;
-use crate::{DecodeError, Fingerprint, PersistentId, SavedType, ScopeError, ValueError, WorldId};
+use crate::{DecodeError, Fingerprint, PersistentId, ScopeError, ValueError, WorldId};
 
 /// Why a world could not be captured or hashed.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

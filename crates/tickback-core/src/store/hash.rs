@@ -4,9 +4,10 @@ use super::columns::{Runs, is_present};
 use super::{CaptureError, Store, unlocked};
 use crate::backend::{Backend, ResourceHost, Values};
 use crate::hash::{CHUNK_ROWS, Hasher, chunks};
+use crate::inspect::SavedType;
 use crate::persist::Coded;
 use crate::snapshot::{ColumnBytes, ColumnSink};
-use crate::{PersistentId, SavedType, StateHash};
+use crate::{PersistentId, StateHash};
 
 /// Values that are not plain are encoded this many bytes at a time, tails aside.
 pub(super) const ENCODED_BYTES: usize = 16 << 10;

@@ -4,7 +4,8 @@ use super::reserve_total;
 use super::tracker::Tracker;
 use crate::backend::Backend;
 use crate::compare::same_ids;
-use crate::{PersistentId, Snapshot, Table, TypeIndex};
+use crate::inspect::{Table, TypeIndex};
+use crate::{PersistentId, Snapshot};
 
 /// How many of a table's entities are asked for their archetype.
 const SAMPLED_ROWS: usize = 8;

@@ -4,7 +4,8 @@ use foldhash::HashMap;
 
 use super::{Store, unlocked};
 use crate::backend::{Backend, UnsavedKey};
-use crate::{PersistentId, Tick, TypeIndex};
+use crate::inspect::TypeIndex;
+use crate::{PersistentId, Tick};
 
 const DEFAULT_LIMIT: usize = 4096;
 

@@ -4,7 +4,8 @@ use std::any::TypeId;
 use std::fmt;
 
 use super::reserve_total;
-use crate::{PersistentId, SchemaInfo, TypeIndex};
+use crate::inspect::TypeIndex;
+use crate::{PersistentId, SchemaInfo};
 
 /// How much of the query order a restore brought back. Values are exact in every case.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

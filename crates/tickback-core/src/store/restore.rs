@@ -8,7 +8,8 @@ use super::{RestoreError, RestoreReport, RestoredOrder, Store, unlocked};
 use crate::backend::{Backend, Blueprint, ResourceHost, Source};
 use crate::bulk::Copier;
 use crate::compare::same_ids;
-use crate::{SavedType, SchemaInfo, Snapshot, Table, TypeIndex};
+use crate::inspect::{SavedType, Table, TypeIndex};
+use crate::{SchemaInfo, Snapshot};
 
 /// What a restore does with entities that have no [`PersistentId`](crate::PersistentId).
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]

@@ -4,9 +4,10 @@ use super::columns::{is_present, measure_tails, write_column};
 use super::{CaptureError, RestoreError, RestoreReport, RestoredOrder, Store, unlocked};
 use crate::backend::{Backend, Blueprint, ResourceHost, Source, Values};
 use crate::counters::FIRST_SERIAL;
+use crate::inspect::{Row, TypeIndex};
 use crate::scope::{Members, Selection};
 use crate::snapshot::ArchiveWriter;
-use crate::{PersistentId, Row, Scope, ScopeError, Snapshot, SnapshotBuffer, StateHash, TypeIndex};
+use crate::{PersistentId, Scope, ScopeError, Snapshot, SnapshotBuffer, StateHash};
 
 pub(super) struct Scratch<E> {
     selection: Selection,

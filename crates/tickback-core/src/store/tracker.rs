@@ -10,7 +10,8 @@ use super::parking::Parking;
 use super::{Access, reserve_total};
 use crate::backend::{Archetype, Backend, Reservation, SPARE_ARCHETYPES};
 use crate::compare::for_each_differing_row;
-use crate::{IdSource, PersistentId, Schema, SchemaInfo, TypeIndex};
+use crate::inspect::TypeIndex;
+use crate::{IdSource, PersistentId, Schema, SchemaInfo};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) struct Place {

@@ -5,9 +5,10 @@ use foldhash::HashMap;
 use super::columns::measure_tails;
 use super::hash::ENCODED_BYTES;
 use super::{Store, reserve_total, unlocked};
+use crate::SizeBound;
 use crate::backend::{Archetype, Backend, ResourceHost};
 use crate::bound::SPARE_ISSUERS;
-use crate::{SizeBound, TypeIndex};
+use crate::inspect::TypeIndex;
 
 /// What warm-up promised, kept so that a rebuilt world gets it too.
 pub(super) struct Capacity {

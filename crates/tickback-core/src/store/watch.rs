@@ -6,6 +6,7 @@ use crate::backend::Backend;
 
 /// One net change among the persistent entities. `H` is the ECS's entity handle.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum EntityChange<H> {
     /// The entity exists now, and did not before.
     Appeared {
