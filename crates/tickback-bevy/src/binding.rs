@@ -14,6 +14,8 @@ use tickback_core::inspect::TypeIndex;
 
 use crate::archetypes::Place;
 use crate::column;
+use crate::markers::InterruptedInsert;
+use crate::structure::edit;
 
 pub(crate) type Visit<'a> = &'a mut dyn FnMut(Values<'_>);
 
@@ -30,6 +32,7 @@ pub(crate) struct Ops {
     pub write_one: fn(&mut World, Entity, Source<'_>, usize) -> bool,
     pub insert_resource: Option<fn(&mut World, Source<'_>)>,
     push: fn(&mut World, &mut BundleWriter<'_>, &Blueprint<'_>, TypeIndex),
+    insert_alone: fn(&mut World, Entity, &Blueprint<'_>, TypeIndex),
 }
 
 impl Ops {
@@ -42,6 +45,9 @@ impl Ops {
             write_one: write_one::<T>,
             insert_resource: None,
             push: |world, writer, blueprint, ty| push(world, writer, blueprint.value::<T>(ty)),
+            insert_alone: |world, entity, blueprint, ty| {
+                edit(world, entity, |entity| _ = entity.insert(blueprint.value::<T>(ty)));
+            },
         }
     }
 
@@ -135,6 +141,9 @@ fn push<T: Component>(world: &mut World, writer: &mut BundleWriter<'_>, value: T
 
 /// Gives `entity` the blueprint's values of `types`, and `extra`, in one move. Hooks then see all
 /// of them, and no required component is made only to be replaced.
+///
+/// If a hook panics during such a move, Bevy loses that bundle's storage types for good, and its
+/// next use would add a row without writing it. So that world gets one component at a time.
 pub(crate) fn insert<'a>(
     world: &mut World,
     entity: Entity,
@@ -143,13 +152,30 @@ pub(crate) fn insert<'a>(
     types: impl Iterator<Item = (TypeIndex, &'a Ops)>,
     extra: Option<impl Component>,
 ) {
+    if world.component_id::<InterruptedInsert>().is_some() {
+        if let Some(extra) = extra {
+            edit(world, entity, |entity| _ = entity.insert(extra));
+        }
+        return types.for_each(|(ty, ops)| (ops.insert_alone)(world, entity, blueprint, ty));
+    }
     let mut writer = scratch.writer();
     if let Some(extra) = extra {
         push(world, &mut writer, extra);
     }
     types.for_each(|(ty, ops)| (ops.push)(world, &mut writer, blueprint, ty));
     if !writer.is_empty() {
-        // SAFETY: every component was pushed with its id in this world.
-        unsafe { writer.write(&mut world.entity_mut(entity)) };
+        let guard = MarkOnUnwind(world);
+        // SAFETY: every component was pushed with its id in this world, where no earlier write
+        // has been interrupted.
+        unsafe { writer.write(&mut guard.0.entity_mut(entity)) };
+        std::mem::forget(guard);
+    }
+}
+
+struct MarkOnUnwind<'w>(&'w mut World);
+
+impl Drop for MarkOnUnwind<'_> {
+    fn drop(&mut self) {
+        self.0.register_component::<InterruptedInsert>();
     }
 }

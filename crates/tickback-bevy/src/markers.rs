@@ -14,3 +14,8 @@ pub(crate) struct Parked;
 /// On the entity that adopts persistent children whose own parent cannot be had.
 #[derive(Component)]
 pub(crate) struct FosterParent;
+
+/// Never on an entity. It is registered in a world where inserting a dynamic bundle has panicked:
+/// unlike a resource, a registration cannot be removed.
+#[derive(Component)]
+pub(crate) struct InterruptedInsert;

@@ -1,11 +1,13 @@
 //! Hooks, observers and required components.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
 use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
 use tickback::bevy_0_20::prelude::*;
 use tickback::{RestoreMode, RestoredOrder};
 
-use crate::game::{Aura, Game, Health, Hero, Sprite, Team};
+use crate::game::{Aura, Game, Health, Hero, Sprite, Team, Title, schema};
 
 #[derive(Resource, Default)]
 struct Seen(Vec<(&'static str, Entity)>);
@@ -162,4 +164,20 @@ fn disabled_entities_are_saved_and_disabling_is_rolled_back() {
         assert_eq!(game.rows::<With<Disabled>>(), expected);
         assert_eq!(game.world.get(game.entity(expected[0])), Some(&Health(1)));
     }
+}
+
+#[test]
+fn a_revival_that_an_observer_interrupts_leaves_later_ones_whole() {
+    let mut game = Game::new();
+    let entities = ["first", "second"].map(|title| game.spawn((Hero, Title(title.into()))));
+    let snapshot = game.capture();
+    entities.iter().for_each(|entity| _ = game.world.despawn(*entity));
+    let observer = game.world.add_observer(|_: On<Add<Title>>| -> () { panic!("no font") }).id();
+    assert!(catch_unwind(AssertUnwindSafe(|| game.restore(&snapshot))).is_err());
+    game.world.despawn(observer);
+
+    // The damage is to the world, so another store meets it too.
+    game.store = Store::new(schema(), WorldId(1));
+    game.restore(&snapshot);
+    assert_eq!((game.capture(), game.count::<With<Aura>>()), (snapshot, 2));
 }
