@@ -11,6 +11,7 @@ mod fixtures;
 mod hash;
 mod ids;
 mod migration;
+mod panics;
 mod parking;
 mod properties;
 mod reading;

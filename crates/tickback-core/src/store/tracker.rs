@@ -57,6 +57,8 @@ pub(super) struct Tracker<B: Backend> {
     pub duplicate: Option<PersistentId>,
     /// The counters no longer say which ids the map may have missed.
     is_behind: bool,
+    /// Still set after a panic, such as hecs's at a borrowed column, that left a sync half done.
+    is_syncing: bool,
     pub may_hold_unissued: bool,
     pub spawns_are_tracked: bool,
     pub order: OrderCache<B::Entity>,
@@ -80,6 +82,7 @@ impl<B: Backend> Tracker<B> {
             has_changed: true,
             duplicate: None,
             is_behind: false,
+            is_syncing: false,
             may_hold_unissued: false,
             spawns_are_tracked: false,
             order: OrderCache::default(),
@@ -97,6 +100,10 @@ impl<B: Backend> Tracker<B> {
     }
 
     pub fn survey(&mut self, world: &B::World) {
+        if self.is_syncing {
+            self.forget_entities();
+            self.is_syncing = false;
+        }
         if !self.backend.survey(world, &mut self.surveyed) {
             return;
         }
@@ -182,6 +189,7 @@ impl<B: Backend> Tracker<B> {
             self.forget_entities();
         }
         let was_behind = std::mem::take(&mut self.is_behind);
+        self.is_syncing = true;
         // An id that has only moved leaves the map here, and comes back below.
         let Self { backend, persistent, mirror, map, order, changed_rows, .. } = self;
         let mut remove = |id| {
@@ -221,6 +229,7 @@ impl<B: Backend> Tracker<B> {
             counters.unseen().for_each(|id| _ = self.find_synced(world, id));
         }
         counters.skip_seen(|id| self.map.contains_key(&id));
+        self.is_syncing = false;
     }
 
     fn enter_changed_rows(&mut self, world: &B::World) {
@@ -320,6 +329,7 @@ impl<B: Backend> Tracker<B> {
     pub fn may_be_unseen(&self, id: PersistentId) -> bool {
         let has_died = || id.issuer().is_some() && self.map.contains_key(&id);
         self.is_behind
+            || self.is_syncing
             || self.duplicate.is_some()
             || (!self.spawns_are_tracked && !has_died() && self.ids.lock().may_be_unseen(id))
     }

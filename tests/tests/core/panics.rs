@@ -1,0 +1,58 @@
+//! The game's code panics in the middle of an operation, and the game goes on.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use tickback::prelude::*;
+use tickback::{Adapter, Saved, SnapshotBuffer};
+use tickback_tests::game::*;
+
+fn panics<T>(action: impl FnOnce() -> T) -> bool {
+    catch_unwind(AssertUnwindSafe(action)).is_err()
+}
+
+#[test]
+fn a_capture_that_meets_a_borrowed_id_column_leaves_no_stale_ids() {
+    let (mut game, mut buffer) = (Game::default(), SnapshotBuffer::new());
+    let old = game.spawn((Health(1),));
+    game.spawn((Stunned,));
+    game.store.capture_into(&game.world, &mut buffer).unwrap();
+    game.despawn(old);
+    let new = game.spawn((Health(2),));
+
+    let mut later_archetype = game.world.query::<(&mut PersistentId, &Stunned)>();
+    assert_eq!(later_archetype.iter().count(), 1);
+    assert!(panics(|| game.store.capture(&game.world)));
+    drop(later_archetype);
+
+    let found = game.store.entity(&game.world, new);
+    let snapshot = game.store.capture_into(&game.world, &mut buffer).unwrap();
+    assert_eq!(snapshot.tables().next().unwrap().ids(), [new]);
+    assert_eq!(snapshot.state_hash(), game.hash());
+    assert_eq!(found, Some(game.handles()[0].1));
+}
+
+#[test]
+fn a_slot_that_an_adapter_left_half_written_is_written_anew() {
+    struct Fuse(u8);
+    impl Adapter for Fuse {
+        type Value = Self;
+        type Saved = u8;
+        fn save(fuse: &Self) -> u8 {
+            fuse.0.checked_sub(1).expect("the fuse has blown")
+        }
+        fn load(saved: u8) -> Self {
+            Self(saved + 1)
+        }
+    }
+    let mut game = Game::with_schema(schema_builder().component_as(Saved::with::<Fuse>("fuse")));
+    let (first, mut buffer) = (game.spawn((Health(1), Fuse(1))), SnapshotBuffer::new());
+    let expected = game.store.capture_into(&game.world, &mut buffer).unwrap().clone();
+
+    let mut other = Game::with_schema(schema_builder().component_as(Saved::with::<Fuse>("fuse")));
+    (0..9).rev().for_each(|number| _ = other.spawn((Health(7), Fuse(number))));
+    assert!(panics(|| other.store.capture_into(&other.world, &mut buffer).is_ok()));
+    assert!(buffer.get().is_none());
+    assert_eq!(other.world.query::<&mut Fuse>().iter().count(), 9, "the column is free again");
+    assert_eq!(game.store.capture_into(&game.world, &mut buffer).unwrap(), &expected);
+    assert_eq!(expected.tables().next().unwrap().ids(), [first]);
+}
