@@ -41,6 +41,22 @@ pub(crate) fn archetype_at(world: &World, index: usize) -> &hecs::Archetype {
     world.archetypes().nth(index).expect("the store passes only archetypes that exist")
 }
 
+/// A panic in `fill` takes the builder with it, so the next entity inherits nothing.
+///
+/// `fill` must not replace a value that has a destructor: if that panics, hecs runs it again.
+#[inline]
+fn spawn_built(
+    world: &mut World,
+    spare: &mut EntityBuilder,
+    fill: impl FnOnce(&mut EntityBuilder),
+) -> Entity {
+    let mut builder = std::mem::take(spare);
+    fill(&mut builder);
+    let entity = world.spawn(builder.build());
+    *spare = builder;
+    entity
+}
+
 impl Hecs {
     fn component_index(&self, id: TypeId) -> Option<TypeIndex> {
         self.schema.index_of(id).filter(|index| self.schema.get(*index).role() != Role::Resource)
@@ -248,11 +264,12 @@ impl Backend for Hecs {
     }
 
     fn spawn(&mut self, world: &mut World, blueprint: Blueprint<'_>) -> Entity {
-        self.builder.add(blueprint.id());
-        for &ty in blueprint.types() {
-            (self.schema.binding(ty).build)(&mut self.builder, &blueprint, ty);
-        }
-        world.spawn(self.builder.build())
+        spawn_built(world, &mut self.builder, |builder| {
+            builder.add(blueprint.id());
+            for &ty in blueprint.types() {
+                (self.schema.binding(ty).build)(builder, &blueprint, ty);
+            }
+        })
     }
 
     fn despawn(&mut self, world: &mut World, entity: Entity) {
@@ -304,7 +321,6 @@ impl Backend for Hecs {
     }
 
     fn put_all_back(&mut self, world: &mut World) {
-        self.builder.clear();
         for (ty, stash) in self.schema.types().iter().zip(&mut self.stashes) {
             (self.schema.binding(ty.index()).clear_stash)(stash);
         }
@@ -366,8 +382,10 @@ impl<T: Component> HoldsResource<T> for Hecs {
 
 impl<T: DynamicBundle> Spawns<T> for Hecs {
     fn spawn_bundle(&mut self, world: &mut World, id: PersistentId, bundle: T) -> Entity {
+        let are_distinct = bundle.with_ids(|sorted| sorted.windows(2).all(|two| two[0] != two[1]));
+        assert!(are_distinct, "a bundle may hold each component type only once");
         // The id goes in last, so that it replaces one that was cloned with the bundle.
-        world.spawn(self.builder.add_bundle(bundle).add(id).build())
+        spawn_built(world, &mut self.builder, |builder| _ = builder.add_bundle(bundle).add(id))
     }
 }
 

@@ -1,6 +1,7 @@
 //! The game's code panics in the middle of an operation, and the game goes on.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use tickback::prelude::*;
 use tickback::{Adapter, Saved, SnapshotBuffer};
@@ -55,4 +56,39 @@ fn a_slot_that_an_adapter_left_half_written_is_written_anew() {
     assert_eq!(other.world.query::<&mut Fuse>().iter().count(), 9, "the column is free again");
     assert_eq!(game.store.capture_into(&game.world, &mut buffer).unwrap(), &expected);
     assert_eq!(expected.tables().next().unwrap().ids(), [first]);
+}
+
+#[test]
+fn a_revival_that_fails_lends_nothing_to_the_next_spawn() {
+    static PANICS: AtomicBool = AtomicBool::new(true);
+    struct Window;
+    let factory = |_| if PANICS.swap(false, Relaxed) { panic!("out of windows") } else { Window };
+    let mut game = Game::with_schema(schema_builder().local("window", factory));
+    let id = game.spawn((Log(vec![1]), Window));
+    let snapshot = game.capture();
+    game.despawn(id);
+    assert!(panics(|| _ = game.restore(&snapshot)));
+
+    game.spawn((Health(1),));
+    assert_eq!(game.seen().iter().map(|seen| &seen.log).collect::<Vec<_>>(), [&None]);
+    game.restore(&snapshot);
+    assert_eq!(game.capture(), snapshot);
+}
+
+#[test]
+fn a_bundle_that_holds_a_type_twice_is_refused_and_dropped_once() {
+    static DROPS: AtomicUsize = AtomicUsize::new(0);
+    struct Bomb(bool);
+    impl Drop for Bomb {
+        fn drop(&mut self) {
+            if self.0 && DROPS.fetch_add(1, Relaxed) == 0 {
+                assert!(std::thread::panicking(), "a destructor failed");
+            }
+        }
+    }
+    let mut game = Game::default();
+    assert!(panics(|| game.spawn((Bomb(true), Bomb(false)))));
+    game.spawn((Health(1),));
+    drop(game);
+    assert_eq!(DROPS.load(Relaxed), 1);
 }
