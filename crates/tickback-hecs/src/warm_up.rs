@@ -56,6 +56,8 @@ fn walk_routes(
 
 /// Makes room for `spare` more entities, and for all entities in the list of free handles.
 fn reserve_handles(world: &mut World, spare: usize) {
+    // Setting the list would forget handles that are only reserved.
+    world.flush();
     let spawned: Vec<Entity> = (0..spare).map(|_| world.spawn(())).collect();
     spawned.into_iter().rev().for_each(|entity| world.despawn(entity).expect("it is alive"));
     let free: Vec<Entity> = world.freelist().collect();

@@ -3,6 +3,7 @@
 mod allocations;
 mod arena;
 mod bad_input;
+mod columns;
 mod compile_errors;
 mod corpus;
 mod delta;
