@@ -172,3 +172,27 @@ fn the_hash_is_what_its_written_definition_says() {
         [StateHash::from_bits(expected); 3]
     );
 }
+
+#[test]
+fn hashing_while_copying_agrees_for_every_kind_of_plain_column() {
+    #[derive(Persist)]
+    #[repr(C)]
+    struct Partly(u32, #[persist(no_hash)] u32);
+    let schema = (schema_builder().component::<Partly>())
+        .component_as(Saved::<[u8; 3]>::named("odd"))
+        .component_as(Saved::<[u32; 3]>::named("triple"))
+        .component_as(Saved::<[u32; 17]>::named("long"))
+        .component_as(Saved::<u16>::named("unhashed").no_hash());
+    let (mut game, mut rng) = (Game::with_schema(schema), Rng(3));
+    let mut arena = Arena::new(1, tickback::SizeBound::for_capacity(game.store.schema(), 2100));
+    for rows in [1, 7, 13, 1023, 1024, 1025, 2057] {
+        while game.world.len() < rows {
+            let n = rng.draw() as u32;
+            game.spawn((Partly(n, !n), [n as u8; 3], [n, 1, !n], [n; 17], n as u16, Stunned));
+        }
+        let fused = arena.capture_and_hash(Tick(0), &mut game.store, &game.world).unwrap().1;
+        let snapshot = game.capture();
+        assert_eq!(arena.get(Tick(0)).unwrap(), &snapshot, "{rows} rows");
+        assert_eq!([snapshot.state_hash(), game.hash()], [fused; 2], "{rows} rows");
+    }
+}

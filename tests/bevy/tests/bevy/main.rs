@@ -2,6 +2,7 @@
 
 mod allocations;
 mod change_detection;
+mod columns;
 mod conformance;
 mod game;
 mod ggrs_plugin;
