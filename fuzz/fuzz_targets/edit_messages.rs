@@ -1,3 +1,5 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| _ = tickback_tests::editing::messages::check(input));
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    tickback_tests::editing::messages::check(input);
+});

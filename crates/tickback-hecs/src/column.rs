@@ -93,8 +93,15 @@ pub(crate) fn read<T: Component>(world: &World, place: Place, visit: impl FnOnce
     let found = find::<T>(world, place);
     Read::<T>::borrow(found.archetype, found.position);
     let borrowed = Borrowed(found);
+    let Found { archetype, position, values } = borrowed.0;
+    if !values.is_empty() {
+        // SAFETY: the row exists, hecs has granted a shared borrow, and `&T` reads no entity data.
+        let first = unsafe { <&T>::get(&[], &Read::<T>::execute(archetype, position), 0) };
+        // It compiles to nothing, unless a later hecs lays its fetch out otherwise.
+        assert!(std::ptr::addr_eq(first, values.as_ptr()), "the fetch is the column's pointer");
+    }
     // SAFETY: every row of an archetype holds a value, and hecs has granted a shared borrow.
-    visit(unsafe { borrowed.0.values.as_ref() });
+    visit(unsafe { values.as_ref() });
 }
 
 #[inline]
