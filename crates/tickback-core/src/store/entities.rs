@@ -6,6 +6,9 @@ use crate::{IdSource, PersistentId};
 
 impl<B: Backend> Store<B> {
     /// Spawns a persistent entity with the default issuer's next id.
+    ///
+    /// # Panics
+    /// As the ECS's own spawn does, if the bundle holds a type twice.
     pub fn spawn<T>(&mut self, world: &mut B::World, bundle: T) -> PersistentId
     where
         B: Spawns<T>,
