@@ -15,12 +15,14 @@ pub(super) fn check_ids(snapshot: &Snapshot) -> Result<(), DecodeError> {
     let budget = 16 * snapshot.entity_count() as u64;
     let mut seen = vec![false; next(Issuer::DEFAULT).map_or(0, |next| next.min(budget)) as usize];
     let marked = seen.get_mut(FIRST_SERIAL as usize..).unwrap_or_default();
+    if fill_distinct_marks(snapshot, marked) {
+        return Ok(());
+    }
+    marked.fill(false);
     let mut others = Vec::new();
     for table in snapshot.tables() {
         for &id in table.ids() {
-            let position =
-                usize::try_from(id.to_bits().wrapping_sub(FIRST_SERIAL)).unwrap_or(usize::MAX);
-            match marked.get_mut(position) {
+            match marked.get_mut(position(id)) {
                 Some(true) => return Err(DecodeError::DuplicateId(id)),
                 Some(mark) => *mark = true,
                 None => others.push(id),
@@ -45,4 +47,22 @@ pub(super) fn check_ids(snapshot: &Snapshot) -> Result<(), DecodeError> {
         Some(pair) => Err(DecodeError::DuplicateId(pair[0])),
         None => Ok(()),
     }
+}
+
+fn position(id: PersistentId) -> usize {
+    usize::try_from(id.to_bits().wrapping_sub(FIRST_SERIAL)).unwrap_or(usize::MAX)
+}
+
+/// Says whether every id has a mark of its own. It only stores, and counts the marks afterwards.
+fn fill_distinct_marks(snapshot: &Snapshot, marked: &mut [bool]) -> bool {
+    for table in snapshot.tables() {
+        let (groups, rest) = table.ids().as_chunks::<8>();
+        let mut mark = |id: &PersistentId| marked.get_mut(position(*id)).map(|mark| *mark = true);
+        let marked_all = groups.iter().try_for_each(|group| group.iter().try_for_each(&mut mark));
+        if marked_all.and_then(|()| rest.iter().try_for_each(mark)).is_none() {
+            return false;
+        }
+    }
+    let count = |marks: &[bool]| usize::from(marks.iter().map(|mark| u8::from(*mark)).sum::<u8>());
+    marked.chunks(128).map(count).sum::<usize>() == snapshot.entity_count()
 }

@@ -12,8 +12,7 @@ use super::tracker::Tracker;
 use crate::backend::{Backend, Blueprint};
 use crate::{SchemaInfo, Snapshot};
 
-/// More would push the first ones out of the cache again.
-const FETCHED_ROWS: usize = 1024;
+const FETCHED_ROWS: usize = 64;
 
 pub(super) struct Reconciler<'a, B: Backend> {
     pub plan: &'a mut Plan<B::Entity>,
@@ -28,11 +27,13 @@ pub(super) struct Reconciler<'a, B: Backend> {
 impl<B: Backend> Reconciler<'_, B> {
     pub fn run(mut self) {
         let standing = self.plan.standing;
-        self.fetch_absent_rows();
 
         // Backwards, so that rows past a table's end leave without disturbing any other.
         (0..standing).rev().for_each(|misfit| self.clear_away(misfit));
         for index in 0..self.plan.wanted.len() {
+            if index % FETCHED_ROWS == 0 {
+                self.fetch_ahead(index);
+            }
             let misfit = self.plan.wanted[index] as usize;
             if matches!(self.plan.misfits[misfit].state, State::Aside(_) | State::Absent) {
                 self.follow_chain(misfit);
@@ -50,14 +51,20 @@ impl<B: Backend> Reconciler<'_, B> {
         }
     }
 
-    /// A snapshot's rows are scattered and rarely in the cache. Read in one loop, their misses
-    /// overlap, where each spawn would wait for its own.
-    fn fetch_absent_rows(&self) {
-        let goals = self.plan.misfits[self.plan.standing..].iter().filter_map(|misfit| misfit.goal);
-        let mut touched = 0;
-        for Goal { table, row } in goals.take(FETCHED_ROWS) {
-            for column in self.snapshot.table(table as usize).columns() {
-                touched ^= column.bytes.cell(row as usize).first().unwrap_or(&0);
+    /// The saved rows of the next entities to revive are scattered, and rarely in the cache. Read in one
+    /// loop, their misses overlap, where each spawn would wait for its own.
+    fn fetch_ahead(&self, first_wanted: usize) {
+        let (plan, mut touched) = (&*self.plan, 0);
+        for &misfit in plan.wanted[first_wanted..].iter().take(FETCHED_ROWS) {
+            let Misfit { state: State::Absent, goal: Some(goal), .. } =
+                plan.misfits[misfit as usize]
+            else {
+                continue;
+            };
+            let (table, row) = (self.snapshot.table(goal.table as usize), goal.row as usize);
+            touched ^= table.ids()[row].to_bits() as u8;
+            for column in table.columns() {
+                touched ^= column.bytes.cell(row).first().unwrap_or(&0);
             }
         }
         std::hint::black_box(touched);
