@@ -191,3 +191,14 @@ fn a_serde_type_that_cannot_read_its_own_bytes_is_refused_before_anything_change
     assert!(refusal(&mut game, &snapshot).to_string().starts_with("invalid `untagged`"));
     assert!(SaveFile::encode(&snapshot, &SaveOptions::default()).is_err());
 }
+
+#[test]
+fn a_repeated_id_is_named_wherever_it_stands_among_counted_ones() {
+    let mut game = Game::default();
+    let ids: Vec<_> = (0..300).map(|health| game.spawn((Health(health),))).collect();
+    let snapshot = game.capture();
+    for (kept, replaced) in [(0, 1), (7, 8), (130, 3), (0, 299)].map(|(a, b)| (ids[a], ids[b])) {
+        let merged = snapshot.remap_ids(|id| if id == replaced { kept } else { id });
+        assert_eq!(merged, Err(DecodeError::DuplicateId(kept)));
+    }
+}
