@@ -14,6 +14,7 @@ use tickback_core::{IdSource, PersistentId};
 
 use crate::binding::{Binding, Stash};
 use crate::column::{self, Hints};
+use crate::plain_row::PlainRows;
 use crate::{Schema, hollow, rebuild, route, warm_up};
 
 const ALIVE: &str = "the store passes only live entities";
@@ -32,6 +33,7 @@ pub struct Hecs {
     /// Parked entities live here, where no query of the game's can see them.
     parked: World,
     builder: EntityBuilder,
+    plain_rows: PlainRows,
     stashes: Vec<Stash>,
     types: Vec<TypeIndex>,
 }
@@ -110,6 +112,7 @@ impl Backend for Hecs {
             hints: Vec::new(),
             parked: World::new(),
             builder: EntityBuilder::new(),
+            plain_rows: PlainRows::new(schema),
             stashes: schema
                 .types()
                 .iter()
@@ -264,6 +267,9 @@ impl Backend for Hecs {
     }
 
     fn spawn(&mut self, world: &mut World, blueprint: Blueprint<'_>) -> Entity {
+        if let Some(entity) = self.plain_rows.spawn(world, &self.schema, &blueprint) {
+            return entity;
+        }
         spawn_built(world, &mut self.builder, |builder| {
             builder.add(blueprint.id());
             for &ty in blueprint.types() {

@@ -4,6 +4,7 @@ mod backend;
 mod binding;
 mod column;
 mod hollow;
+mod plain_row;
 mod rebuild;
 mod route;
 mod warm_up;

@@ -4,12 +4,12 @@ use std::marker::PhantomData;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicIsize, Ordering::Relaxed};
 
-use hecs::{EntityBuilder, World};
+use hecs::{EntityBuilder, EntityBuilderClone, World};
 use tickback::__private::{Coded, Describer, Description, Reader, Writer};
 use tickback::backend::Backend;
 use tickback::hecs_0_11::Hecs;
 use tickback::prelude::*;
-use tickback::{Saved, SchemaBuilder};
+use tickback::{RestoreMode, Saved, SchemaBuilder};
 use tickback_tests::game::*;
 
 #[test]
@@ -105,6 +105,39 @@ fn columns_are_found_among_more_types_than_there_are_hints() {
     store.restore(&mut world, &snapshot, TransientPolicy::Keep).unwrap();
     let values: Vec<_> = world.query_mut::<(&u32, &i32)>().into_iter().collect();
     assert_eq!(values, [(&1, &-2), (&3, &-4)]);
+}
+
+#[test]
+fn plain_entities_of_every_width_are_revived_with_their_values() {
+    #[derive(Persist)]
+    #[repr(align(256))]
+    struct Marker;
+    #[derive(Persist)]
+    #[repr(C, align(128))]
+    struct Line([u64; 16]);
+    fn register<const R: u8, const C: usize>(schema: SchemaBuilder<Hecs>) -> SchemaBuilder<Hecs> {
+        schema.component_as(Saved::<[u8; C]>::named(format!("{C} bytes")))
+    }
+    type Growing<'a> = (&'a mut Game, EntityBuilderClone);
+    fn widen<const R: u8, const C: usize>((game, mut entity): Growing<'_>) -> Growing<'_> {
+        entity.add([C as u8; C]);
+        game.spawn(&entity.clone().build());
+        (game, entity)
+    }
+    let mut schema = schema_builder().component::<Marker>().component::<Line>();
+    fillers!(register(schema): 0);
+    let mut game = Game::with_schema(schema);
+    game.spawn(());
+    game.spawn((Marker, Line([7; 16]), [1u8]));
+    game.spawn((Log(vec![1]), [1u8]));
+    let mut growing = (&mut game, EntityBuilderClone::new());
+    fillers!(widen(growing): 0);
+    assert_eq!(growing.1.component_types().count(), 18);
+
+    let snapshot = game.capture();
+    // Spawn mode writes no values afterwards, so each must arrive with its entity.
+    game.store.restore(&mut game.world, &snapshot, RestoreMode::Spawn).unwrap();
+    assert_eq!(game.capture(), snapshot);
 }
 
 #[test]

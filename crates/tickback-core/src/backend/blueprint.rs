@@ -1,5 +1,6 @@
 //! A snapshot's values on their way into a world.
 
+use std::any::TypeId;
 use std::ops::Range;
 
 use super::{Values, ValuesMut};
@@ -139,5 +140,15 @@ impl<'a> Blueprint<'a> {
             .row
             .and_then(|row| Source::new(self.schema, row.table().column_of(index)?, row.index()));
         source.expect("the snapshot has every component that the entity lacks").value(0)
+    }
+
+    /// The saved bytes of the component at `index`, if its type is `rust_type` and is plain: without
+    /// padding, destructor or invalid bit pattern. Any copy of them is then a value of that type, and
+    /// unsafe code may rely on that. They need not be aligned.
+    #[inline]
+    pub fn plain_bytes(&self, index: TypeIndex, rust_type: TypeId) -> Option<&'a [u8]> {
+        self.schema.get(index).ops()?.plain_type().filter(|plain| plain.id() == rust_type)?;
+        let row = self.row?;
+        Some(row.table().column_of(index)?.bytes.cell(row.index()))
     }
 }
