@@ -124,9 +124,12 @@ fn plain_entities_of_every_width_are_revived_with_their_values() {
         game.spawn(&entity.clone().build());
         (game, entity)
     }
-    let mut schema = schema_builder().component::<Marker>().component::<Line>();
-    fillers!(register(schema): 0);
-    let mut game = Game::with_schema(schema);
+    let new_game = || {
+        let mut schema = schema_builder().component::<Marker>().component::<Line>();
+        fillers!(register(schema): 0);
+        Game::with_schema(schema)
+    };
+    let mut game = new_game();
     game.spawn(());
     game.spawn((Marker, Line([7; 16]), [1u8]));
     game.spawn((Log(vec![1]), [1u8]));
@@ -135,9 +138,11 @@ fn plain_entities_of_every_width_are_revived_with_their_values() {
     assert_eq!(growing.1.component_types().count(), 18);
 
     let snapshot = game.capture();
-    // Spawn mode writes no values afterwards, so each must arrive with its entity.
-    game.store.restore(&mut game.world, &snapshot, RestoreMode::Spawn).unwrap();
-    assert_eq!(game.capture(), snapshot);
+    // Spawn mode writes no values afterwards, and a new world's rows hold no old ones, so each must
+    // arrive with its entity.
+    let mut copy = new_game();
+    copy.store.restore(&mut copy.world, &snapshot, RestoreMode::Spawn).unwrap();
+    assert_eq!(copy.capture(), snapshot);
 }
 
 #[test]
