@@ -12,6 +12,14 @@ use tickback::prelude::*;
 use tickback::{RestoreMode, Saved, SchemaBuilder};
 use tickback_tests::game::*;
 
+#[derive(Persist)]
+#[repr(align(256))]
+struct Marker;
+
+#[derive(Persist)]
+#[repr(C, align(128))]
+struct Line([u64; 16]);
+
 #[test]
 fn empty_and_over_aligned_types_survive_warm_up_parking_and_the_cold_path() {
     static ALIVE: AtomicIsize = AtomicIsize::new(0);
@@ -29,12 +37,6 @@ fn empty_and_over_aligned_types_survive_warm_up_parking_and_the_cold_path() {
             ALIVE.fetch_sub(1, Relaxed);
         }
     }
-    #[derive(Persist)]
-    #[repr(align(256))]
-    struct Marker;
-    #[derive(Persist)]
-    #[repr(C, align(128))]
-    struct Line([u64; 16]);
 
     let schema = schema_builder().component::<Marker>().component::<Line>();
     let mut game = Game::with_schema(schema.local("token", |_| Token::new()));
@@ -109,12 +111,6 @@ fn columns_are_found_among_more_types_than_there_are_hints() {
 
 #[test]
 fn plain_entities_of_every_width_are_revived_with_their_values() {
-    #[derive(Persist)]
-    #[repr(align(256))]
-    struct Marker;
-    #[derive(Persist)]
-    #[repr(C, align(128))]
-    struct Line([u64; 16]);
     fn register<const R: u8, const C: usize>(schema: SchemaBuilder<Hecs>) -> SchemaBuilder<Hecs> {
         schema.component_as(Saved::<[u8; C]>::named(format!("{C} bytes")))
     }
