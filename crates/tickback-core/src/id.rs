@@ -7,6 +7,8 @@ use bytemuck::{Pod, Zeroable};
 use twox_hash::XxHash3_64;
 
 use crate::Persist;
+use crate::persist::shape::{Describer, Description, Scalar, Shape};
+use crate::persist::{Coded, Plain, Reader, Writer, array};
 
 const DERIVED: u64 = 1 << 63;
 const SERIAL_BITS: u32 = 47;
@@ -58,6 +60,32 @@ impl PersistentId {
 
     pub(crate) const fn serial(self) -> u64 {
         self.0 & (SERIAL_END - 1)
+    }
+}
+
+impl Persist for PersistentId {
+    const SIZE: usize = size_of::<Self>();
+    const HAS_TAIL: bool = false;
+    const PLAIN: Plain<Self> = Plain::of_pod();
+
+    fn describe(_: &mut Describer) -> Description {
+        Shape::Scalar(Scalar::Id).into()
+    }
+
+    #[inline]
+    fn write(&self, cell: &mut [u8], _: &mut Writer<'_>) -> Coded<()> {
+        cell.copy_from_slice(&self.0.to_le_bytes());
+        Ok(())
+    }
+
+    #[inline]
+    fn read(cell: &[u8], _: &mut Reader<'_>) -> Coded<Self> {
+        Ok(Self(u64::from_le_bytes(array(cell))))
+    }
+
+    #[inline]
+    fn matches(&self, cell: &[u8], _: &mut Reader<'_>) -> bool {
+        self.0.to_le_bytes() == array(cell)
     }
 }
 

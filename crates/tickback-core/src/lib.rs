@@ -26,7 +26,7 @@ mod persist;
 mod save;
 mod schema;
 mod scope;
-mod shape;
+mod shape_table;
 mod snapshot;
 mod store;
 mod tick;
@@ -71,9 +71,9 @@ pub mod inspect {
 /// What the derive macro's code uses. It is not part of the API.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::persist::shape::{Describer, Description};
     pub use crate::persist::{
         Codec, Coded, Label, Native, Persist, Plain, Reader, Writer, array, largest,
         no_such_variant,
     };
-    pub use crate::shape::{Describer, Description};
 }

@@ -1,6 +1,7 @@
 //! Bounds on input from outside.
 
 use crate::DecodeError;
+use crate::persist::DEFAULT_NESTING;
 
 /// Offsets in an archive are signed 32-bit numbers.
 pub(crate) const MAX_ARCHIVE_BYTES: usize = i32::MAX as usize - 63;
@@ -17,7 +18,7 @@ pub struct Limits {
 impl Default for Limits {
     /// 1 GiB a snapshot, 16 million entities, 16,384 tables, nesting 64.
     fn default() -> Self {
-        Self { bytes: 1 << 30, entities: 16_000_000, tables: 16_384, nesting: 64 }
+        Self { bytes: 1 << 30, entities: 16_000_000, tables: 16_384, nesting: DEFAULT_NESTING }
     }
 }
 

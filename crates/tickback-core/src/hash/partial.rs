@@ -3,7 +3,7 @@
 use twox_hash::XxHash3_64;
 
 use crate::inspect::{Value, ValueKind};
-use crate::shape::{Shape, tag_size};
+use crate::persist::shape::{Shape, tag_size};
 
 /// Chains XXH3 over the hashed parts, each seeded with the result so far.
 pub(super) fn hash(value: Value<'_>, state: u64) -> u64 {

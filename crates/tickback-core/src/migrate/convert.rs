@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use super::LoadReport;
 use crate::inspect::{Fields, Items, SavedType, Value, ValueKind};
 use crate::persist::sequence::write_len;
+use crate::persist::shape::{Describer, Field, Shape, ShapeId, Variant, tag_size};
 use crate::persist::{Coded, Reader, decode_with, stride};
-use crate::shape::{Describer, Field, Shape, ShapeId, Shapes, Variant, tag_size};
+use crate::shape_table::Shapes;
 use crate::value::{Path, Step};
 use crate::{Limits, Persist, SchemaInfo, encode_value};
 

@@ -1,7 +1,9 @@
 //! A single value outside any snapshot: an input, an edit, a header.
 
 use super::{Codec, Coded, Native, Persist, Reader, ValueError, Writer};
-use crate::Limits;
+
+/// How many boxes and collections may lie inside one another, unless the limits say otherwise.
+pub(crate) const DEFAULT_NESTING: u32 = 64;
 
 /// Appends `value` to `out`. The bytes are portable but carry no name, version or checksum.
 ///
@@ -16,7 +18,7 @@ pub fn encode_value<T: Persist>(value: &T, out: &mut Vec<u8>) -> Result<(), Valu
 /// # Errors
 /// If `bytes` are not exactly one valid `T` within the default nesting limit.
 pub fn decode_value<T: Persist>(bytes: &[u8]) -> Result<T, ValueError> {
-    decode_with(Reader::untrusted(bytes, Limits::default().nesting()))
+    decode_with(Reader::untrusted(bytes, DEFAULT_NESTING))
 }
 
 pub(crate) fn encode_with<T, C: Codec<T>>(value: &T, out: &mut Vec<u8>) -> Coded<()> {

@@ -1,7 +1,7 @@
 //! Saving a type that does not implement [`Persist`] itself.
 
+use super::shape::{Describer, ShapeId};
 use super::{Coded, Persist, Plain, Reader, ValueError, Writer};
-use crate::shape::{Describer, ShapeId};
 
 /// Saves a foreign type as a stand-in of your own, with no fork and no newtype.
 ///

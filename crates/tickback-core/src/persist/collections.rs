@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use super::sequence::{self, List, persist_list, persist_text, vector_methods};
+use super::shape::{Describer, Description, Shape};
 use super::{Coded, Persist, Reader, ValueError, Writer, stride};
-use crate::shape::{Describer, Description, Shape};
 
 persist_text!([] String, u32::MAX as usize);
 persist_list!([T: Persist] Vec<T>);

@@ -3,10 +3,10 @@
 use std::hint::select_unpredictable;
 use std::marker::PhantomData;
 
+use super::shape::{Describer, Description, Shape};
 use super::{
     Coded, Label, Native, Persist, Plain, Reader, Writer, no_such_variant, sequence, stride,
 };
-use crate::shape::{Describer, Description, Shape};
 
 const ZEROS: [u8; 64] = [0; 64];
 

@@ -3,8 +3,8 @@
 //! The hidden fourth lane of `Vec3A` is not saved, so it cannot reach bytes or hashes.
 #![allow(unsafe_code)]
 
+use super::shape::{Describer, Description};
 use super::{Coded, Label, Native, Persist, Plain, Reader, Writer};
-use crate::shape::{Describer, Description};
 
 /// `$build` makes the type from its fields. `$ordered` says that they lie in memory in this order.
 macro_rules! by_fields {

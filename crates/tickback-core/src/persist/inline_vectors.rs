@@ -1,8 +1,8 @@
 //! arrayvec and smallvec. They are saved like `Vec` and `String`, so a field can change among them.
 
 use super::sequence::{self, List, persist_list, vector_methods};
+use super::shape::{Describer, Description, Shape};
 use super::{Coded, Persist, Reader, Writer};
-use crate::shape::{Describer, Description, Shape};
 
 #[cfg(feature = "arrayvec-0-7")]
 sequence::persist_text!([const N: usize] arrayvec::ArrayString<N>, N);

@@ -17,20 +17,20 @@ mod opaque;
 mod plain;
 mod scalars;
 pub(crate) mod sequence;
+pub(crate) mod shape;
 mod tail;
 
 use std::borrow::Cow;
 
+pub(crate) use bytes::{DEFAULT_NESTING, decode_with, encode_with};
 pub use bytes::{decode_value, encode_value};
-pub(crate) use bytes::{decode_with, encode_with};
 pub use codec::{Adapter, Codec, Native};
 #[cfg(feature = "serde")]
 pub use opaque::Serde;
 pub use plain::Plain;
 pub(crate) use plain::PlainType;
+use shape::{Describer, Description};
 pub use tail::{Reader, Writer};
-
-use crate::shape::{Describer, Description};
 
 /// A type that Tickback can save. Derive it: the trait's items are hidden and may change.
 ///

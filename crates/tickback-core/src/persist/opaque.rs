@@ -5,8 +5,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::sequence::{LEN_SIZE, read_len, write_len};
+use super::shape::{Describer, ShapeId};
 use super::{Codec, Coded, Reader, ValueError, Writer};
-use crate::shape::{Describer, ShapeId};
 
 /// Saves any serde type (a physics world, an RNG) as opaque postcard bytes.
 ///

@@ -1,10 +1,9 @@
-//! Numbers, `bool`, `char` and ids.
+//! Numbers, `bool` and `char`.
 
 use std::num::{NonZero, Wrapping};
 
+use super::shape::{Describer, Description, Scalar, Shape};
 use super::{Coded, Persist, Plain, Reader, ValueError, Writer, array};
-use crate::PersistentId;
-use crate::shape::{Describer, Description, Scalar, Shape};
 
 macro_rules! scalar {
     ($ty:ty, $shape:expr, $plain:expr, $to_bytes:expr, $from_bytes:expr) => {
@@ -65,13 +64,6 @@ scalar!(
     Plain::NO,
     |value| u32::from(value).to_le_bytes(),
     read_char
-);
-scalar!(
-    PersistentId,
-    Shape::Scalar(Scalar::Id),
-    Plain::of_pod(),
-    |id: Self| id.to_bits().to_le_bytes(),
-    |bytes| Ok(Self::from_bits(u64::from_le_bytes(bytes)))
 );
 
 #[inline]

@@ -7,7 +7,7 @@ use super::info::{Extras, Factory, RustType, Stored, StoredType};
 use super::{Role, Saved, Schema, SchemaInfo, TypeIndex, ValueOps};
 use crate::backend::{Backend, Holds, HoldsResource};
 use crate::migrate::Migration;
-use crate::shape::Describer;
+use crate::persist::shape::Describer;
 use crate::{Persist, PersistentId, ValueError};
 
 /// Why a schema could not be built.

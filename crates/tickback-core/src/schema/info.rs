@@ -11,7 +11,8 @@ use super::ValueOps;
 use crate::hash::TypeKeys;
 use crate::migrate::Migration;
 use crate::persist::PlainType;
-use crate::shape::{Shape, ShapeId, Shapes, is_printable_name};
+use crate::persist::shape::{Shape, ShapeId};
+use crate::shape_table::{Shapes, is_printable_name};
 use crate::{DecodeError, Persist, PersistentId, decode_value, encode_value};
 
 const MAX_TYPES: usize = 65_536;
@@ -36,7 +37,8 @@ impl Fingerprint {
     /// A digest of the names, versions and fields of `T`, for a value that is stored outside any
     /// snapshot.
     pub fn of<T: Persist>() -> Self {
-        let (mut describer, mut description) = (crate::shape::Describer::default(), Vec::new());
+        let (mut describer, mut description) =
+            (crate::persist::shape::Describer::default(), Vec::new());
         describer.shape::<T>();
         encode_value(&describer.shapes, &mut description).expect("shapes have no opaque part");
         Self(XxHash3_64::oneshot(&description))
@@ -355,13 +357,13 @@ impl fmt::Debug for SchemaInfo {
 }
 
 #[cfg(test)]
-type Describe = fn(&mut crate::shape::Describer) -> ShapeId;
+type Describe = fn(&mut crate::persist::shape::Describer) -> ShapeId;
 
 #[cfg(test)]
 impl SchemaInfo {
     /// A schema that needs no backend. The names are sorted.
     pub(crate) fn of_types(types: &[(&str, Role, Describe)]) -> Self {
-        let mut shapes = crate::shape::Describer::default();
+        let mut shapes = crate::persist::shape::Describer::default();
         let types = types.iter().map(|&(name, role, describe)| StoredType {
             name: name.into(),
             role,

@@ -7,8 +7,8 @@ use std::ops::Range;
 
 use crate::backend::{ResourceSlot, Values, ValuesMut, new_resource_slot};
 use crate::bulk::Copier;
+use crate::persist::shape::{Describer, ShapeId};
 use crate::persist::{Codec, Coded, PlainType, Reader, Writer, encode_with, sequence};
-use crate::shape::{Describer, ShapeId};
 use crate::snapshot::{ColumnBytes, ColumnSink};
 
 pub(crate) trait ValueOps: Send + Sync {

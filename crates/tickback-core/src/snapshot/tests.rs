@@ -4,7 +4,7 @@ use super::archive::Root;
 use super::*;
 use crate::Limits;
 use crate::inspect::Role;
-use crate::shape::Describer;
+use crate::persist::shape::Describer;
 
 #[test]
 fn the_writer_gives_the_bytes_of_rkyvs_own_serializer() {

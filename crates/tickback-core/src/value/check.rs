@@ -1,8 +1,9 @@
 //! Walks bytes by their shape: to check them, or to find where a tail ends.
 
 use crate::persist::sequence::{check_capacity, list_cells, read_len, utf8};
+use crate::persist::shape::{Scalar, Shape, ShapeId, split_tag};
 use crate::persist::{Coded, Persist, Reader, ValueError, no_such_variant, stride};
-use crate::shape::{Scalar, Shape, ShapeId, Shapes, split_tag};
+use crate::shape_table::Shapes;
 
 /// Accepts exactly the bytes that writing some value of this shape gives, key order aside.
 pub(crate) fn check_value(

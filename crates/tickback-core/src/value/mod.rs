@@ -12,8 +12,9 @@ pub(crate) use references::{remap_in_place, visit_references};
 
 use crate::PersistentId;
 use crate::persist::sequence::read_len;
+use crate::persist::shape::{Field, Scalar, Shape, ShapeId, split_tag};
 use crate::persist::{array, stride};
-use crate::shape::{Field, Scalar, Shape, ShapeId, Shapes, split_tag};
+use crate::shape_table::Shapes;
 
 /// A saved value, read in place. It prints like Rust's `Debug`, with strings escaped.
 #[derive(Clone, Copy)]

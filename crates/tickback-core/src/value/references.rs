@@ -1,8 +1,9 @@
 //! Finding and replacing the entity ids inside a value.
 
 use super::{Fields, Path, Step, Value, ValueKind};
+use crate::persist::shape::{Describer, ShapeId};
 use crate::persist::{Reader, decode_with};
-use crate::shape::{Describer, ShapeId, Shapes};
+use crate::shape_table::Shapes;
 use crate::{Persist, PersistentId, ValueError, encode_value};
 
 /// Calls `visit` with each id, its cell and its path.

@@ -1,11 +1,10 @@
 //! Descriptions of saved types, from which bytes can be read without the types.
+//!
+//! They are part of the codec: every `Persist` type gives a shape, and shapes are saved by `Persist`.
 
 mod describer;
-mod display;
-mod table;
 
 pub use describer::{Describer, Description};
-pub(crate) use table::Shapes;
 
 use crate::Persist;
 
@@ -129,7 +128,7 @@ impl Shape {
         self.definition().is_none_or(|definition| definition.hashed)
     }
 
-    fn children(&self) -> Vec<ShapeId> {
+    pub fn children(&self) -> Vec<ShapeId> {
         match self {
             Self::Scalar(_) | Self::NonZero(_) | Self::Text { .. } | Self::Opaque => Vec::new(),
             Self::Option(item)
@@ -152,10 +151,4 @@ pub(crate) fn tag_size(variants: &[Variant]) -> usize {
 pub(crate) fn split_tag<'a>(variants: &[Variant], cell: &'a [u8]) -> (usize, &'a [u8]) {
     let (tag, rest) = cell.split_at(tag_size(variants));
     (tag.iter().rev().fold(0, |index, byte| index << 8 | usize::from(*byte)), rest)
-}
-
-/// Names appear in paths, errors and terminals, so they hold no control characters.
-pub(crate) fn is_printable_name(name: &str) -> bool {
-    let is_bidi_control = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    name.len() <= 256 && !name.chars().any(|c| c.is_control() || is_bidi_control(c))
 }

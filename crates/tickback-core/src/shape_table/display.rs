@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 use std::fmt::{self, Write};
 
-use super::{Field, Scalar, Shape, ShapeId, Shapes};
+use super::Shapes;
+use crate::persist::shape::{Field, Scalar, Shape, ShapeId};
 
 /// A table from a file can describe a type whose text would never end.
 const MAX_TEXT_BYTES: usize = 4096;

@@ -1,10 +1,12 @@
 //! A checked table of shapes, with what follows from each.
 
+mod display;
+
 use std::collections::HashSet;
 use std::ops::Index;
 
-use super::{Scalar, Shape, ShapeId, is_printable_name, tag_size};
 use crate::persist::sequence::LEN_SIZE;
+use crate::persist::shape::{Scalar, Shape, ShapeId, tag_size};
 
 const MAX_CELL_BYTES: u64 = 1 << 26;
 /// Levels of structs, enums, arrays and options inside one cell.
@@ -201,4 +203,10 @@ fn mark_holders(
             pending.extend(&parents[index]);
         }
     }
+}
+
+/// Names appear in paths, errors and terminals, so they hold no control characters.
+pub(crate) fn is_printable_name(name: &str) -> bool {
+    let is_bidi_control = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    name.len() <= 256 && !name.chars().any(|c| c.is_control() || is_bidi_control(c))
 }
