@@ -15,9 +15,11 @@ mod bound;
 mod bulk;
 mod compare;
 mod counters;
+mod decode_error;
 pub mod delta;
 pub mod diff;
 mod envelope;
+mod fingerprint;
 mod hash;
 mod id;
 mod limits;
@@ -35,8 +37,9 @@ mod value;
 pub use arena::{Arena, Captured, OverflowPolicy, TickNotHeld};
 pub use bound::SizeBound;
 pub use counters::IdSource;
+pub use decode_error::DecodeError;
 pub use diff::Diff;
-pub use envelope::DecodeError;
+pub use fingerprint::Fingerprint;
 pub use hash::StateHash;
 pub use id::{Issuer, ParseIdError, PersistentId, WorldId};
 pub use limits::Limits;
@@ -45,9 +48,7 @@ pub use migrate::{LoadOptions, LoadReport, Loaded, MigrateError};
 pub use persist::Serde;
 pub use persist::{Adapter, Codec, Persist, ValueError, decode_value, encode_value};
 pub use save::{SaveFile, SaveOptions};
-pub use schema::{
-    ComponentSet, Fingerprint, Saved, Schema, SchemaBuilder, SchemaError, SchemaInfo,
-};
+pub use schema::{ComponentSet, Saved, Schema, SchemaBuilder, SchemaError, SchemaInfo};
 pub use scope::{Scope, ScopeError};
 pub use snapshot::{Snapshot, SnapshotBuffer, UntrustedSnapshot};
 pub use store::{

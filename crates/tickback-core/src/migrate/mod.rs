@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use convert::Converter;
 pub(crate) use convert::Migration;
 
-use crate::envelope::on_entity;
+use crate::decode_error::on_entity;
 use crate::inspect::{Column, Role, SavedType, Table, TypeIndex};
 use crate::snapshot::{ArchiveWriter, ColumnBuilder, Directory, Storage, push_rewritten};
 use crate::value::Path;

@@ -13,7 +13,7 @@ use crate::migrate::Migration;
 use crate::persist::PlainType;
 use crate::persist::shape::{Shape, ShapeId};
 use crate::shape_table::{Shapes, is_printable_name};
-use crate::{DecodeError, Persist, PersistentId, decode_value, encode_value};
+use crate::{DecodeError, Fingerprint, Persist, PersistentId, decode_value, encode_value};
 
 const MAX_TYPES: usize = 65_536;
 const MAX_DESCRIPTION_BYTES: usize = 4 << 20;
@@ -26,28 +26,6 @@ impl TypeIndex {
     /// The position, for indexing a list of one's own.
     pub fn get(self) -> usize {
         self.0 as usize
-    }
-}
-
-/// A digest of a schema's names, versions and fields. Equal fingerprints mean equal bytes.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Persist)]
-pub struct Fingerprint(pub u64);
-
-impl Fingerprint {
-    /// A digest of the names, versions and fields of `T`, for a value that is stored outside any
-    /// snapshot.
-    pub fn of<T: Persist>() -> Self {
-        let (mut describer, mut description) =
-            (crate::persist::shape::Describer::default(), Vec::new());
-        describer.shape::<T>();
-        encode_value(&describer.shapes, &mut description).expect("shapes have no opaque part");
-        Self(XxHash3_64::oneshot(&description))
-    }
-}
-
-impl fmt::Display for Fingerprint {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:016x}", self.0)
     }
 }
 

@@ -10,7 +10,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 pub use builder::{ComponentSet, SchemaBuilder, SchemaError};
-pub use info::{Fingerprint, Role, SavedType, SchemaInfo, TypeIndex};
+pub use info::{Role, SavedType, SchemaInfo, TypeIndex};
 pub(crate) use ops::ValueOps;
 pub use saved::Saved;
 

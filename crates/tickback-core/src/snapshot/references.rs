@@ -7,7 +7,7 @@ use std::fmt;
 use foldhash::HashSet;
 
 use super::{ArchiveWriter, Column, ColumnBuilder, Directory, Snapshot, Storage, unique};
-use crate::envelope::on_entity;
+use crate::decode_error::on_entity;
 use crate::inspect::SavedType;
 use crate::persist::Coded;
 use crate::value::{Path, remap_in_place, visit_references};
