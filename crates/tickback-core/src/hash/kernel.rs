@@ -5,15 +5,12 @@ use std::ops::Range;
 
 use super::groups::PendingCopy;
 use crate::PersistentId;
+pub(super) use crate::schema::{MAX_WORDS, WordKeys};
 
-/// Cells of up to this many 32-bit words are multiplied out; longer ones go through XXH3.
-pub(super) const MAX_WORDS: usize = 16;
 pub(super) const ID_KEY: u64 = 0x243f_6a88_85a3_08d3;
 pub(super) const ROUND_KEY: u64 = 0xb7e1_5162_8aed_2a6b;
 /// Rows whose sums fill an AVX2 register.
 pub(super) const LANES: usize = 4;
-
-pub(super) type WordKeys = [u32; MAX_WORDS];
 
 /// Changing either half of `x` alone always changes the result, whatever the other half is. The
 /// bare product would not do: a zero in one half would blank the other.

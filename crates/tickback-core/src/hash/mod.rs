@@ -19,7 +19,7 @@ use crate::inspect::{Column, SavedType};
 use crate::snapshot::ColumnBytes;
 use crate::{Issuer, Persist, PersistentId, Snapshot};
 use groups::PendingCopy;
-use kernel::{Kernel, MAX_WORDS, WordKeys, slot};
+use kernel::{Kernel, MAX_WORDS, slot};
 
 /// Rows hashed together. Their running sums stay in the first-level cache.
 pub(crate) const CHUNK_ROWS: usize = 1024;
@@ -61,21 +61,6 @@ impl fmt::Display for StateHash {
 impl fmt::Debug for StateHash {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)
-    }
-}
-
-/// What binds a value to its type's name.
-pub(crate) struct TypeKeys {
-    seed: u64,
-    words: WordKeys,
-}
-
-impl TypeKeys {
-    pub fn new(name: &str) -> Self {
-        let seed = XxHash3_64::oneshot(name.as_bytes());
-        // The top bit keeps a key from being zero or small.
-        let key = |index| XxHash3_64::oneshot_with_seed(seed, &[index as u8]) as u32 | 1 << 31;
-        Self { seed, words: std::array::from_fn(key) }
     }
 }
 

@@ -1,8 +1,9 @@
 use std::collections::HashSet;
 
 use super::kernel::{Kernel, MAX_WORDS, cell_term, entity_term, scramble};
-use super::{PendingCopy, TypeKeys, XxHash3_64};
+use super::{PendingCopy, XxHash3_64};
 use crate::PersistentId;
+use crate::schema::TypeKeys;
 
 fn random(index: u64) -> u64 {
     XxHash3_64::oneshot(&index.to_le_bytes())

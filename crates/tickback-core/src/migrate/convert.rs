@@ -5,32 +5,12 @@ use std::collections::BTreeSet;
 use super::LoadReport;
 use crate::inspect::{Fields, Items, SavedType, Value, ValueKind};
 use crate::persist::sequence::write_len;
-use crate::persist::shape::{Describer, Field, Shape, ShapeId, Variant, tag_size};
-use crate::persist::{Coded, Reader, decode_with, stride};
+use crate::persist::shape::{Field, Shape, ShapeId, Variant, tag_size};
+use crate::persist::stride;
+use crate::schema::Migration;
 use crate::shape_table::Shapes;
 use crate::value::{Path, Step};
-use crate::{Limits, Persist, SchemaInfo, encode_value};
-
-/// From a cell and its tail, to a cell and its tail appended.
-type Run = Box<dyn Fn(&[u8], &mut Vec<u8>) -> Coded<()> + Send + Sync>;
-
-pub(crate) struct Migration {
-    from: ShapeId,
-    to: ShapeId,
-    run: Run,
-}
-
-impl Migration {
-    pub fn new<Old: Persist, New: Persist>(
-        shapes: &mut Describer,
-        migrate: impl Fn(Old) -> Coded<New> + Send + Sync + 'static,
-    ) -> Self {
-        let run = move |old: &[u8], out: &mut Vec<u8>| {
-            encode_value(&migrate(decode_with(Reader::rewritten(old))?)?, out)
-        };
-        Self { from: shapes.shape::<Old>(), to: shapes.shape::<New>(), run: Box::new(run) }
-    }
-}
+use crate::{Limits, SchemaInfo};
 
 /// A path and a reason.
 type Refusal = (String, String);

@@ -5,7 +5,6 @@ mod convert;
 use std::collections::{BTreeMap, BTreeSet};
 
 use convert::Converter;
-pub(crate) use convert::Migration;
 
 use crate::decode_error::on_entity;
 use crate::inspect::{Column, Role, SavedType, Table, TypeIndex};

@@ -6,8 +6,8 @@ use std::collections::HashSet;
 use super::info::{Extras, Factory, RustType, Stored, StoredType};
 use super::{Role, Saved, Schema, SchemaInfo, TypeIndex, ValueOps};
 use crate::backend::{Backend, Holds, HoldsResource};
-use crate::migrate::Migration;
 use crate::persist::shape::Describer;
+use crate::schema::Migration;
 use crate::{Persist, PersistentId, ValueError};
 
 /// Why a schema could not be built.

@@ -7,9 +7,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use twox_hash::XxHash3_64;
 
-use super::ValueOps;
-use crate::hash::TypeKeys;
-use crate::migrate::Migration;
+use super::{Migration, TypeKeys, ValueOps};
 use crate::persist::PlainType;
 use crate::persist::shape::{Shape, ShapeId};
 use crate::shape_table::{Shapes, is_printable_name};

@@ -2,6 +2,8 @@
 
 mod builder;
 mod info;
+mod keys;
+mod migration;
 mod ops;
 mod saved;
 
@@ -11,6 +13,8 @@ use std::sync::Arc;
 
 pub use builder::{ComponentSet, SchemaBuilder, SchemaError};
 pub use info::{Role, SavedType, SchemaInfo, TypeIndex};
+pub(crate) use keys::{MAX_WORDS, TypeKeys, WordKeys};
+pub(crate) use migration::Migration;
 pub(crate) use ops::ValueOps;
 pub use saved::Saved;
 
