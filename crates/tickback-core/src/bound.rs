@@ -5,7 +5,7 @@ use crate::limits::MAX_ARCHIVE_BYTES;
 use crate::snapshot::layout::{
     BLOCK_BYTES, COLUMN_ENTRY_BYTES, COUNTER_BYTES, ROOT_BYTES, TABLE_ENTRY_BYTES,
 };
-use crate::{Limits, SchemaInfo};
+use crate::{Limits, SchemaInfo, SnapshotBuffer};
 
 pub(crate) const SPARE_ISSUERS: usize = 8;
 const SPARE_TABLES: usize = 4;
@@ -114,5 +114,12 @@ impl SizeBound {
             .fixed_bytes
             .saturating_add(rows.saturating_mul(row_bytes))
             .saturating_add(overhead);
+    }
+}
+
+impl SnapshotBuffer {
+    /// An empty buffer that holds any snapshot within `bound` without allocating.
+    pub fn with_bound(bound: SizeBound) -> Self {
+        Self::with_capacity(bound.bytes())
     }
 }

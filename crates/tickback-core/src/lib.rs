@@ -35,6 +35,7 @@ mod tick;
 mod value;
 
 pub use arena::{Arena, Captured, OverflowPolicy, TickNotHeld};
+pub use backend::order::RestoredOrder;
 pub use bound::SizeBound;
 pub use counters::IdSource;
 pub use decode_error::DecodeError;
@@ -53,8 +54,7 @@ pub use scope::{Scope, ScopeError};
 pub use snapshot::{Snapshot, SnapshotBuffer, UntrustedSnapshot};
 pub use store::{
     CaptureError, EntityChange, EntityWatch, IdOrder, ResourceError, RestoreError, RestoreMode,
-    RestoreOptions, RestoreReport, RestoredOrder, SpawnError, Store, TransientPolicy,
-    UnsavedComponent,
+    RestoreOptions, RestoreReport, SpawnError, Store, TransientPolicy, UnsavedComponent,
 };
 pub use tick::Tick;
 pub use tickback_derive::Persist;

@@ -4,6 +4,7 @@
 //! and in which order, is the store's work.
 
 mod blueprint;
+pub(crate) mod order;
 mod resources;
 mod values;
 

@@ -3,7 +3,6 @@
 use std::fmt;
 
 use super::{Snapshot, Storage};
-use crate::SizeBound;
 
 /// Memory of your own to capture into again and again. It grows when a snapshot does not fit.
 #[derive(Default)]
@@ -17,11 +16,6 @@ impl SnapshotBuffer {
     /// An empty buffer with no memory yet.
     pub fn new() -> Self {
         Self::default()
-    }
-
-    /// An empty buffer that holds any snapshot within `bound` without allocating.
-    pub fn with_bound(bound: SizeBound) -> Self {
-        Self { snapshot: None, idle: Storage::with_capacity(bound.bytes()) }
     }
 
     /// The snapshot last put into it.
@@ -48,6 +42,10 @@ impl SnapshotBuffer {
     /// Drops the snapshot and keeps the memory.
     pub fn clear(&mut self) {
         self.storage();
+    }
+
+    pub(crate) fn with_capacity(bytes: usize) -> Self {
+        Self { snapshot: None, idle: Storage::with_capacity(bytes) }
     }
 
     /// Drops the snapshot.

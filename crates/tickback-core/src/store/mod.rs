@@ -28,12 +28,12 @@ pub(crate) use access::Access;
 pub use coverage::UnsavedComponent;
 pub use errors::{CaptureError, ResourceError, RestoreError, SpawnError};
 pub use id_order::IdOrder;
-pub use report::{RestoreReport, RestoredOrder};
+pub use report::RestoreReport;
 pub use restore::{RestoreMode, RestoreOptions, TransientPolicy};
 pub use watch::{EntityChange, EntityWatch};
 
 use crate::backend::{Backend, ResourceHost};
-use crate::{IdSource, Limits, Schema, WorldId};
+use crate::{IdSource, Limits, RestoredOrder, Schema, WorldId};
 use tracker::Tracker;
 
 /// Captures, hashes and restores one world, and maps its ids to its entities.
