@@ -19,6 +19,7 @@ mod decode_error;
 pub mod delta;
 pub mod diff;
 mod envelope;
+mod erased;
 mod fingerprint;
 mod hash;
 mod id;
@@ -35,6 +36,7 @@ mod tick;
 mod value;
 
 pub use arena::{Arena, Captured, OverflowPolicy, TickNotHeld};
+pub use backend::binding::{ComponentSet, Saved, Schema, SchemaBuilder, SchemaError};
 pub use backend::order::RestoredOrder;
 pub use bound::SizeBound;
 pub use counters::IdSource;
@@ -49,7 +51,7 @@ pub use migrate::{LoadOptions, LoadReport, Loaded, MigrateError};
 pub use persist::Serde;
 pub use persist::{Adapter, Codec, Persist, ValueError, decode_value, encode_value};
 pub use save::{SaveFile, SaveOptions};
-pub use schema::{ComponentSet, Saved, Schema, SchemaBuilder, SchemaError, SchemaInfo};
+pub use schema::SchemaInfo;
 pub use scope::{Scope, ScopeError};
 pub use snapshot::{Snapshot, SnapshotBuffer, UntrustedSnapshot};
 pub use store::{

@@ -5,10 +5,9 @@ use std::ops::Range;
 
 use super::{Values, ValuesMut};
 use crate::bulk::Copier;
+use crate::erased::{ColumnBytes, ValueOps};
 use crate::inspect::{Column, Row, TypeIndex};
 use crate::persist::Reader;
-use crate::schema::ValueOps;
-use crate::snapshot::ColumnBytes;
 use crate::{PersistentId, SchemaInfo};
 
 const CHECKED: &str = "a snapshot's values were checked before the restore began";

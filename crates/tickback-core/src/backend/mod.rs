@@ -3,19 +3,18 @@
 //! An adapter exposes archetypes, columns and a few structural operations. Deciding what to change,
 //! and in which order, is the store's work.
 
+pub(crate) mod binding;
 mod blueprint;
 pub(crate) mod order;
 mod resources;
-mod values;
 
 use std::fmt::Debug;
 use std::ops::Range;
 
 pub use blueprint::{Blueprint, Source};
 pub use resources::{ResourceHost, ResourceMut, ResourceRef, StoreResources};
-pub(crate) use resources::{ResourceSlot, new_resource_slot};
-pub use values::{Values, ValuesMut};
 
+pub use crate::erased::{Values, ValuesMut};
 use crate::inspect::TypeIndex;
 use crate::{DecodeError, IdSource, PersistentId, RestoredOrder, Schema, Snapshot};
 

@@ -7,7 +7,7 @@ use std::slice;
 use atomic_refcell::{AtomicRef, AtomicRefCell, AtomicRefMut};
 
 use super::{Backend, Source, Values, ValuesMut};
-use crate::inspect::{Role, TypeIndex};
+use crate::inspect::TypeIndex;
 use crate::{Schema, SchemaInfo};
 
 /// Access to resources, for the store.
@@ -45,10 +45,7 @@ impl StoreResources {
 
 impl<B: Backend> ResourceHost<B> for StoreResources {
     fn new(schema: &Schema<B>) -> Self {
-        let slots = schema.types().iter().map(|ty| {
-            ty.ops().filter(|_| ty.role() == Role::Resource).map(|ops| ops.new_resource_slot())
-        });
-        Self { schema: SchemaInfo::clone(schema), slots: slots.collect() }
+        Self { schema: SchemaInfo::clone(schema), slots: schema.new_resource_slots() }
     }
 
     fn read(&self, _: &B::World, ty: TypeIndex, visit: &mut dyn FnMut(Values<'_>)) {
@@ -65,13 +62,15 @@ impl<B: Backend> ResourceHost<B> for StoreResources {
 }
 
 /// Allocated once, so that a resource can come and go without allocating.
-pub(crate) trait ResourceSlot: Any + Send + Sync {
+pub(super) trait ResourceSlot: Any + Send + Sync {
     fn read(&self, visit: &mut dyn FnMut(Values<'_>));
     fn write(&self, source: Source<'_>);
     fn clear(&self);
 }
 
-pub(crate) fn new_resource_slot<T: Send + Sync + 'static>() -> Box<dyn ResourceSlot> {
+pub(super) type NewResourceSlot = fn() -> Box<dyn ResourceSlot>;
+
+pub(super) fn new_resource_slot<T: Send + Sync + 'static>() -> Box<dyn ResourceSlot> {
     Box::new(AtomicRefCell::new(None::<T>))
 }
 

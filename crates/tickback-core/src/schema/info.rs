@@ -7,7 +7,8 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use twox_hash::XxHash3_64;
 
-use super::{Migration, TypeKeys, ValueOps};
+use super::{Migration, TypeKeys};
+use crate::erased::ValueOps;
 use crate::persist::PlainType;
 use crate::persist::shape::{Shape, ShapeId};
 use crate::shape_table::{Shapes, is_printable_name};
@@ -51,13 +52,13 @@ impl fmt::Display for Role {
 
 /// The stored form of a schema. The order of fields is part of the file format.
 #[derive(Persist)]
-pub(super) struct Stored {
+pub(crate) struct Stored {
     pub types: Vec<StoredType>,
     pub shapes: Vec<Shape>,
 }
 
 #[derive(Persist)]
-pub(super) struct StoredType {
+pub(crate) struct StoredType {
     pub name: String,
     pub role: Role,
     pub hashed: bool,
@@ -65,7 +66,7 @@ pub(super) struct StoredType {
 }
 
 /// Fills the `Option` of a local component that it is given.
-pub(super) type Factory = Box<dyn Fn(PersistentId, &mut dyn Any) + Send + Sync>;
+pub(crate) type Factory = Box<dyn Fn(PersistentId, &mut dyn Any) + Send + Sync>;
 
 /// What only the game's own build knows about a type.
 pub(crate) struct RustType {
@@ -165,7 +166,7 @@ struct Inner {
 
 /// What a build adds to the stored form.
 #[derive(Default)]
-pub(super) struct Extras {
+pub(crate) struct Extras {
     pub rust_types: Vec<RustType>,
     /// The shapes of types that only migrations use.
     pub later_shapes: Vec<Shape>,
@@ -174,7 +175,7 @@ pub(super) struct Extras {
 }
 
 impl SchemaInfo {
-    pub(super) fn new(mut stored: Stored, mut extras: Extras) -> Result<Self, &'static str> {
+    pub(crate) fn new(mut stored: Stored, mut extras: Extras) -> Result<Self, &'static str> {
         let mut description = Vec::new();
         encode_value(&stored, &mut description).map_err(|_| "the schema cannot be encoded")?;
         if stored.types.len() > MAX_TYPES || description.len() > MAX_DESCRIPTION_BYTES {

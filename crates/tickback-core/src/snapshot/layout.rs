@@ -2,7 +2,9 @@
 //!
 //! It is the order in which rkyv's own serializer places things, which a test confirms.
 
+use super::{ColumnBytes, ColumnSink};
 use crate::inspect::SavedType;
+use crate::persist::Writer;
 
 pub(crate) const COUNTER_BYTES: usize = 16;
 pub(crate) const COLUMN_ENTRY_BYTES: usize = 16;
@@ -54,5 +56,26 @@ impl Cursor {
         let start = self.0.saturating_add(part.align - 1) & !(part.align - 1);
         self.0 = start.saturating_add(part.len);
         start
+    }
+}
+
+// A column's data is its cells, then the ends of its tails, then the tails.
+
+impl<'a> ColumnBytes<'a> {
+    #[inline]
+    pub fn new(data: &'a [u8], ty: &SavedType, rows: usize, tails_len: usize) -> Self {
+        let (cells, rest) = data.split_at(rows * ty.size);
+        let (ends, rest) = rest.split_at(if ty.has_tail { rows * 4 } else { 0 });
+        Self { rows, size: ty.size, cells, ends, tails: &rest[..tails_len] }
+    }
+}
+
+impl<'a> ColumnSink<'a> {
+    #[inline]
+    pub fn new(data: &'a mut [u8], ty: &SavedType, rows: usize, tails_len: usize) -> Self {
+        let (cells, rest) = data.split_at_mut(rows * ty.size);
+        let (ends, rest) = rest.split_at_mut(if ty.has_tail { rows * 4 } else { 0 });
+        let tails = Writer::new(&mut rest[..tails_len]);
+        Self { cells: Writer::new(cells), ends: Writer::new(ends), tails, tails_len }
     }
 }

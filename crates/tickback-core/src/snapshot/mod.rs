@@ -3,7 +3,7 @@
 mod archive;
 mod buffer;
 mod column;
-mod column_bytes;
+mod column_builder;
 pub(crate) mod layout;
 mod outline;
 mod references;
@@ -18,7 +18,7 @@ use std::fmt;
 pub(crate) use archive::Storage;
 pub use buffer::SnapshotBuffer;
 pub use column::{Column, TypedColumn};
-pub(crate) use column_bytes::{ColumnBuilder, ColumnBytes, ColumnSink};
+pub(crate) use column_builder::ColumnBuilder;
 pub(crate) use outline::{Outline, TableSink};
 pub use references::Reference;
 pub(crate) use references::push_rewritten;
@@ -26,6 +26,7 @@ pub use table::{Row, SnapshotIndex, Table};
 pub use untrusted::UntrustedSnapshot;
 pub(crate) use writer::{ArchiveWriter, Directory, TooLarge};
 
+pub(crate) use crate::erased::{ColumnBytes, ColumnSink};
 use crate::{Issuer, PersistentId, SchemaInfo, WorldId};
 use archive::{RootArchive, SCOPED};
 

@@ -5,11 +5,10 @@ use std::any::Any;
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use crate::backend::{ResourceSlot, Values, ValuesMut, new_resource_slot};
+use super::{ColumnBytes, ColumnSink, Values, ValuesMut};
 use crate::bulk::Copier;
 use crate::persist::shape::{Describer, ShapeId};
 use crate::persist::{Codec, Coded, PlainType, Reader, Writer, encode_with, sequence};
-use crate::snapshot::{ColumnBytes, ColumnSink};
 
 pub(crate) trait ValueOps: Send + Sync {
     fn shape(&self, shapes: &mut Describer) -> ShapeId;
@@ -41,10 +40,9 @@ pub(crate) trait ValueOps: Send + Sync {
     fn recode(&self, cell: &[u8], tail: &[u8], out: &mut Vec<u8>) -> Coded<()>;
     fn plain_type(&self) -> Option<PlainType>;
     fn plain_values<'a>(&self, cells: &'a [u8], rows: usize) -> Option<Values<'a>>;
-    fn new_resource_slot(&self) -> Box<dyn ResourceSlot>;
 }
 
-pub(super) struct Ops<T, C>(pub PhantomData<fn() -> (T, C)>);
+pub(crate) struct Ops<T, C>(pub PhantomData<fn() -> (T, C)>);
 
 const WRONG_TYPE: &str = "the backend passed values of the type that was asked for";
 
@@ -172,9 +170,5 @@ impl<T: Send + Sync + 'static, C: Codec<T>> ValueOps for Ops<T, C> {
     fn plain_values<'a>(&self, cells: &'a [u8], rows: usize) -> Option<Values<'a>> {
         // A column is aligned to 16, and more than that would hold only by luck.
         C::PLAIN.values(cells, rows).filter(|_| align_of::<T>() <= 16).map(Values::new)
-    }
-
-    fn new_resource_slot(&self) -> Box<dyn ResourceSlot> {
-        new_resource_slot::<T>()
     }
 }

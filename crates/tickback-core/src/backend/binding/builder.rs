@@ -3,11 +3,14 @@
 use std::any::{Any, TypeId, type_name};
 use std::collections::HashSet;
 
-use super::info::{Extras, Factory, RustType, Stored, StoredType};
-use super::{Role, Saved, Schema, SchemaInfo, TypeIndex, ValueOps};
+use super::{ComponentSet, Saved, Schema};
+use crate::backend::resources::NewResourceSlot;
 use crate::backend::{Backend, Holds, HoldsResource};
+use crate::erased::ValueOps;
 use crate::persist::shape::Describer;
-use crate::schema::Migration;
+use crate::schema::{
+    Extras, Factory, Migration, Role, RustType, SchemaInfo, Stored, StoredType, TypeIndex,
+};
 use crate::{Persist, PersistentId, ValueError};
 
 /// Why a schema could not be built.
@@ -68,6 +71,7 @@ struct Registration<B: Backend> {
     rust_name: &'static str,
     ops: Option<Box<dyn ValueOps>>,
     factory: Option<Factory>,
+    new_slot: Option<NewResourceSlot>,
     binding: B::Binding,
 }
 
@@ -133,6 +137,7 @@ impl<B: Backend> SchemaBuilder<B> {
             rust_name: type_name::<T>(),
             ops: None,
             factory: Some(Box::new(fill)),
+            new_slot: None,
             binding: B::bind(),
         });
         self
@@ -165,7 +170,7 @@ impl<B: Backend> SchemaBuilder<B> {
     }
 
     fn register<T: 'static>(mut self, saved: Saved<T>, role: Role, binding: B::Binding) -> Self {
-        let Saved { name, former_names, hashed, ops, .. } = saved;
+        let Saved { name, former_names, hashed, ops, new_slot, .. } = saved;
         let (id, rust_name, ops) = (TypeId::of::<T>(), type_name::<T>(), Some(ops));
         self.types.push(Registration {
             name,
@@ -176,6 +181,7 @@ impl<B: Backend> SchemaBuilder<B> {
             rust_name,
             ops,
             factory: None,
+            new_slot: (role == Role::Resource).then_some(new_slot),
             binding,
         });
         self
@@ -189,6 +195,7 @@ impl<B: Backend> SchemaBuilder<B> {
         self.types.sort_by(|a, b| a.name.cmp(&b.name));
         self.check_unique()?;
         let mut extras = Extras { archetypes: self.resolve_archetypes()?, ..Extras::default() };
+        let slot_makers = self.types.iter().map(|ty| ty.new_slot).collect();
 
         let (mut shapes, mut types, mut bindings) = (Describer::default(), Vec::new(), Vec::new());
         for Registration { name, former_names, role, hashed, id, ops, factory, binding, .. } in
@@ -220,8 +227,9 @@ impl<B: Backend> SchemaBuilder<B> {
             extras.migrations.push(migration(&mut shapes)?);
         }
         extras.later_shapes = shapes.shapes.split_off(stored_shapes);
-        let info = SchemaInfo::new(Stored { types, shapes: shapes.shapes }, extras);
-        Ok(Schema { info: info.map_err(SchemaError::Unsupported)?, bindings: bindings.into() })
+        let info = SchemaInfo::new(Stored { types, shapes: shapes.shapes }, extras)
+            .map_err(SchemaError::Unsupported)?;
+        Ok(Schema { info, bindings: bindings.into(), slot_makers })
     }
 
     fn check_unique(&self) -> Result<(), SchemaError> {
@@ -265,31 +273,3 @@ impl<B: Backend> SchemaBuilder<B> {
         Ok(archetypes)
     }
 }
-
-/// A tuple of up to 16 component types. It cannot be implemented outside Tickback.
-pub trait ComponentSet: sealed::Members {}
-
-mod sealed {
-    pub trait Members {
-        fn members() -> Vec<(std::any::TypeId, &'static str)>;
-    }
-}
-
-macro_rules! component_sets {
-    () => { component_sets!(@one); };
-    ($first:ident $($rest:ident)*) => {
-        component_sets!(@one $first $($rest)*);
-        component_sets!($($rest)*);
-    };
-    (@one $($ty:ident)*) => {
-        impl<$($ty: 'static),*> ComponentSet for ($($ty,)*) {}
-
-        impl<$($ty: 'static),*> sealed::Members for ($($ty,)*) {
-            fn members() -> Vec<(TypeId, &'static str)> {
-                vec![$((TypeId::of::<$ty>(), type_name::<$ty>())),*]
-            }
-        }
-    };
-}
-
-component_sets!(A B C D E F G H I J K L M N O P);

@@ -2,8 +2,9 @@
 
 use std::marker::PhantomData;
 
-use super::ops::{Ops, ValueOps};
 use crate::Persist;
+use crate::backend::resources::{NewResourceSlot, new_resource_slot};
+use crate::erased::{Ops, ValueOps};
 use crate::persist::{Codec, Label, Native};
 
 /// A registration with options, for [`component_as`](crate::SchemaBuilder::component_as) and
@@ -14,6 +15,7 @@ pub struct Saved<T> {
     pub(super) former_names: Vec<String>,
     pub(super) hashed: bool,
     pub(super) ops: Box<dyn ValueOps>,
+    pub(super) new_slot: NewResourceSlot,
     marker: PhantomData<fn() -> T>,
 }
 
@@ -31,7 +33,14 @@ impl<T: Send + Sync + 'static> Saved<T> {
     /// Saves `T` under `name` through an [`Adapter`](crate::Adapter), or `Serde`.
     pub fn with<C: Codec<T>>(name: impl Into<String>) -> Self {
         let ops = Box::new(Ops::<T, C>(PhantomData));
-        Self { name: name.into(), former_names: Vec::new(), hashed: true, ops, marker: PhantomData }
+        Self {
+            name: name.into(),
+            former_names: Vec::new(),
+            hashed: true,
+            ops,
+            new_slot: new_resource_slot::<T>,
+            marker: PhantomData,
+        }
     }
 
     /// Adds a name under which older saves hold the type.
