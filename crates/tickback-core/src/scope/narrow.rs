@@ -1,0 +1,69 @@
+//! The part of a snapshot that a scope covers.
+
+use super::members::Member;
+use super::{Members, Scope, ScopeError, Selection};
+use crate::Snapshot;
+use crate::inspect::Row;
+use crate::snapshot::{ArchiveWriter, ColumnBuilder, Directory, Storage, TooLarge};
+
+impl Snapshot {
+    /// The rows that `scope` covers.
+    pub(crate) fn rows_in<'a>(
+        &'a self,
+        scope: &'a Scope,
+        selection: &'a Selection,
+    ) -> impl Iterator<Item = Row<'a>> {
+        let tables = self
+            .tables()
+            .filter(|table| selection.covers_saved_types(table.types(), self.is_scoped()));
+        tables.flat_map(|table| table.rows()).filter(|row| scope.covers_id(row.id()))
+    }
+
+    /// The part that `scope` covers: the bytes that a scoped capture of the same world gives.
+    ///
+    /// # Errors
+    /// If the scope names a type that the schema lacks.
+    pub fn narrowed(&self, scope: &Scope) -> Result<Self, ScopeError> {
+        let (mut selection, mut members) = (Selection::default(), Members::default());
+        selection.resolve(scope, self.schema())?;
+        for row in self.rows_in(scope, &selection) {
+            members.push(
+                row.id(),
+                row,
+                row.table().types().filter(|ty| selection.covers_component(*ty)),
+            );
+        }
+        members.sort();
+
+        let write = || -> Result<Self, TooLarge> {
+            let (mut storage, mut directory, mut builder) =
+                (Storage::default(), Directory::default(), ColumnBuilder::default());
+            let mut writer = ArchiveWriter::new(&mut storage, &mut directory);
+            writer
+                .counters(self.counters().filter(|(issuer, _)| scope.counters.contains(issuer)))?;
+            for (types, members) in members.tables() {
+                writer.begin_table(
+                    &members.iter().map(|member| member.id).collect::<Vec<_>>(),
+                    false,
+                )?;
+                for ty in types.iter().map(|ty| self.schema().get(*ty)) {
+                    builder.start(ty);
+                    for Member { handle: row, .. } in members {
+                        let column =
+                            row.table().column_of(ty.index()).expect("the type is from this row");
+                        builder.push_rows(column.bytes, row.index()..row.index() + 1);
+                    }
+                    writer.copy_column(ty, builder.bytes())?;
+                }
+            }
+            writer.begin_resources()?;
+            for column in
+                self.resources().filter(|column| selection.covers_resource(column.ty.index()))
+            {
+                writer.copy_column(column.ty, column.bytes)?;
+            }
+            writer.finish(self.schema(), self.world_id(), true)
+        };
+        Ok(write().expect("a part is no larger than the whole"))
+    }
+}
