@@ -179,13 +179,7 @@ impl DeltaDecoder {
         self.runs.clear();
         self.ids.clear();
         match (input.byte()?, twin) {
-            (UNCHANGED, Some(twin)) => {
-                let table = base.table(twin);
-                writer.begin_table(table.ids(), holds_unsaved)?;
-                return Ok(table
-                    .columns()
-                    .try_for_each(|column| writer.copy_column(column.ty, column.bytes))?);
-            }
+            (UNCHANGED, Some(twin)) => return Ok(writer.copy_table(base.table(twin))?),
             (SAME_ROWS, Some(twin)) => {
                 self.ids.extend_from_slice(base.table(twin).ids());
                 self.runs.push(Run { from: Some((twin, 0)), len: self.ids.len() });

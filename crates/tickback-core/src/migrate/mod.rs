@@ -8,7 +8,7 @@ use convert::Converter;
 
 use crate::decode_error::on_entity;
 use crate::inspect::{Column, Role, SavedType, Table, TypeIndex};
-use crate::snapshot::{ArchiveWriter, ColumnBuilder, Directory, Storage, push_rewritten};
+use crate::snapshot::{ArchiveWriter, ColumnBuilder, Rewrite, TooLarge, push_rewritten};
 use crate::value::Path;
 use crate::{DecodeError, Limits, PersistentId, SchemaInfo, Snapshot};
 
@@ -91,6 +91,12 @@ pub enum MigrateError {
     Invalid(#[from] DecodeError),
 }
 
+impl From<TooLarge> for MigrateError {
+    fn from(error: TooLarge) -> Self {
+        Self::Invalid(error.into())
+    }
+}
+
 impl Snapshot {
     /// This snapshot under `schema`. It touches no world, so a failure changes nothing.
     ///
@@ -152,28 +158,23 @@ impl<'a> Loader<'a> {
             tables[position].push((table, columns));
         }
 
-        let (mut storage, mut directory) = (Storage::default(), Directory::default());
-        let mut writer = ArchiveWriter::new(&mut storage, &mut directory);
-        writer.counters(saved.counters()).map_err(DecodeError::from)?;
-        for parts in &tables {
-            let ids: Vec<PersistentId> =
-                parts.iter().flat_map(|(table, _)| table.ids()).copied().collect();
-            writer.begin_table(&ids, parts[0].0.holds_unsaved()).map_err(DecodeError::from)?;
-            for index in parts[0].1.keys() {
-                self.write_column(
-                    &mut writer,
-                    *index,
-                    parts.iter().map(|(table, columns)| (columns[index], table.ids())),
-                )?;
+        let rewrite = Rewrite { schema: self.schema, ..Rewrite::of(saved) };
+        let snapshot = rewrite.write(saved.counters(), |writer| {
+            for parts in &tables {
+                let ids: Vec<PersistentId> =
+                    parts.iter().flat_map(|(table, _)| table.ids()).copied().collect();
+                writer.begin_table(&ids, parts[0].0.holds_unsaved())?;
+                for index in parts[0].1.keys() {
+                    let columns =
+                        parts.iter().map(|(table, columns)| (columns[index], table.ids()));
+                    self.write_column(writer, *index, columns)?;
+                }
             }
-        }
-        writer.begin_resources().map_err(DecodeError::from)?;
-        for (index, column) in self.match_columns(saved.resources())? {
-            self.write_column(&mut writer, index, [(column, &[][..])].into_iter())?;
-        }
-        let snapshot = writer
-            .finish(self.schema, saved.world_id(), saved.is_scoped())
-            .map_err(DecodeError::from)?;
+            writer.begin_resources()?;
+            self.match_columns(saved.resources())?.into_iter().try_for_each(|(index, column)| {
+                self.write_column(writer, index, [(column, &[][..])].into_iter())
+            })
+        })?;
 
         let known: BTreeSet<_> = saved
             .schema()
@@ -258,6 +259,6 @@ impl<'a> Loader<'a> {
                     .map_err(|error| refusal((root.to_string(), error.to_string())))?;
             }
         }
-        Ok(writer.copy_column(ty, self.builder.bytes()).map_err(DecodeError::from)?)
+        Ok(writer.copy_column(ty, self.builder.bytes())?)
     }
 }

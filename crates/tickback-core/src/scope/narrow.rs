@@ -2,9 +2,9 @@
 
 use super::members::Member;
 use super::{Members, Scope, ScopeError, Selection};
-use crate::Snapshot;
 use crate::inspect::Row;
-use crate::snapshot::{ArchiveWriter, ColumnBuilder, Directory, Storage, TooLarge};
+use crate::snapshot::{ArchiveWriter, ColumnBuilder, Rewrite, TooLarge};
+use crate::{SchemaInfo, Snapshot};
 
 impl Snapshot {
     /// The rows that `scope` covers.
@@ -35,35 +35,33 @@ impl Snapshot {
         }
         members.sort();
 
-        let write = || -> Result<Self, TooLarge> {
-            let (mut storage, mut directory, mut builder) =
-                (Storage::default(), Directory::default(), ColumnBuilder::default());
-            let mut writer = ArchiveWriter::new(&mut storage, &mut directory);
-            writer
-                .counters(self.counters().filter(|(issuer, _)| scope.counters.contains(issuer)))?;
-            for (types, members) in members.tables() {
-                writer.begin_table(
-                    &members.iter().map(|member| member.id).collect::<Vec<_>>(),
-                    false,
-                )?;
-                for ty in types.iter().map(|ty| self.schema().get(*ty)) {
-                    builder.start(ty);
-                    for Member { handle: row, .. } in members {
-                        let column =
-                            row.table().column_of(ty.index()).expect("the type is from this row");
-                        builder.push_rows(column.bytes, row.index()..row.index() + 1);
-                    }
-                    writer.copy_column(ty, builder.bytes())?;
-                }
-            }
-            writer.begin_resources()?;
-            for column in
-                self.resources().filter(|column| selection.covers_resource(column.ty.index()))
-            {
-                writer.copy_column(column.ty, column.bytes)?;
-            }
-            writer.finish(self.schema(), self.world_id(), true)
-        };
-        Ok(write().expect("a part is no larger than the whole"))
+        let counters = self.counters().filter(|(issuer, _)| scope.counters.contains(issuer));
+        let resources =
+            self.resources().filter(|column| selection.covers_resource(column.ty.index()));
+        let part = Rewrite { is_scoped: true, ..Rewrite::of(self) }.write(counters, |writer| {
+            write_tables(writer, self.schema(), &members)?;
+            writer.copy_resources(resources)
+        });
+        Ok(part.expect("a part is no larger than the whole"))
     }
+}
+
+fn write_tables(
+    writer: &mut ArchiveWriter<'_>,
+    schema: &SchemaInfo,
+    members: &Members<Row<'_>>,
+) -> Result<(), TooLarge> {
+    let mut builder = ColumnBuilder::default();
+    for (types, members) in members.tables() {
+        writer.begin_table(&members.iter().map(|member| member.id).collect::<Vec<_>>(), false)?;
+        for ty in types.iter().map(|ty| schema.get(*ty)) {
+            builder.start(ty);
+            for Member { handle: row, .. } in members {
+                let column = row.table().column_of(ty.index()).expect("the type is from this row");
+                builder.push_rows(column.bytes, row.index()..row.index() + 1);
+            }
+            writer.copy_column(ty, builder.bytes())?;
+        }
+    }
+    Ok(())
 }

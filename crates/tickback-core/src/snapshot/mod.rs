@@ -7,6 +7,7 @@ mod column_builder;
 pub(crate) mod layout;
 mod outline;
 mod references;
+mod rewrite;
 mod table;
 mod unique;
 mod untrusted;
@@ -22,6 +23,7 @@ pub(crate) use column_builder::ColumnBuilder;
 pub(crate) use outline::{Outline, TableSink};
 pub use references::Reference;
 pub(crate) use references::push_rewritten;
+pub(crate) use rewrite::Rewrite;
 pub use table::{Row, SnapshotIndex, Table};
 pub use untrusted::UntrustedSnapshot;
 pub(crate) use writer::{ArchiveWriter, Directory, TooLarge};
@@ -112,22 +114,12 @@ impl Snapshot {
     /// A copy that belongs to another world, for loading a level or a save into it on purpose.
     #[must_use]
     pub fn with_world_id(&self, world: WorldId) -> Self {
-        let copy = || {
-            let (mut storage, mut directory) =
-                (Storage::with_capacity(self.byte_len()), Directory::default());
-            let mut writer = ArchiveWriter::new(&mut storage, &mut directory);
-            writer.counters(self.counters())?;
-            for table in self.tables() {
-                writer.begin_table(table.ids(), table.holds_unsaved())?;
-                table
-                    .columns()
-                    .try_for_each(|column| writer.copy_column(column.ty, column.bytes))?;
-            }
-            writer.begin_resources()?;
-            self.resources().try_for_each(|column| writer.copy_column(column.ty, column.bytes))?;
-            writer.finish(&self.schema, world, self.is_scoped())
-        };
-        copy().expect("a copy is as large as the original")
+        let rewrite = Rewrite { world, capacity: self.byte_len(), ..Rewrite::of(self) };
+        let copy = rewrite.write(self.counters(), |writer| {
+            self.tables().try_for_each(|table| writer.copy_table(table))?;
+            writer.copy_resources(self.resources())
+        });
+        copy.expect("a copy is as large as the original")
     }
 
     pub(crate) fn table(&self, index: usize) -> Table<'_> {

@@ -6,7 +6,7 @@ use std::fmt;
 
 use foldhash::HashSet;
 
-use super::{ArchiveWriter, Column, ColumnBuilder, Directory, Snapshot, Storage, unique};
+use super::{ArchiveWriter, Column, ColumnBuilder, Rewrite, Snapshot, unique};
 use crate::decode_error::on_entity;
 use crate::inspect::SavedType;
 use crate::persist::Coded;
@@ -100,20 +100,18 @@ impl Snapshot {
             Ok::<_, DecodeError>(writer.copy_column(ty, builder.bytes())?)
         };
 
-        let (mut storage, mut directory) =
-            (Storage::with_capacity(self.byte_len()), Directory::default());
-        let mut writer = ArchiveWriter::new(&mut storage, &mut directory);
-        writer.counters(counters.into_iter())?;
-        let mut rest = &ids[..];
-        for table in self.tables() {
-            let ids;
-            (ids, rest) = rest.split_at(table.len());
-            writer.begin_table(ids, table.holds_unsaved())?;
-            table.columns().try_for_each(|column| write(&mut writer, column, table.ids()))?;
-        }
-        writer.begin_resources()?;
-        self.resources().try_for_each(|column| write(&mut writer, column, &[]))?;
-        let remapped = writer.finish(&self.schema, self.world_id(), self.is_scoped())?;
+        let rewrite = Rewrite { capacity: self.byte_len(), ..Rewrite::of(self) };
+        let remapped = rewrite.write(counters.into_iter(), |writer| {
+            let mut rest = &ids[..];
+            for table in self.tables() {
+                let ids;
+                (ids, rest) = rest.split_at(table.len());
+                writer.begin_table(ids, table.holds_unsaved())?;
+                table.columns().try_for_each(|column| write(writer, column, table.ids()))?;
+            }
+            writer.begin_resources()?;
+            self.resources().try_for_each(|column| write(writer, column, &[]))
+        })?;
         unique::check_ids(&remapped)?;
         Ok(remapped)
     }
