@@ -9,31 +9,44 @@ extern crate self as tickback;
 #[cfg(target_endian = "big")]
 compile_error!("Tickback reads snapshots in place, so it needs a little-endian target");
 
-mod arena;
-pub mod backend;
-mod bound;
+// The modules form layers, and none imports from a later one.
+
+// Values: ids, ticks, limits, shapes, the codec, and values read in place.
 mod bulk;
 mod compare;
 mod counters;
 mod decode_error;
-pub mod delta;
-pub mod diff;
-mod envelope;
 mod erased;
 mod fingerprint;
-mod hash;
 mod id;
 mod limits;
-mod migrate;
 mod persist;
-mod save;
-mod schema;
-mod scope;
 mod shape_table;
-mod snapshot;
-mod store;
 mod tick;
 mod value;
+
+// Description: the schema as data.
+mod schema;
+
+// Bytes: a snapshot's layout, its writer and its validation.
+mod bound;
+mod envelope;
+mod snapshot;
+
+// Operations on bytes: they need no world.
+pub mod delta;
+pub mod diff;
+mod hash;
+mod migrate;
+mod save;
+mod scope;
+
+// Binding: what an adapter implements, and the schema bound to it.
+pub mod backend;
+
+// Live: capturing and restoring a world.
+mod arena;
+mod store;
 
 pub use arena::{Arena, Captured, OverflowPolicy, TickNotHeld};
 pub use backend::binding::{ComponentSet, Saved, Schema, SchemaBuilder, SchemaError};
