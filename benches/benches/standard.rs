@@ -1,9 +1,13 @@
-//! The standard world at every size.
+//! The live frame in each scene, and the standard world at every size.
 #![allow(missing_docs)]
 
 use std::time::Duration;
 
-use criterion::{BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
+use criterion::{
+    BenchmarkId, Criterion, SamplingMode, Throughput, criterion_group, criterion_main,
+};
+use tickback_benches::live::{MemcpyFrames, Scene};
+use tickback_benches::live_hecs::HecsGame;
 use tickback_benches::timing::{Memcpy, time};
 use tickback_benches::workloads::{Bench, Kind};
 
@@ -14,14 +18,13 @@ fn churn_restore<const PERCENT: usize>(bench: &mut Bench) -> Duration {
     bench.restore()
 }
 
-const OPERATIONS: [(&str, Operation); 8] = [
+const OPERATIONS: [(&str, Operation); 7] = [
     ("capture", Bench::capture),
     ("capture_and_hash", Bench::capture_and_hash),
     ("hash", |bench| time(|| bench.hash())),
     ("restore", Bench::restore),
     ("restore_churn_1", churn_restore::<1>),
     ("restore_churn_10", churn_restore::<10>),
-    ("rollback_frame", |bench| bench.rollback_frame(true)),
     // Last, since it leaves the arena's snapshots behind.
     ("step", |bench| time(|| bench.step())),
 ];
@@ -48,5 +51,37 @@ fn standard_world(criterion: &mut Criterion) {
     group.finish();
 }
 
-criterion_group!(benches, standard_world);
+/// The status world changes as it ages, so it starts anew after this many frames.
+const FRAMES: u64 = 300;
+
+fn live_frame(criterion: &mut Criterion) {
+    let mut group = criterion.benchmark_group("live_frame");
+    group.sample_size(10).sampling_mode(SamplingMode::Flat);
+    for (name, scene) in [
+        ("live", Scene::LIVE),
+        ("busy", Scene::BUSY),
+        ("small", Scene::SMALL),
+        ("status", Scene::STATUS),
+    ] {
+        let start = || HecsGame::frames(scene);
+        let (mut frames, mut played) = (start(), 0);
+        let mut memcpy = MemcpyFrames::new(frames.game.snapshot_bytes());
+        group.bench_function(BenchmarkId::new("memcpy", name), |bencher| {
+            bencher.iter_custom(|runs| (0..runs).map(|_| memcpy.frame()).sum());
+        });
+        let mut frame = || {
+            played += 1;
+            if played % FRAMES == 0 {
+                frames = start();
+            }
+            frames.frame()
+        };
+        group.bench_function(BenchmarkId::new("tickback", name), |bencher| {
+            bencher.iter_custom(|runs| (0..runs).map(|_| frame()).sum());
+        });
+    }
+    group.finish();
+}
+
+criterion_group!(benches, live_frame, standard_world);
 criterion_main!(benches);

@@ -29,16 +29,42 @@ pub fn ratio(
     let mut round = || (run(&mut subject), run(&mut baseline));
     round();
     let times: Vec<(f64, f64)> = (0..rounds).map(|_| round()).collect();
+    show(&times);
+    median(times.iter().map(|(subject, baseline)| subject / baseline).collect())
+}
+
+fn median(values: Vec<f64>) -> f64 {
+    percentile(values, 50)
+}
+
+pub fn percentile(mut values: Vec<f64>, percent: usize) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[values.len() * percent / 100]
+}
+
+/// For a subject that changes as it runs: the ratio of each of its `rounds * batch` runs to the
+/// median of the baseline's batch that follows it.
+pub fn ratios(
+    rounds: usize,
+    batch: usize,
+    mut subject: impl FnMut() -> Duration,
+    mut baseline: impl FnMut() -> Duration,
+) -> Vec<f64> {
+    let round = |_| {
+        let times: Vec<f64> = (0..batch).map(|_| subject().as_secs_f64()).collect();
+        let baseline = median((0..batch).map(|_| baseline().as_secs_f64()).collect());
+        times.into_iter().map(move |time| (time, baseline))
+    };
+    let times: Vec<(f64, f64)> = (0..rounds).flat_map(round).collect();
+    show(&times);
+    times.iter().map(|(subject, baseline)| subject / baseline).collect()
+}
+
+fn show(times: &[(f64, f64)]) {
     if std::env::var_os("TICKBACK_TIMES").is_some() {
         let (subject, baseline) = times.iter().copied().unzip();
         eprintln!("# {:.1} µs against {:.1} µs", median(subject) * 1e6, median(baseline) * 1e6);
     }
-    median(times.iter().map(|(subject, baseline)| subject / baseline).collect())
-}
-
-fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
 }
 
 /// Prints the `name value` lines whose names contain any of the program's arguments, or all of them.

@@ -1,13 +1,9 @@
 //! Cloning a hecs world through `ColumnBatch`. It loses handles and transients, so it does less
 //! than a restore must.
 
-use std::time::Duration;
-
 use hecs::{ColumnBatchType, World};
-use tickback_benches::timing::time;
-use tickback_benches::workloads::SLOTS;
 
-use crate::plain_world::{PlainWorld, for_each_component};
+use crate::plain_world::{SavedWorld, for_each_component};
 
 /// Clearing `target` keeps its storage, which is faster than making a new world.
 fn clone_into(source: &World, target: &mut World) {
@@ -37,14 +33,17 @@ fn clone_into(source: &World, target: &mut World) {
     }
 }
 
-pub fn frames() -> impl FnMut() -> Duration {
-    let (mut live, mut saved) = (PlainWorld::new(true), [(); SLOTS].map(|()| World::new()));
-    clone_into(&live.world, &mut saved[0]);
-    move || {
-        live.churn();
-        time(|| {
-            clone_into(&saved[0], &mut live.world);
-            saved.iter_mut().for_each(|slot| clone_into(&live.world, slot));
-        })
+#[derive(Default)]
+pub struct Cloned(World);
+
+impl SavedWorld for Cloned {
+    const KEEPS_HANDLES: bool = false;
+
+    fn save(&mut self, world: &World) {
+        clone_into(world, &mut self.0);
+    }
+
+    fn load(&self, world: &mut World) {
+        clone_into(&self.0, world);
     }
 }

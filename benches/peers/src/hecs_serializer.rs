@@ -1,16 +1,12 @@
 //! hecs's column serializer with bincode, fixed-width numbers and reused buffers.
 
-use std::time::Duration;
-
 use bincode::Options;
 use hecs::serialize::column::{self, DeserializeContext, SerializeContext};
 use hecs::{Archetype, ColumnBatchBuilder, ColumnBatchType, World};
 use serde::de::SeqAccess;
 use serde::ser::SerializeTuple;
-use tickback_benches::timing::time;
-use tickback_benches::workloads::SLOTS;
 
-use crate::plain_world::{PlainWorld, for_each_component};
+use crate::plain_world::{SavedWorld, for_each_component};
 
 #[derive(Default)]
 struct Context(Vec<u8>);
@@ -92,26 +88,20 @@ fn options() -> impl Options {
     bincode::options().with_fixint_encoding()
 }
 
-fn save(world: &World, bytes: &mut Vec<u8>) {
-    bytes.clear();
-    column::serialize(
-        world,
-        &mut Context::default(),
-        &mut bincode::Serializer::new(bytes, options()),
-    )
-    .expect("it serializes");
-}
+#[derive(Default)]
+pub struct Serialized(Vec<u8>);
 
-pub fn frames() -> impl FnMut() -> Duration {
-    let (mut live, mut saved) = (PlainWorld::new(false), [const { Vec::new() }; SLOTS]);
-    save(&live.world, &mut saved[0]);
-    move || {
-        live.churn();
-        time(|| {
-            let mut bytes = bincode::Deserializer::from_slice(&saved[0], options());
-            live.world =
-                column::deserialize(&mut Context::default(), &mut bytes).expect("it deserializes");
-            saved.iter_mut().for_each(|slot| save(&live.world, slot));
-        })
+impl SavedWorld for Serialized {
+    const KEEPS_HANDLES: bool = true;
+
+    fn save(&mut self, world: &World) {
+        self.0.clear();
+        let mut out = bincode::Serializer::new(&mut self.0, options());
+        column::serialize(world, &mut Context::default(), &mut out).expect("it serializes");
+    }
+
+    fn load(&self, world: &mut World) {
+        let mut bytes = bincode::Deserializer::from_slice(&self.0, options());
+        *world = column::deserialize(&mut Context::default(), &mut bytes).expect("it deserializes");
     }
 }

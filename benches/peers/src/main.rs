@@ -1,32 +1,53 @@
-//! Tickback against other libraries on the rollback frame, as `name value` lines.
-//!
-//! A frame is one restore at 1% churn and then eight saves, of the standard world. The churn itself
-//! is not timed.
+//! Tickback against other libraries on the live frame, as `name value` lines.
 
 mod bevy_adapter;
+mod brood_peer;
 mod ggrs_peer;
 mod hecs_clone;
 mod hecs_serializer;
 mod plain_world;
 
-use std::time::Duration;
-
+use tickback_benches::live::{Frames, Game, Scene};
+use tickback_benches::live_hecs::HecsGame;
 use tickback_benches::timing::{Lines, ratio};
-use tickback_benches::workloads::{Bench, ENTITIES, Kind};
 
-fn speedup(peer_frame: impl FnMut() -> Duration, hashes: bool) -> f64 {
-    let mut bench = Bench::new(Kind::Standard, ENTITIES);
-    ratio(9, 5, peer_frame, || bench.rollback_frame(hashes))
+use crate::bevy_adapter::BevyGame;
+use crate::brood_peer::BroodGame;
+use crate::ggrs_peer::GgrsGame;
+use crate::hecs_clone::Cloned;
+use crate::hecs_serializer::Serialized;
+use crate::plain_world::PlainGame;
+
+/// Both sides play the scene's first 300 frames.
+fn speedup(scene: Scene, peer: impl Game, ours: impl Game) -> f64 {
+    let (mut peer, mut ours) = (Frames::new(peer, scene), Frames::new(ours, scene));
+    ratio(29, 10, || peer.frame(), || ours.frame())
 }
 
 fn main() {
     let lines = Lines::from_arguments();
-    lines.print("frame_speedup_vs_bevy_ggrs", || speedup(ggrs_peer::frames(true), true));
-    lines.print("unhashed_frame_speedup_vs_bevy_ggrs", || speedup(ggrs_peer::frames(false), false));
-    lines.print("frame_speedup_vs_hecs_clone", || speedup(hecs_clone::frames(), false));
-    lines.print("frame_speedup_vs_hecs_serializer", || speedup(hecs_serializer::frames(), false));
-    lines.print("bevy_frame_speedup_vs_bevy_ggrs", || {
+    let unhashed = |scene| HecsGame::new(scene).without_hashes();
+    for (name, scene) in [("live", Scene::LIVE), ("busy", Scene::BUSY), ("small", Scene::SMALL)] {
+        lines.print(&format!("{name}_speedup_vs_bevy_ggrs"), || {
+            speedup(scene, GgrsGame::new(scene), HecsGame::new(scene))
+        });
+        lines.print(&format!("{name}_speedup_vs_brood"), || {
+            speedup(scene, BroodGame::default(), unhashed(scene))
+        });
+    }
+    let scene = Scene::STATUS;
+    lines.print("status_speedup_vs_bevy_ggrs", || {
+        speedup(scene, GgrsGame::new(scene), HecsGame::new(scene))
+    });
+    let scene = Scene::LIVE;
+    lines.print("live_speedup_vs_hecs_clone", || {
+        speedup(scene, PlainGame::<Cloned>::default(), unhashed(scene))
+    });
+    lines.print("live_speedup_vs_hecs_serializer", || {
+        speedup(scene, PlainGame::<Serialized>::default(), unhashed(scene))
+    });
+    lines.print("bevy_live_speedup_vs_bevy_ggrs", || {
         eprintln!("# bevy_ggrs 0.22 needs Bevy 0.19, so it runs on that and Tickback on 0.20");
-        ratio(9, 5, ggrs_peer::frames(true), bevy_adapter::frames())
+        speedup(scene, GgrsGame::new(scene), BevyGame::new())
     });
 }

@@ -1,8 +1,10 @@
-//! The standard world on hecs alone, for the peers that work on hecs.
+//! The live scenes on hecs alone, for the peers that work on hecs.
 
-use hecs::{Entity, EntityBuilder, World};
+use hecs::{EntityBuilder, World};
 use serde::{Deserialize, Serialize};
-use tickback_benches::workloads::{ENTITIES, Random};
+use tickback::Tick;
+use tickback_benches::live::{Game, WINDOW, slot};
+use tickback_benches::workloads::Random;
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Id(u64);
@@ -15,45 +17,56 @@ pub struct Rotation([f32; 4]);
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Health(u32);
 
-pub struct PlainWorld {
-    pub world: World,
-    random: Random,
-    spawned: u64,
-    /// The serializer saves handles, which then serve as ids, so it is spared an id column.
-    has_ids: bool,
+/// One saved state of a plain world.
+pub trait SavedWorld: Default {
+    /// One that saves handles, which then serve as ids, is spared an id column.
+    const KEEPS_HANDLES: bool;
+
+    fn save(&mut self, world: &World);
+    fn load(&self, world: &mut World);
 }
 
-impl PlainWorld {
-    pub fn new(has_ids: bool) -> Self {
-        let mut plain = Self { world: World::new(), random: Random(1), spawned: 0, has_ids };
-        (0..ENTITIES).for_each(|_| plain.spawn());
-        plain
-    }
+#[derive(Default)]
+pub struct PlainGame<S> {
+    world: World,
+    spawned: u64,
+    saved: [S; WINDOW],
+}
 
-    fn spawn(&mut self) {
+impl<S: SavedWorld> Game for PlainGame<S> {
+    fn spawn(&mut self, shape: usize, random: &mut Random) {
         self.spawned += 1;
         let mut builder = EntityBuilder::new();
-        builder.add(Position(self.random.floats())).add(Velocity(self.random.floats()));
-        if self.has_ids {
+        builder.add(Position(random.floats())).add(Velocity(random.floats()));
+        if !S::KEEPS_HANDLES {
             builder.add(Id(self.spawned));
         }
-        if self.spawned & 1 == 1 {
-            builder.add(Rotation(self.random.floats()));
+        if shape & 1 == 1 {
+            builder.add(Rotation(random.floats()));
         }
-        if self.spawned & 2 == 2 {
+        if shape & 2 == 2 {
             builder.add(Health(100));
         }
         self.world.spawn(builder.build());
     }
 
-    pub fn churn(&mut self) {
-        let mut entities: Vec<Entity> = self.world.iter().map(|entity| entity.entity()).collect();
-        assert_eq!(entities.len(), ENTITIES);
-        for _ in 0..ENTITIES / 100 {
-            let victim = entities.swap_remove(self.random.below(entities.len()));
-            self.world.despawn(victim).expect("it is alive");
+    fn despawn(&mut self, nth: usize) {
+        let victim = self.world.iter().nth(nth).expect("there are that many").entity();
+        self.world.despawn(victim).expect("it is alive");
+    }
+
+    fn move_all(&mut self) {
+        for (position, velocity) in self.world.query_mut::<(&mut Position, &Velocity)>() {
+            position.0 = [0, 1, 2].map(|axis| position.0[axis] + velocity.0[axis] / 60.0);
         }
-        (0..ENTITIES / 100).for_each(|_| self.spawn());
+    }
+
+    fn save(&mut self, tick: Tick) {
+        self.saved[slot(tick)].save(&self.world);
+    }
+
+    fn load(&mut self, tick: Tick) {
+        self.saved[slot(tick)].load(&mut self.world);
     }
 }
 

@@ -3,12 +3,15 @@
 use std::io::{self, Write};
 
 /// Each bar's line in the benchmark's output, and its label.
-const BARS: [(&str, &str); 5] = [
-    ("frame_speedup_vs_bevy_ggrs", "on hecs, against bevy_ggrs"),
-    ("bevy_frame_speedup_vs_bevy_ggrs", "on Bevy, against bevy_ggrs"),
-    ("unhashed_frame_speedup_vs_bevy_ggrs", "no hashes, against bevy_ggrs"),
-    ("frame_speedup_vs_hecs_serializer", "no hashes, against hecs's serializer"),
-    ("frame_speedup_vs_hecs_clone", "no hashes, against cloning a hecs world"),
+const BARS: [(&str, &str); 8] = [
+    ("live_speedup_vs_bevy_ggrs", "against bevy_ggrs"),
+    ("busy_speedup_vs_bevy_ggrs", "busy world, against bevy_ggrs"),
+    ("small_speedup_vs_bevy_ggrs", "200 entities, against bevy_ggrs"),
+    ("status_by_id_speedup_vs_bevy_ggrs", "statuses, by id, against bevy_ggrs"),
+    ("bevy_live_speedup_vs_bevy_ggrs", "on Bevy, against bevy_ggrs"),
+    ("live_speedup_vs_hecs_serializer", "no hashes, against hecs's serializer"),
+    ("live_speedup_vs_hecs_clone", "no hashes, against cloning a hecs world"),
+    ("live_speedup_vs_brood", "no hashes, against cloning a brood world"),
 ];
 const WIDTH: usize = 720;
 const LABELS_WIDTH: usize = 290;
@@ -35,7 +38,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         r##"<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {height}" width="{WIDTH}" font-family="sans-serif" font-size="14" fill="#1f2328">
 <rect width="{WIDTH}" height="{height}" rx="6" fill="#fff"/>
 <text x="16" y="26" font-weight="bold">How many times faster a rollback frame is with Tickback</text>
-<text x="16" y="46" font-size="12" fill="#59636e">10,000 entities: one restore at 1% churn, then eight captures with hashes</text>"##
+<text x="16" y="46" font-size="12" fill="#59636e">10,000 entities that move, spawn and despawn: go back eight ticks, then capture and hash nine</text>"##
     )?;
     for (row, ((_, label), value)) in BARS.iter().zip(values).enumerate() {
         let (top, length) = (TOP + row * ROW_HEIGHT, (value / largest * LONGEST_BAR) as usize);

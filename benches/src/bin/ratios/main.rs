@@ -4,6 +4,7 @@
 //! each ratio go to stderr.
 
 mod editing;
+mod live;
 mod replay;
 mod rollback;
 mod snapshots;
@@ -12,6 +13,7 @@ use tickback_benches::timing::Lines;
 
 fn main() {
     let lines = Lines::from_arguments();
+    live::print(&lines);
     snapshots::print(&lines);
     replay::print(&lines);
     rollback::print(&lines);
