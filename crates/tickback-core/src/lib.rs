@@ -22,6 +22,7 @@ mod id;
 mod limits;
 mod persist;
 mod shape_table;
+mod sorted_ids;
 mod tick;
 mod value;
 
@@ -92,4 +93,5 @@ pub mod __private {
         Codec, Coded, Label, Native, Persist, Plain, Reader, Writer, array, largest,
         no_such_variant,
     };
+    pub use crate::sorted_ids::SortedIds;
 }

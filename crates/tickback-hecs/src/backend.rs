@@ -15,13 +15,10 @@ use tickback_core::{IdSource, PersistentId};
 use crate::binding::{Binding, Stash};
 use crate::column::{self, Hints};
 use crate::plain_row::PlainRows;
+use crate::rows::{self, Aside, archetype_at};
 use crate::{Schema, hollow, rebuild, route, warm_up};
 
 const ALIVE: &str = "the store passes only live entities";
-
-/// Inserting it moves an entity to a twin archetype, and removing it makes the entity its own
-/// archetype's last row. The entity keeps its handle and all its components.
-pub(crate) struct Aside;
 
 /// The hecs backend.
 pub struct Hecs {
@@ -36,11 +33,6 @@ pub struct Hecs {
     plain_rows: PlainRows,
     stashes: Vec<Stash>,
     types: Vec<TypeIndex>,
-}
-
-#[inline]
-pub(crate) fn archetype_at(world: &World, index: usize) -> &hecs::Archetype {
-    world.archetypes().nth(index).expect("the store passes only archetypes that exist")
 }
 
 /// A panic in `fill` takes the builder with it, so the next entity inherits nothing.
@@ -91,7 +83,7 @@ impl Hecs {
         let (index, archetype) =
             archetypes.find(|(_, archetype)| !archetype.is_empty() && selected(archetype))?;
         *next = index;
-        Some(hollow::entity_at(world, index, archetype.len() as usize - 1))
+        Some(rows::entity_at(world, index, archetype.len() as usize - 1))
     }
 }
 
@@ -229,7 +221,7 @@ impl Backend for Hecs {
 
     #[inline]
     fn entity_at(&self, world: &World, archetype: usize, row: usize) -> Entity {
-        hollow::entity_at(world, archetype, row)
+        rows::entity_at(world, archetype, row)
     }
 
     #[inline]

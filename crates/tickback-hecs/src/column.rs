@@ -12,7 +12,7 @@ use hecs::{Archetype, Component, Fetch, Query, World};
 use tickback_core::PersistentId;
 use tickback_core::inspect::TypeIndex;
 
-use crate::backend::archetype_at;
+use crate::rows::archetype_at;
 
 type Read<T> = <&'static T as Query>::Fetch;
 

@@ -164,11 +164,3 @@ impl Drop for Hollow<'_> {
         self.keep(0);
     }
 }
-
-/// hecs exposes only the index of the entity in a row.
-#[inline]
-pub(crate) fn entity_at(world: &World, archetype: usize, row: usize) -> Entity {
-    let index = crate::backend::archetype_at(world, archetype).ids()[row];
-    // SAFETY: the index is that of an entity in this world's archetype, so it is alive.
-    unsafe { world.find_entity_from_id(index) }
-}

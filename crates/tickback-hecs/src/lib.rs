@@ -7,6 +7,7 @@ mod hollow;
 mod plain_row;
 mod rebuild;
 mod route;
+mod rows;
 mod warm_up;
 
 pub use backend::Hecs;

@@ -8,8 +8,8 @@ use tickback_core::backend::Reservation;
 use tickback_core::inspect::{Role, TypeIndex};
 
 use crate::Schema;
-use crate::backend::{Aside, archetype_at};
 use crate::hollow::Hollow;
+use crate::rows::{Aside, archetype_at};
 
 pub(crate) fn reserve(
     world: &mut World,

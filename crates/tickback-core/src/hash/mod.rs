@@ -10,6 +10,7 @@ mod partial;
 #[cfg(test)]
 mod tests;
 
+use std::convert::Infallible;
 use std::fmt;
 use std::ops::Range;
 
@@ -23,6 +24,8 @@ use kernel::{Kernel, MAX_WORDS, slot};
 
 /// Rows hashed together. Their running sums stay in the first-level cache.
 pub(crate) const CHUNK_ROWS: usize = 1024;
+/// A resource is hashed as a table of one row. No entity has this id.
+pub(crate) const RESOURCE_ROW: &[PersistentId] = &[PersistentId::from_bits(0)];
 
 /// A 64-bit digest of a world's logical state: ids, components, resources and id counters.
 ///
@@ -68,8 +71,6 @@ impl fmt::Debug for StateHash {
 pub(crate) struct Hasher {
     kernel: Kernel,
     total: u64,
-    /// The sum of the seeds of the chunk's types.
-    seeds: u64,
     sums: Sums,
 }
 
@@ -79,13 +80,42 @@ struct Sums([u64; CHUNK_ROWS]);
 
 impl Hasher {
     pub fn new() -> Self {
-        Self { kernel: Kernel::fastest(), total: 0, seeds: 0, sums: Sums([0; CHUNK_ROWS]) }
+        Self { kernel: Kernel::fastest(), total: 0, sums: Sums([0; CHUNK_ROWS]) }
     }
 
-    /// Says that every row of the chunk has a `ty`.
+    /// Adds the entities `ids`, which have the types in `columns`. For each chunk of rows,
+    /// `add_rows` is to add each column's values, from the chunk's first row on.
     #[inline]
-    pub fn add_presence(&mut self, ty: &SavedType) {
-        self.seeds = self.seeds.wrapping_add(ty.keys.as_ref().map_or(0, |keys| keys.seed));
+    pub fn add_table<'t, C, E>(
+        &mut self,
+        ids: &[PersistentId],
+        columns: impl Iterator<Item = (&'t SavedType, C)> + Clone,
+        mut add_rows: impl FnMut(&mut Self, &'t SavedType, C, Range<usize>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let mut start = 0;
+        for ids in ids.chunks(CHUNK_ROWS) {
+            let mut seeds = 0u64;
+            for (ty, column) in columns.clone() {
+                seeds = seeds.wrapping_add(ty.keys.as_ref().map_or(0, |keys| keys.seed));
+                add_rows(self, ty, column, start..start + ids.len())?;
+            }
+            let terms = self.kernel.finish_rows(&mut self.sums.0, ids, seeds);
+            self.total = self.total.wrapping_add(terms);
+            start += ids.len();
+        }
+        Ok(())
+    }
+
+    fn add_saved_table<'a>(
+        &mut self,
+        ids: &[PersistentId],
+        columns: impl Iterator<Item = Column<'a>> + Clone,
+    ) {
+        let columns = columns.map(|Column { ty, bytes }| (ty, bytes));
+        let Ok(()) = self.add_table(ids, columns, |hasher, ty, bytes, rows| {
+            hasher.add_values(ty, bytes, rows, 0);
+            Ok::<_, Infallible>(())
+        });
     }
 
     /// Adds the `rows` of `column` to the chunk's rows from `first` on.
@@ -144,24 +174,10 @@ impl Hasher {
         rows
     }
 
-    #[inline]
-    pub fn finish_chunk(&mut self, ids: &[PersistentId]) {
-        let seeds = std::mem::take(&mut self.seeds);
-        let terms = self.kernel.finish_rows(&mut self.sums.0, ids, seeds);
-        self.total = self.total.wrapping_add(terms);
-    }
-
-    /// Ends a chunk of one row that holds a resource. No entity has this id.
-    pub fn finish_resource(&mut self) {
-        self.finish_chunk(&[PersistentId::from_bits(0)]);
-    }
-
     /// Adds the rest of a snapshot whose tables have been added.
     pub fn finish_after_tables(&mut self, snapshot: &Snapshot) -> StateHash {
-        for Column { ty, bytes } in snapshot.resources().filter(|column| column.ty.is_hashed()) {
-            self.add_presence(ty);
-            self.add_values(ty, bytes, 0..1, 0);
-            self.finish_resource();
+        for column in snapshot.resources().filter(|column| column.ty.is_hashed()) {
+            self.add_saved_table(RESOURCE_ROW, std::iter::once(column));
         }
         self.finish(snapshot.counters())
     }
@@ -174,24 +190,11 @@ impl Hasher {
     }
 }
 
-/// Splits `0..rows` into chunks.
-pub(crate) fn chunks(rows: usize) -> impl Iterator<Item = Range<usize>> {
-    (0..rows).step_by(CHUNK_ROWS).map(move |start| start..rows.min(start + CHUNK_ROWS))
-}
-
 impl Snapshot {
     /// The state hash, equal to that of the world when it was captured. It does not allocate.
     pub fn state_hash(&self) -> StateHash {
         let mut hasher = Hasher::new();
-        for table in self.tables() {
-            for rows in chunks(table.len()) {
-                for Column { ty, bytes } in table.columns() {
-                    hasher.add_presence(ty);
-                    hasher.add_values(ty, bytes, rows.clone(), 0);
-                }
-                hasher.finish_chunk(&table.ids()[rows]);
-            }
-        }
+        self.tables().for_each(|table| hasher.add_saved_table(table.ids(), table.columns()));
         hasher.finish_after_tables(self)
     }
 }

@@ -118,16 +118,15 @@ pub(crate) struct TableSink<'a> {
     pub(super) archive: &'a mut [u8],
 }
 
-impl TableSink<'_> {
+impl<'a> TableSink<'a> {
     #[inline]
-    pub fn column_count(&self) -> usize {
-        self.columns.len()
+    pub fn columns(&self) -> &'a [OutlinedColumn] {
+        self.columns
     }
 
-    /// The padding at the end of the bytes must stay zero.
+    /// The bytes of one of its columns. The padding at their end must stay zero.
     #[inline]
-    pub fn column(&mut self, index: usize) -> (OutlinedColumn, &mut [u8]) {
-        let column = self.columns[index];
-        (column, &mut self.archive[column.bytes()])
+    pub fn data(&mut self, column: OutlinedColumn) -> &mut [u8] {
+        &mut self.archive[column.bytes()]
     }
 }

@@ -17,6 +17,8 @@ use crate::{Issuer, Snapshot, SnapshotBuffer};
 pub(super) struct Scratch {
     pub directory: Directory,
     pub outline: Outline,
+    /// The revision of the mirror that the outline is of.
+    outlined_revision: u64,
     /// For each of the tables' columns with tails, in the order of writing.
     pub tails_lens: Vec<usize>,
     /// For each resource that is present.
@@ -29,8 +31,8 @@ pub(super) struct Scratch {
 impl<B: Backend> Tracker<B> {
     /// An empty archetype is saved for its place in the order, which only a pure one is sure of.
     pub(super) fn saved_archetypes(&self) -> impl Iterator<Item = (usize, &Archetype)> {
-        self.archetypes().filter(|(index, archetype)| {
-            (B::CAN_REORDER_ARCHETYPES && archetype.is_pure()) || !self.mirror[*index].is_empty()
+        self.archetypes().iter().filter(|(index, archetype)| {
+            (B::CAN_REORDER_ARCHETYPES && archetype.is_pure()) || !self.mirror()[*index].is_empty()
         })
     }
 }
@@ -74,7 +76,7 @@ impl<B: Backend> Store<B> {
         self.check_whole()?;
         let tracker = unlocked(&mut self.tracker);
         tracker.sync_through(access);
-        if let Some(id) = tracker.duplicate {
+        if let Some(id) = tracker.duplicate() {
             return Err(CaptureError::DuplicateId(id));
         }
         if let Some(id) = tracker.find_unissued() {
@@ -110,8 +112,9 @@ impl<B: Backend> Store<B> {
     /// Keeps the last outline unless an id, or the length of a column's tails, has changed.
     fn outline_tables(&mut self, access: &mut Access<'_, B::World>) -> Result<(), CaptureError> {
         let tracker = unlocked(&mut self.tracker);
-        let Scratch { outline, tails_lens, counters, .. } = &mut self.capturing;
-        if std::mem::take(&mut tracker.has_changed) {
+        let Scratch { outline, outlined_revision, tails_lens, counters, .. } = &mut self.capturing;
+        let revision = tracker.mirror().revision();
+        if std::mem::replace(outlined_revision, revision) != revision {
             outline.invalidate();
         }
         if self.schema.types().iter().any(|ty| ty.has_tail) {
@@ -119,7 +122,7 @@ impl<B: Backend> Store<B> {
             for (index, archetype) in tracker.saved_archetypes() {
                 let types = archetype.types.iter().map(|ty| self.schema.get(*ty));
                 for ty in types.filter(|ty| ty.has_tail) {
-                    let rows = 0..tracker.mirror[index].len();
+                    let rows = 0..tracker.mirror()[index].len();
                     let tails_len = measure_tails(ty, |visit| {
                         access.read(&tracker.backend, index, ty.index(), rows, visit)
                     })?;
@@ -142,7 +145,7 @@ impl<B: Backend> Store<B> {
         for (index, archetype) in tracker.saved_archetypes() {
             let types = archetype.types.iter().map(|ty| self.schema.get(*ty));
             let columns = types.map(|ty| (ty, tails_len(ty)));
-            outline.add_table(tracker.mirror[index].len(), !archetype.is_pure(), columns);
+            outline.add_table(tracker.mirror()[index].len(), !archetype.is_pure(), columns);
         }
         outline.finish();
         Ok(())
@@ -162,7 +165,7 @@ impl<B: Backend> Store<B> {
 
         let mut writer = ArchiveWriter::new(buffer.storage(), directory);
         writer.counters(counters.iter().copied())?;
-        let tables = tracker.saved_archetypes().map(|(index, _)| (index, &*tracker.mirror[index]));
+        let tables = tracker.saved_archetypes().map(|(index, _)| (index, &tracker.mirror()[index]));
         writer.outlined_tables(outline, copier, tables, |index, ids, table| {
             let read = |ty, rows, visit: &mut dyn FnMut(Values<'_>)| {
                 access.read(&tracker.backend, index, ty, rows, visit)

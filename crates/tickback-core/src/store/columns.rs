@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::CaptureError;
 use crate::backend::Values;
 use crate::bulk::Copier;
-use crate::hash::{Hasher, chunks};
+use crate::hash::Hasher;
 use crate::inspect::{SavedType, TypeIndex};
 use crate::snapshot::{ArchiveWriter, ColumnBytes, ColumnSink, TableSink};
 use crate::{PersistentId, SchemaInfo};
@@ -91,9 +91,8 @@ pub(super) fn fill_table(
     copier: Copier,
     mut read: impl TableRuns,
 ) -> Result<(), CaptureError> {
-    for index in 0..table.column_count() {
-        let (column, data) = table.column(index);
-        let ty = schema.get(column.ty);
+    for &column in table.columns() {
+        let (ty, data) = (schema.get(column.ty), table.data(column));
         let runs = |visit: &mut dyn FnMut(Values<'_>)| read(column.ty, 0..rows, visit);
         if ty.plain.is_some() {
             copy_plain(ty, &mut data[..rows * ty.size], runs, |from, to| copier.copy(from, to));
@@ -112,27 +111,22 @@ pub(super) fn fill_and_hash_table(
     hasher: &mut Hasher,
     mut read: impl TableRuns,
 ) -> Result<(), CaptureError> {
-    for rows in chunks(ids.len()) {
-        for index in 0..table.column_count() {
-            let (column, data) = table.column(index);
-            let ty = schema.get(column.ty);
-            hasher.add_presence(ty);
-            if ty.plain.is_some() {
-                let (target, mut first) = (&mut data[rows.start * ty.size..rows.end * ty.size], 0);
-                let runs = |visit: &mut dyn FnMut(Values<'_>)| read(column.ty, rows.clone(), visit);
-                copy_plain(ty, target, runs, |from, to| {
-                    first += hasher.add_and_copy(ty, from, first, to);
-                });
-                continue;
-            }
-            if rows.start == 0 {
-                let sink = ColumnSink::new(data, ty, ids.len(), column.tails_len());
-                encode(sink, ty, ids.len(), |visit| read(column.ty, 0..ids.len(), visit))?;
-            }
-            let written = ColumnBytes::new(data, ty, ids.len(), column.tails_len());
-            hasher.add_values(ty, written, rows.clone(), 0);
+    let columns = table.columns().iter().map(|column| (schema.get(column.ty), *column));
+    hasher.add_table(ids, columns, |hasher, ty, column, rows| {
+        let data = table.data(column);
+        if ty.plain.is_some() {
+            let (target, mut first) = (&mut data[rows.start * ty.size..rows.end * ty.size], 0);
+            let runs = |visit: &mut dyn FnMut(Values<'_>)| read(column.ty, rows, visit);
+            copy_plain(ty, target, runs, |from, to| {
+                first += hasher.add_and_copy(ty, from, first, to);
+            });
+            return Ok(());
         }
-        hasher.finish_chunk(&ids[rows]);
-    }
-    Ok(())
+        if rows.start == 0 {
+            let sink = ColumnSink::new(data, ty, ids.len(), column.tails_len());
+            encode(sink, ty, ids.len(), |visit| read(column.ty, 0..ids.len(), visit))?;
+        }
+        hasher.add_values(ty, ColumnBytes::new(data, ty, ids.len(), column.tails_len()), rows, 0);
+        Ok(())
+    })
 }

@@ -3,7 +3,6 @@
 //! A pass plans all its moves up front, and a hook can upset that plan. But whatever a hook did is
 //! then simply part of the world, so the next pass finds the few rows that are still wrong.
 
-use super::tracker::Tracker;
 use super::{RestoreMode, Store, unlocked};
 use crate::Snapshot;
 use crate::backend::Backend;
@@ -55,8 +54,9 @@ impl<B: Backend> Store<B> {
         }
         self.plan.build(tracker, world, &self.homes, snapshot);
         let is_ordered = self.reconcile(world, snapshot);
-        let Tracker { backend, persistent, .. } = unlocked(&mut self.tracker);
-        let present: usize = persistent.iter().map(|index| backend.len(world, *index)).sum();
+        let tracker = unlocked(&mut self.tracker);
+        let archetypes = tracker.archetypes().positions().iter();
+        let present: usize = archetypes.map(|index| tracker.backend.len(world, *index)).sum();
         is_ordered && present == snapshot.tables().map(|table| table.len()).sum()
     }
 }

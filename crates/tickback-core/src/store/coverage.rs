@@ -42,8 +42,8 @@ impl<B: Backend> Store<B> {
         tracker.sync(world);
         let mut found: Vec<(UnsavedKey, UnsavedComponent)> = Vec::new();
         // Even a pure archetype may have some: those that the ECS adds along with a saved one.
-        for (index, _) in tracker.archetypes() {
-            let ids = &tracker.mirror[index];
+        for (index, _) in tracker.archetypes().iter() {
+            let ids = &tracker.mirror()[index];
             let Some(&holder) = ids.first() else { continue };
             for (key, name) in tracker.backend.unsaved_types(world, index) {
                 match found.iter_mut().find(|(other, _)| *other == key) {

@@ -93,6 +93,6 @@ impl<B: Backend> Store<B> {
     ///
     /// An entity spawned otherwise is still saved, and look-ups find it from the next capture on.
     pub fn set_spawns_tracked(&mut self, are_tracked: bool) -> bool {
-        std::mem::replace(&mut unlocked(&mut self.tracker).spawns_are_tracked, are_tracked)
+        unlocked(&mut self.tracker).set_spawns_tracked(are_tracked)
     }
 }

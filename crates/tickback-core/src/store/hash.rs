@@ -2,12 +2,12 @@
 
 use super::columns::{Runs, is_present};
 use super::{CaptureError, Store, unlocked};
+use crate::StateHash;
 use crate::backend::{Backend, ResourceHost, Values};
-use crate::hash::{CHUNK_ROWS, Hasher, chunks};
+use crate::hash::{CHUNK_ROWS, Hasher, RESOURCE_ROW};
 use crate::inspect::SavedType;
 use crate::persist::Coded;
 use crate::snapshot::{ColumnBytes, ColumnSink};
-use crate::{PersistentId, StateHash};
 
 /// Values that are not plain are encoded this many bytes at a time, tails aside.
 pub(super) const ENCODED_BYTES: usize = 16 << 10;
@@ -22,32 +22,29 @@ impl<B: Backend> Store<B> {
         let tracker = unlocked(&mut self.tracker);
         tracker.survey(world);
         let mut hasher = Hasher::new();
-        for (index, archetype) in tracker.archetypes() {
-            let (mut result, mut first_row) = (Ok(()), 0);
-            let mut add_chunk = |ids: &[PersistentId]| {
-                let rows = first_row..first_row + ids.len();
-                first_row = rows.end;
-                for ty in archetype.types.iter().map(|ty| self.schema.get(*ty)) {
-                    add_column(&mut hasher, ty, &mut self.hashing, |visit| {
-                        tracker.backend.read(world, index, ty.index(), rows.clone(), visit);
-                    })?;
-                }
-                hasher.finish_chunk(ids);
-                Ok::<_, CaptureError>(())
-            };
+        for (index, archetype) in tracker.archetypes().iter() {
+            let columns = archetype.types.iter().map(|ty| (self.schema.get(*ty), ()));
+            let (mut result, mut first) = (Ok(()), 0);
             tracker.backend.read_ids(world, index, |ids| {
                 if result.is_ok() {
-                    result = chunks(ids.len()).try_for_each(|rows| add_chunk(&ids[rows]));
+                    result = hasher.add_table(ids, columns.clone(), |hasher, ty, (), rows| {
+                        let rows = first + rows.start..first + rows.end;
+                        add_column(hasher, ty, &mut self.hashing, |visit| {
+                            tracker.backend.read(world, index, ty.index(), rows, visit);
+                        })
+                    });
                 }
+                first += ids.len();
             });
             result?;
         }
         for ty in self.schema.resources().filter(|ty| ty.is_hashed()) {
-            if is_present(|visit| self.resources.read(world, ty.index(), visit)) {
-                add_column(&mut hasher, ty, &mut self.hashing, |visit| {
-                    self.resources.read(world, ty.index(), visit)
+            let runs =
+                |visit: &mut dyn FnMut(Values<'_>)| self.resources.read(world, ty.index(), visit);
+            if is_present(runs) {
+                hasher.add_table(RESOURCE_ROW, [(ty, ())].into_iter(), |hasher, ty, (), _| {
+                    add_column(hasher, ty, &mut self.hashing, runs)
                 })?;
-                hasher.finish_resource();
             }
         }
         Ok(hasher.finish(self.ids.lock().used()))
@@ -61,7 +58,6 @@ fn add_column(
     scratch: &mut Vec<u8>,
     runs: impl Runs,
 ) -> Result<(), CaptureError> {
-    hasher.add_presence(ty);
     let is_empty = ty.row_bytes() == 0 && !ty.shapes.facts(ty.shape).holds_unhashed;
     if is_empty || !ty.is_hashed() {
         return Ok(());

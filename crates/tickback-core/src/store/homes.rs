@@ -30,8 +30,8 @@ impl Homes {
     pub fn assign<B: Backend>(&mut self, tracker: &Tracker<B>, snapshot: &Snapshot) {
         self.archetype_of.clear();
         self.table_of.clear();
-        self.table_of.resize(tracker.mirror.len(), None);
-        let mut in_order = tracker.archetypes().filter(|(_, archetype)| archetype.is_pure());
+        self.table_of.resize(tracker.mirror().columns().len(), None);
+        let mut in_order = tracker.archetypes().iter().filter(|(_, archetype)| archetype.is_pure());
         for (table_index, table) in snapshot.tables().enumerate() {
             let home = if table.holds_unsaved() {
                 self.guess_unsaved_home(tracker, table)
@@ -40,7 +40,7 @@ impl Homes {
                     in_order.next().filter(|(_, archetype)| table.has_types(&archetype.types));
                 expected
                     .map(|(index, _)| index)
-                    .or_else(|| tracker.pure.get(self.types_of(table)).copied())
+                    .or_else(|| tracker.archetypes().find_pure(self.types_of(table)))
             };
             let home = home.filter(|home| self.table_of[*home].is_none());
             if let Some(home) = home {
@@ -57,16 +57,18 @@ impl Homes {
         table: Table<'_>,
     ) -> Option<usize> {
         let fits = |index: &usize| {
-            let archetype = tracker.archetype(*index);
+            let archetype = tracker.archetypes().get(*index);
             self.table_of[*index].is_none()
                 && !archetype.is_pure()
                 && table.has_types(&archetype.types)
         };
-        let places = table.ids().iter().take(SAMPLED_ROWS).filter_map(|id| tracker.map.get(id));
+        let places = table.ids().iter().take(SAMPLED_ROWS).filter_map(|id| tracker.place_of(*id));
         let mut archetypes = places
-            .map(|entry| entry.place.archetype as usize)
+            .map(|place| place.archetype as usize)
             .filter(|index| *index < self.table_of.len());
-        archetypes.find(fits).or_else(|| tracker.persistent.iter().copied().find(fits))
+        archetypes
+            .find(fits)
+            .or_else(|| tracker.archetypes().positions().iter().copied().find(fits))
     }
 
     pub fn types_of(&mut self, table: Table<'_>) -> &[TypeIndex] {
@@ -96,10 +98,10 @@ impl Homes {
             .all(|(table, home)| home.is_some() || table.is_empty());
         let has_its_len =
             |&index: &usize| tracker.backend.len(world, index) == ids_for(index).len();
-        if !tables_have_homes || !tracker.persistent.iter().all(has_its_len) {
+        if !tables_have_homes || !tracker.archetypes().positions().iter().all(has_its_len) {
             return false;
         }
-        tracker.persistent.iter().all(|&archetype| {
+        tracker.archetypes().positions().iter().all(|&archetype| {
             let (mut expected, mut are_same) = (ids_for(archetype), true);
             tracker.backend.read_ids_exclusive(world, archetype, |ids| {
                 are_same = are_same

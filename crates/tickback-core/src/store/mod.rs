@@ -1,6 +1,8 @@
 //! The link between one world and its snapshots.
 
 mod access;
+mod archetype_index;
+mod archetype_order;
 mod capture;
 mod columns;
 mod converge;
@@ -9,8 +11,12 @@ mod entities;
 mod errors;
 mod hash;
 mod homes;
+mod id_map;
 mod id_order;
+mod mirror;
+mod options;
 mod parking;
+mod parking_lot;
 mod plan;
 mod reconcile;
 mod report;
@@ -18,6 +24,7 @@ mod resources;
 mod restore;
 mod scoped;
 mod tracker;
+mod values;
 mod warm_up;
 mod watch;
 
@@ -28,8 +35,8 @@ pub(crate) use access::Access;
 pub use coverage::UnsavedComponent;
 pub use errors::{CaptureError, ResourceError, RestoreError, SpawnError};
 pub use id_order::IdOrder;
+pub use options::{RestoreMode, RestoreOptions, TransientPolicy};
 pub use report::RestoreReport;
-pub use restore::{RestoreMode, RestoreOptions, TransientPolicy};
 pub use watch::{EntityChange, EntityWatch};
 
 use crate::backend::{Backend, ResourceHost};

@@ -119,8 +119,8 @@ impl<E: Copy> Plan<E> {
     ) {
         let Self { misfits, occupants, .. } = self;
         misfits.clear();
-        occupants.resize_with(tracker.mirror.len(), Vec::new);
-        for &archetype in &tracker.persistent {
+        occupants.resize_with(tracker.mirror().columns().len(), Vec::new);
+        for &archetype in tracker.archetypes().positions() {
             let (wanted, occupants, mut first) =
                 (homes.ids_for(archetype, snapshot), &mut occupants[archetype], 0);
             occupants.resize(tracker.backend.len(world, archetype).max(occupants.len()), 0);
@@ -191,7 +191,7 @@ impl<E: Copy> Plan<E> {
             let mut want = |plan: &mut Self, row: usize| {
                 let unsaved = plan.set_goal(tracker, ids[row], Goal { table, row: row as u32 });
                 lands_at_home &=
-                    home.is_some_and(|home| tracker.archetype(home).unsaved == unsaved);
+                    home.is_some_and(|home| tracker.archetypes().get(home).unsaved == unsaved);
             };
             occupants.for_each(|occupant| want(self, self.misfits[occupant].found_at().1));
             (len..ids.len()).for_each(|row| want(self, row));
@@ -216,7 +216,7 @@ impl<E: Copy> Plan<E> {
         let misfit = &mut self.misfits[index as usize];
         misfit.goal = Some(goal);
         match misfit.origin {
-            Some(archetype) => tracker.archetype(archetype as usize).unsaved,
+            Some(archetype) => tracker.archetypes().get(archetype as usize).unsaved,
             None => tracker.parking.unsaved_of(id).unwrap_or(UnsavedKey::NONE),
         }
     }

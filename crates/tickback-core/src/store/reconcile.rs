@@ -184,7 +184,7 @@ impl<B: Backend> Reconciler<'_, B> {
             || self
                 .snapshot
                 .table(table as usize)
-                .has_types(&self.tracker.archetype(origin as usize).types)
+                .has_types(&self.tracker.archetypes().get(origin as usize).types)
     }
 
     /// Makes a misfit that is set aside or absent the last row of its archetype.

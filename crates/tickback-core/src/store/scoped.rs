@@ -125,9 +125,7 @@ impl<B: Backend> Store<B> {
         for &issuer in scope.counters() {
             let saved = snapshot.counters().find(|(other, _)| *other == issuer);
             self.ids.lock().set(issuer, saved.map_or(FIRST_SERIAL, |(_, next)| next));
-            let tracker = unlocked(&mut self.tracker);
-            tracker.may_hold_unissued = true;
-            tracker.expect_unseen();
+            unlocked(&mut self.tracker).expect_unissued();
         }
         let selection = std::mem::take(&mut self.scoping.selection);
         self.scoping.ids.clear();
@@ -163,10 +161,13 @@ impl<B: Backend> Store<B> {
             tracker.sync(world);
             for (index, archetype) in tracker
                 .archetypes()
+                .iter()
                 .filter(|(_, archetype)| selection.covers_types(archetype.types.iter().copied()))
             {
-                for (row, id) in
-                    tracker.mirror[index].iter().enumerate().filter(|(_, id)| scope.covers_id(**id))
+                for (row, id) in tracker.mirror()[index]
+                    .iter()
+                    .enumerate()
+                    .filter(|(_, id)| scope.covers_id(**id))
                 {
                     members.push(
                         *id,
@@ -175,7 +176,7 @@ impl<B: Backend> Store<B> {
                     );
                 }
             }
-            return Ok(tracker.duplicate);
+            return Ok(tracker.duplicate());
         };
 
         let mut has_synced = false;
@@ -195,7 +196,7 @@ impl<B: Backend> Store<B> {
                 members.push(id, entity, present.iter().copied().filter(covered));
             }
         }
-        Ok(tracker.duplicate.filter(|_| has_synced))
+        Ok(tracker.duplicate().filter(|_| has_synced))
     }
 
     /// Takes the covered components from each member that is not among the snapshot's ids.

@@ -1,144 +1,131 @@
-//! The id map, and how it follows a world that the game edits directly.
-//!
-//! The tracker keeps a copy of every id column. Comparing it with the world costs one `memcmp` per
-//! archetype and shows exactly which rows have changed, so the map is updated only for those.
+//! Follows a world that the game edits directly, and keeps the store's views of it in step.
 
-use foldhash::HashMap;
+use std::sync::Arc;
 
-use super::id_order::OrderCache;
-use super::parking::Parking;
-use super::{Access, reserve_total};
-use crate::backend::{Archetype, Backend, Reservation, SPARE_ARCHETYPES};
-use crate::compare::for_each_differing_row;
-use crate::inspect::TypeIndex;
+use super::Access;
+use super::archetype_index::{ArchetypeIndex, Survey};
+use super::id_map::{Entry, IdMap};
+use super::mirror::{Mirror, Place, RowChanges};
+use super::parking_lot::ParkingLot;
+use super::reserve_total;
+use crate::backend::{Archetype, Backend, Reservation};
+use crate::sorted_ids::SortedIds;
 use crate::{IdSource, PersistentId, Schema, SchemaInfo};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) struct Place {
-    pub archetype: u32,
-    pub row: u32,
+/// How far the id map can be trusted to know which ids it lacks.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Freshness {
+    /// The counters say which ids it may have missed.
+    Current,
+    /// A restore has changed the counters or the world.
+    Behind,
+    /// A sync is under way, or a panic, such as hecs's at a borrowed column, left one half done.
+    Syncing,
+    /// Two entities have this id, and the map holds only one of them.
+    Duplicate(PersistentId),
 }
 
-impl Place {
-    /// Of an entity that the store has spawned since the last sync.
-    const UNKNOWN: Self = Self { archetype: u32::MAX, row: 0 };
-
-    pub fn new(archetype: usize, row: usize) -> Self {
-        Self { archetype: archetype as u32, row: row as u32 }
-    }
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Entry<E> {
-    pub entity: E,
-    /// As of the last sync.
-    pub place: Place,
-}
-
+/// The id map holds the mirror's ids, each with its row, and those that the store has spawned since.
 pub(super) struct Tracker<B: Backend> {
     pub backend: B,
+    pub parking: ParkingLot<B>,
     schema: SchemaInfo,
     ids: IdSource,
-    surveyed: Vec<Option<Archetype>>,
-    /// The positions of the archetypes of persistent entities, in query order.
-    pub persistent: Vec<usize>,
-    /// Those without unsaved components, by their types.
-    pub pure: HashMap<Box<[TypeIndex]>, usize>,
+    archetypes: ArchetypeIndex,
+    mirror: Mirror,
+    map: IdMap<B::Entity>,
+    order: SortedIds<B::Entity>,
+    entered: Vec<(PersistentId, Place)>,
+    freshness: Freshness,
     lacks_declared: bool,
-    /// Every archetype's ids as of the last sync.
-    pub mirror: Vec<Vec<PersistentId>>,
-    pub map: HashMap<PersistentId, Entry<B::Entity>>,
-    /// The ids whose entries have no place yet.
-    unplaced: Vec<PersistentId>,
-    changed_rows: Vec<Place>,
-    /// Set whenever the mirror or the archetypes change, for the capture to clear.
-    pub has_changed: bool,
-    /// Found by the last sync. The map then holds only one of the two entities.
-    pub duplicate: Option<PersistentId>,
-    /// The counters no longer say which ids the map may have missed.
-    is_behind: bool,
-    /// Still set after a panic, such as hecs's at a borrowed column, that left a sync half done.
-    is_syncing: bool,
-    pub may_hold_unissued: bool,
-    pub spawns_are_tracked: bool,
-    pub order: OrderCache<B::Entity>,
-    pub parking: Parking<B>,
+    may_hold_unissued: bool,
+    spawns_are_tracked: bool,
+}
+
+/// An id that has only moved leaves the map, and comes back with the others that entered.
+struct Leaving<'a, E> {
+    map: &'a mut IdMap<E>,
+    order: &'a mut SortedIds<E>,
+    entered: &'a mut Vec<(PersistentId, Place)>,
+}
+
+impl<E: Copy> RowChanges for Leaving<'_, E> {
+    fn left(&mut self, id: PersistentId) {
+        self.map.remove(id);
+        self.order.note_change(id);
+    }
+
+    fn entered(&mut self, id: PersistentId, place: Place) {
+        self.entered.push((id, place));
+    }
 }
 
 impl<B: Backend> Tracker<B> {
     pub fn new(schema: &Schema<B>, ids: IdSource) -> Self {
         Self {
             backend: B::new(schema, &ids),
+            parking: ParkingLot::default(),
             schema: SchemaInfo::clone(schema),
             ids,
-            surveyed: Vec::new(),
-            persistent: Vec::new(),
-            pure: HashMap::default(),
+            archetypes: ArchetypeIndex::default(),
+            mirror: Mirror::default(),
+            map: IdMap::default(),
+            order: SortedIds::default(),
+            entered: Vec::new(),
+            freshness: Freshness::Current,
             lacks_declared: B::CAN_REORDER_ARCHETYPES && !schema.declared_archetypes().is_empty(),
-            mirror: Vec::new(),
-            map: HashMap::default(),
-            unplaced: Vec::new(),
-            changed_rows: Vec::new(),
-            has_changed: true,
-            duplicate: None,
-            is_behind: false,
-            is_syncing: false,
             may_hold_unissued: false,
             spawns_are_tracked: false,
-            order: OrderCache::default(),
-            parking: Parking::default(),
         }
+    }
+
+    /// As of the last survey.
+    #[inline]
+    pub fn archetypes(&self) -> &ArchetypeIndex {
+        &self.archetypes
+    }
+
+    /// As of the last sync.
+    #[inline]
+    pub fn mirror(&self) -> &Mirror {
+        &self.mirror
+    }
+
+    /// As of the last sync.
+    #[inline]
+    pub fn place_of(&self, id: PersistentId) -> Option<Place> {
+        self.map.get(id)?.place()
+    }
+
+    /// An id that the last sync found twice.
+    #[inline]
+    pub fn duplicate(&self) -> Option<PersistentId> {
+        if let Freshness::Duplicate(id) = self.freshness { Some(id) } else { None }
     }
 
     #[inline]
-    pub fn archetype(&self, index: usize) -> &Archetype {
-        self.surveyed[index].as_ref().expect("the archetype holds persistent entities")
+    pub fn entity_at(&self, world: &B::World, place: Place) -> B::Entity {
+        self.backend.entity_at(world, place.archetype as usize, place.row as usize)
     }
 
-    pub fn archetypes(&self) -> impl Iterator<Item = (usize, &Archetype)> + Clone {
-        self.persistent.iter().map(|index| (*index, self.archetype(*index)))
+    pub fn set_spawns_tracked(&mut self, are_tracked: bool) -> bool {
+        std::mem::replace(&mut self.spawns_are_tracked, are_tracked)
     }
 
+    #[inline]
     pub fn survey(&mut self, world: &B::World) {
-        if self.is_syncing {
+        if self.freshness == Freshness::Syncing {
             self.forget_entities();
-            self.is_syncing = false;
         }
-        if !self.backend.survey(world, &mut self.surveyed) {
+        let survey = self.archetypes.survey(&mut self.backend, world);
+        if survey == Survey::Same {
             return;
         }
-        self.has_changed = true;
-        let current = self
-            .surveyed
-            .iter()
-            .enumerate()
-            .filter_map(|(index, entry)| Some((index, entry.as_ref()?)));
-        // Archetypes are only added, unless this is another world or a rebuilt one.
-        let are_kept = self
-            .persistent
-            .iter()
-            .copied()
-            .eq(current.clone().map(|(index, _)| index).take(self.persistent.len()))
-            && self.pure.iter().all(|(types, index)| {
-                self.archetype(*index).is_pure() && self.archetype(*index).types == *types
-            });
-        let known = if are_kept { self.persistent.len() } else { 0 };
-        if !are_kept {
-            self.persistent.clear();
-            self.pure.clear();
-        }
-        for (index, archetype) in current.skip(known) {
-            self.persistent.push(index);
-            if archetype.is_pure() {
-                self.pure.entry(archetype.types.clone()).or_insert(index);
-            }
-        }
-        if self.mirror.len() < self.surveyed.len() {
-            self.mirror.resize_with(self.surveyed.len(), Vec::new);
-        }
+        self.mirror.cover(self.archetypes.world_len());
+        let mut declared = self.schema.declared_archetypes().iter();
         self.lacks_declared = B::CAN_REORDER_ARCHETYPES
-            && self.schema.declared_archetypes().iter().any(|types| !self.pure.contains_key(types));
-        if !are_kept {
+            && declared.any(|types| self.archetypes.find_pure(types).is_none());
+        if survey == Survey::Replaced {
             self.forget_entities();
         }
     }
@@ -146,34 +133,39 @@ impl<B: Backend> Tracker<B> {
     pub fn create_declared(&mut self, world: &mut B::World) {
         if self.lacks_declared {
             self.survey(world);
-            for types in self
-                .schema
-                .declared_archetypes()
-                .iter()
-                .filter(|types| !self.pure.contains_key(*types))
-            {
-                self.backend.create_archetype(world, types);
+            for types in self.schema.declared_archetypes() {
+                if self.archetypes.find_pure(types).is_none() {
+                    self.backend.create_archetype(world, types);
+                }
             }
             self.survey(world);
         }
     }
 
     fn forget_entities(&mut self) {
-        self.has_changed = true;
-        self.mirror.iter_mut().for_each(Vec::clear);
-        self.map.retain(|_, entry| entry.place == Place::UNKNOWN);
+        self.mirror.clear();
+        self.map.remove_placed();
         self.order.invalidate();
-        self.expect_unseen();
+        self.freshness = Freshness::Behind;
     }
 
     /// Makes the next look-up that fails sync first.
     pub fn expect_unseen(&mut self) {
-        self.is_behind = true;
+        if self.freshness == Freshness::Current {
+            self.freshness = Freshness::Behind;
+        }
+    }
+
+    /// Call it when a counter may have gone back past an id in the world.
+    pub fn expect_unissued(&mut self) {
+        self.may_hold_unissued = true;
+        self.expect_unseen();
     }
 
     /// The first sync after a restore needs the counters to say which ids were handed out again.
     pub fn catch_up_before_counters_change(&mut self, world: &B::World) {
-        if self.is_behind && self.ids.lock().unseen().any(|id| self.map.contains_key(&id)) {
+        let is_reissued = |id| self.map.get(id).is_some();
+        if self.freshness != Freshness::Current && self.ids.lock().unseen().any(is_reissued) {
             self.sync(world);
         }
     }
@@ -185,62 +177,40 @@ impl<B: Backend> Tracker<B> {
 
     pub fn sync_through(&mut self, access: &mut Access<'_, B::World>) {
         self.survey(access.world());
-        if self.duplicate.take().is_some() {
+        if self.duplicate().is_some() {
             self.forget_entities();
         }
-        let was_behind = std::mem::take(&mut self.is_behind);
-        self.is_syncing = true;
-        // An id that has only moved leaves the map here, and comes back below.
-        let Self { backend, persistent, mirror, map, order, changed_rows, .. } = self;
-        let mut remove = |id| {
-            map.remove(&id);
-            order.note_change(id);
-        };
-        self.unplaced.drain(..).for_each(&mut remove);
-        changed_rows.clear();
-        for &archetype in &*persistent {
-            let (mirror, mut len) = (&mut mirror[archetype], 0);
+        let before = std::mem::replace(&mut self.freshness, Freshness::Syncing);
+        let Self { backend, archetypes, mirror, map, order, entered, .. } = self;
+        map.remove_unplaced(|id| order.note_change(id));
+        entered.clear();
+        let mut changes = Leaving { map, order, entered };
+        for &archetype in archetypes.positions() {
+            let mut len = 0;
             access.read_ids(backend, archetype, |ids| {
-                let first_change = changed_rows.len();
-                for_each_differing_row(&mirror[len..], ids, |row| {
-                    changed_rows.push(Place::new(archetype, len + row))
-                });
-                for place in &changed_rows[first_change..] {
-                    let row = place.row as usize;
-                    remove(std::mem::replace(&mut mirror[row], ids[row - len]));
-                }
-                let known = ids.len().min(mirror.len() - len);
-                changed_rows
-                    .extend((len + known..len + ids.len()).map(|row| Place::new(archetype, row)));
-                mirror.extend_from_slice(&ids[known..]);
+                mirror.update(archetype, len, ids, &mut changes);
                 len += ids.len();
             });
-            self.has_changed |= len < mirror.len();
-            mirror.drain(len..).for_each(&mut remove);
+            mirror.truncate(archetype, len, &mut changes);
         }
         let world = access.world();
-        if !self.changed_rows.is_empty() {
-            self.enter_changed_rows(world);
-        }
+        let duplicate = self.enter_changed_rows(world);
         let ids = self.ids.clone();
         let mut counters = ids.lock();
-        if was_behind {
+        if before == Freshness::Behind {
             // A resimulation hands out ids again, and may spawn them into their old rows.
             counters.unseen().for_each(|id| _ = self.find_synced(world, id));
         }
-        counters.skip_seen(|id| self.map.contains_key(&id));
-        self.is_syncing = false;
+        counters.skip_seen(|id| self.map.get(id).is_some());
+        self.freshness = duplicate.map_or(Freshness::Current, Freshness::Duplicate);
     }
 
-    fn enter_changed_rows(&mut self, world: &B::World) {
-        self.has_changed = true;
-        let counters = self.ids.lock();
-        for &place in &self.changed_rows {
-            let (archetype, row) = (place.archetype as usize, place.row as usize);
-            let (id, entity) =
-                (self.mirror[archetype][row], self.backend.entity_at(world, archetype, row));
-            if self.map.insert(id, Entry { entity, place }).is_some() {
-                self.duplicate = Some(id);
+    /// Returns an id that was there already.
+    fn enter_changed_rows(&mut self, world: &B::World) -> Option<PersistentId> {
+        let (counters, mut duplicate) = (self.ids.lock(), None);
+        for &(id, place) in &self.entered {
+            if self.map.insert(id, self.entity_at(world, place), place) {
+                duplicate = Some(id);
             }
             self.may_hold_unissued |= !counters.has_issued(id);
             self.order.note_change(id);
@@ -248,13 +218,9 @@ impl<B: Backend> Tracker<B> {
         drop(counters);
         // Outside the lock, since this runs the game's destructors.
         if !self.parking.is_empty() {
-            for place in &self.changed_rows {
-                self.parking.release(
-                    &mut self.backend,
-                    self.mirror[place.archetype as usize][place.row as usize],
-                );
-            }
+            self.entered.iter().for_each(|(id, _)| self.parking.release(&mut self.backend, *id));
         }
+        duplicate
     }
 
     /// Call it after a sync.
@@ -263,31 +229,26 @@ impl<B: Backend> Tracker<B> {
             return None;
         }
         let counters = self.ids.lock();
-        let found = self.mirror.iter().flatten().copied().find(|id| !counters.has_issued(*id));
+        let mut ids = self.mirror.columns().iter().flatten().copied();
+        let found = ids.find(|id| !counters.has_issued(*id));
         self.may_hold_unissued = found.is_some();
         found
     }
 
     /// Enters an entity that the store itself has spawned.
     pub fn track(&mut self, world: &B::World, id: PersistentId, entity: B::Entity) {
-        // A game that never captures must not pile up entries of entities long gone.
-        if self.unplaced.len()
-            >= max_unplaced(self.map.len() - self.unplaced.len().min(self.map.len()))
-        {
+        if self.map.has_many_unplaced() {
             self.sync(world);
         }
         self.order.note_change(id);
-        self.map.entry(id).and_modify(|entry| entry.entity = entity).or_insert_with(|| {
-            self.unplaced.push(id);
-            Entry { entity, place: Place::UNKNOWN }
-        });
+        self.map.insert_unplaced(id, entity);
         // The next sync would miss this if the entity stands in the row that the parked one left.
         self.parking.release(&mut self.backend, id);
     }
 
     /// An id that the map lacks is left to the next sync.
     pub fn note_new_handle(&mut self, id: PersistentId, entity: B::Entity) {
-        if let Some(entry) = self.map.get_mut(&id) {
+        if let Some(entry) = self.map.get_mut(id) {
             entry.entity = entity;
             self.order.note_change(id);
         }
@@ -296,7 +257,7 @@ impl<B: Backend> Tracker<B> {
     /// Looks only at what the map already holds.
     #[inline]
     pub fn find_known(&self, world: &B::World, id: PersistentId) -> Option<B::Entity> {
-        let entity = self.map.get(&id)?.entity;
+        let entity = self.map.get(id)?.entity;
         (self.backend.id_of(world, entity) == Some(id)).then_some(entity)
     }
 
@@ -314,33 +275,46 @@ impl<B: Backend> Tracker<B> {
     }
 
     fn find_replacement(&mut self, world: &B::World, id: PersistentId) -> Option<B::Entity> {
-        self.map.get(&id).filter(|entry| entry.place != Place::UNKNOWN)?;
+        self.place_of(id)?;
         // It empties the map if this is another world, which may lack the archetype.
         self.survey(world);
-        let entry = self.map.get_mut(&id)?;
-        let (archetype, row) = (entry.place.archetype as usize, entry.place.row as usize);
-        entry.entity = (row < self.backend.len(world, archetype))
-            .then(|| self.backend.entity_at(world, archetype, row))
+        let place = self.place_of(id)?;
+        let entity = ((place.row as usize) < self.backend.len(world, place.archetype as usize))
+            .then(|| self.entity_at(world, place))
             .filter(|entity| self.backend.id_of(world, *entity) == Some(id))?;
-        Some(entry.entity)
+        self.map.get_mut(id)?.entity = entity;
+        Some(entity)
     }
 
     /// Whether an id that the map cannot resolve is worth a sync.
     pub fn may_be_unseen(&self, id: PersistentId) -> bool {
-        let has_died = || id.issuer().is_some() && self.map.contains_key(&id);
-        self.is_behind
-            || self.is_syncing
-            || self.duplicate.is_some()
+        let has_died = || id.issuer().is_some() && self.map.get(id).is_some();
+        self.freshness != Freshness::Current
             || (!self.spawns_are_tracked && !has_died() && self.ids.lock().may_be_unseen(id))
     }
 
     /// A sync compares only ids, so it misses an entity that was replaced in its row by one with
     /// the same id. Right after one, the row gives the handle.
     pub fn find_synced(&mut self, world: &B::World, id: PersistentId) -> Option<B::Entity> {
-        let entry = self.map.get_mut(&id)?;
-        entry.entity =
-            self.backend.entity_at(world, entry.place.archetype as usize, entry.place.row as usize);
-        Some(entry.entity)
+        let entity = self.entity_at(world, self.place_of(id)?);
+        self.map.get_mut(id)?.entity = entity;
+        Some(entity)
+    }
+
+    /// Call it after a sync.
+    pub fn handles_by_id(&mut self, world: &B::World) -> Arc<Vec<(PersistentId, B::Entity)>> {
+        let Self { backend, map, order, .. } = self;
+        let all = || map.iter().map(|(id, entry)| (id, entry.entity));
+        let sorted = order.update(all, |id| Some(map.get(id)?.entity));
+        // See `find_synced`.
+        let is_stale = |(_, entity): &(_, B::Entity)| !backend.is_alive(world, *entity);
+        if let Some(first) = sorted.iter().position(is_stale) {
+            for pair in Arc::make_mut(sorted)[first..].iter_mut().filter(|pair| is_stale(pair)) {
+                let place = map.get(pair.0).and_then(Entry::place).expect("the map is in sync");
+                pair.1 = backend.entity_at(world, place.archetype as usize, place.row as usize);
+            }
+        }
+        sorted.clone()
     }
 
     /// Sizes everything for `rows` per archetype, and returns their total.
@@ -350,33 +324,23 @@ impl<B: Backend> Tracker<B> {
         rows: impl Fn(usize, &Archetype) -> usize,
         parked: usize,
     ) -> usize {
-        let reservations: Vec<_> = (self.surveyed.iter().enumerate())
-            .filter_map(|(index, archetype)| Some((index, archetype.as_ref()?)))
-            .map(|(index, archetype)| Reservation {
-                index,
-                archetype,
-                rows: rows(index, archetype),
-                parked,
-            })
-            .collect();
+        let room = |(index, archetype)| Reservation {
+            index,
+            archetype,
+            rows: rows(index, archetype),
+            parked,
+        };
+        let reservations: Vec<_> = self.archetypes.iter().map(room).collect();
         self.backend.reserve(world, &reservations);
-        reservations.iter().for_each(|room| reserve_total(&mut self.mirror[room.index], room.rows));
+        reservations.iter().for_each(|room| self.mirror.reserve_rows(room.index, room.rows));
         let total = reservations.iter().map(|room| room.rows).sum();
         self.survey(world);
 
-        self.surveyed.reserve(SPARE_ARCHETYPES);
-        self.mirror.reserve(SPARE_ARCHETYPES);
-        let unplaced = max_unplaced(total);
-        reserve_total(&mut self.unplaced, unplaced);
-        reserve_total(&mut self.changed_rows, total);
-        // The map clears its tombstones in place only while it is at most half full.
-        self.map.reserve((2 * (total + unplaced + 1)).saturating_sub(self.map.len()));
+        self.archetypes.reserve_spare();
+        self.mirror.reserve_spare();
+        reserve_total(&mut self.entered, total);
+        self.map.reserve(total);
         self.order.reserve(total);
         total
     }
-}
-
-/// Proportional to the world, so that the syncs it forces cost each spawn a constant.
-fn max_unplaced(placed: usize) -> usize {
-    (placed / 16).max(256)
 }

@@ -6,7 +6,7 @@ use super::columns::measure_tails;
 use super::hash::ENCODED_BYTES;
 use super::{Store, reserve_total, unlocked};
 use crate::SizeBound;
-use crate::backend::{Archetype, Backend, ResourceHost};
+use crate::backend::{Archetype, Backend, ResourceHost, SPARE_ARCHETYPES};
 use crate::bound::SPARE_ISSUERS;
 use crate::inspect::TypeIndex;
 
@@ -24,7 +24,7 @@ impl<B: Backend> Store<B> {
         let mut bound = SizeBound::empty(&self.schema, self.ids.lock().used().count());
         // A value that cannot be measured is reported by the capture.
         let mut heap_bytes = 0;
-        for (index, archetype) in tracker.archetypes() {
+        for (index, archetype) in tracker.archetypes().iter() {
             let rows = tracker.backend.len(world, index);
             bound.add_table(&self.schema, &archetype.types, rows);
             for &ty in &archetype.types {
@@ -51,7 +51,7 @@ impl<B: Backend> Store<B> {
         tracker.survey(world);
         tracker.create_declared(world);
         let mut rows = HashMap::default();
-        for (index, archetype) in tracker.archetypes() {
+        for (index, archetype) in tracker.archetypes().iter() {
             let most: &mut usize = rows.entry(archetype.types.clone()).or_default();
             *most = (*most).max(tracker.backend.len(world, index) + bound.spare_entities());
         }
@@ -63,7 +63,7 @@ impl<B: Backend> Store<B> {
         let Some(Capacity { bound, rows }) = &self.capacity else { return };
         let tracker = unlocked(&mut self.tracker);
         tracker.sync(world);
-        let lens: Vec<usize> = tracker.mirror.iter().map(Vec::len).collect();
+        let lens: Vec<usize> = tracker.mirror().columns().iter().map(Vec::len).collect();
         // A restore adds a row before it removes one.
         let rows = |index: usize, archetype: &Archetype| {
             1 + rows
@@ -72,7 +72,7 @@ impl<B: Backend> Store<B> {
         };
         let entities = tracker.reserve(world, rows, bound.parked_entities().unwrap_or(0));
 
-        let (types, tables) = (self.schema.types().len(), tracker.persistent.len());
+        let (types, tables) = (self.schema.types().len(), tracker.archetypes().positions().len());
         if let Some(parked) = bound.parked_entities() {
             tracker.parking.reserve(parked, types);
         }
@@ -82,7 +82,8 @@ impl<B: Backend> Store<B> {
             counters.used().count() + SPARE_ISSUERS
         };
         let columns =
-            tracker.archetypes().map(|(_, archetype)| archetype.types.len()).sum::<usize>() + types;
+            tracker.archetypes().iter().map(|(_, archetype)| archetype.types.len()).sum::<usize>()
+                + types;
         let widest = self.schema.types().iter().map(|ty| ty.row_bytes()).max().unwrap_or(0);
         self.capturing.directory.reserve(tables, types);
         self.capturing.outline.reserve(tables, columns);
@@ -90,8 +91,8 @@ impl<B: Backend> Store<B> {
         reserve_total(&mut self.capturing.counters, issuers);
         reserve_total(&mut self.capturing.resource_tails_lens, types);
         reserve_total(&mut self.hashing, ENCODED_BYTES.max(widest) + bound.heap_bytes());
-        self.homes.reserve(tables, tracker.mirror.capacity(), types);
-        self.plan.reserve(&tracker.mirror, entities);
+        self.homes.reserve(tables, tracker.archetypes().world_len() + SPARE_ARCHETYPES, types);
+        self.plan.reserve(tracker.mirror().columns(), entities);
         self.report.reserve(entities);
     }
 }

@@ -49,8 +49,13 @@ impl<H: Copy + Eq> EntityWatch<H> {
     ///
     /// Made after [`Store::warm_up`], it allocates nothing while the world keeps to the bound.
     pub fn new<B: Backend<Entity = H>>(store: &Store<B>) -> Self {
-        let rows: Vec<Vec<_>> =
-            store.lock().mirror.iter().map(|ids| Vec::with_capacity(ids.capacity())).collect();
+        let rows: Vec<Vec<_>> = store
+            .lock()
+            .mirror()
+            .columns()
+            .iter()
+            .map(|ids| Vec::with_capacity(ids.capacity()))
+            .collect();
         let total = rows.iter().map(Vec::capacity).sum();
         Self {
             rows,
@@ -71,9 +76,9 @@ impl<H: Copy + Eq> EntityWatch<H> {
         let Self { rows, before, after, .. } = self;
         before.clear();
         after.clear();
-        rows.resize_with(rows.len().max(tracker.mirror.len()), Vec::new);
+        rows.resize_with(rows.len().max(tracker.mirror().columns().len()), Vec::new);
         for (archetype, seen) in rows.iter_mut().enumerate() {
-            let ids = tracker.mirror.get(archetype).map_or(&[][..], Vec::as_slice);
+            let ids = tracker.mirror().columns().get(archetype).map_or(&[][..], Vec::as_slice);
             // Handles are compared too, since an entity may be replaced in its row under its own id.
             let current = |row| (ids[row], tracker.backend.entity_at(world, archetype, row));
             let kept = seen.len().min(ids.len());

@@ -1,0 +1,83 @@
+//! Giving a world the archetypes of a snapshot, in its order.
+
+use super::{Store, unlocked};
+use crate::Snapshot;
+use crate::backend::Backend;
+use crate::inspect::TypeIndex;
+
+impl<B: Backend> Store<B> {
+    /// Creates them in the snapshot's order, which in a fresh world is all that order takes.
+    /// Says whether there were any.
+    pub(super) fn create_missing_archetypes(
+        &mut self,
+        world: &mut B::World,
+        snapshot: &Snapshot,
+    ) -> bool {
+        let tracker = unlocked(&mut self.tracker);
+        let mut created = false;
+        for (index, table) in snapshot.tables().enumerate() {
+            if self.homes.archetype_of[index].is_none() && !table.holds_unsaved() {
+                tracker.backend.create_archetype(world, self.homes.types_of(table));
+                created = true;
+            }
+        }
+        if created {
+            tracker.survey(world);
+            self.homes.assign(tracker, snapshot);
+        }
+        created
+    }
+
+    /// Says whether the archetypes are now in the snapshot's order, with none that it lacks.
+    ///
+    /// Even an empty one from an undone branch matters: it would be visited before archetypes that
+    /// the resimulation creates first.
+    pub(super) fn order_archetypes(&mut self, world: &mut B::World, snapshot: &Snapshot) -> bool {
+        let is_warm = self.capacity.is_some();
+        let tracker = unlocked(&mut self.tracker);
+        if is_warm {
+            tracker.create_declared(world);
+        }
+        let holds_unsaved = snapshot.tables().any(|table| table.holds_unsaved())
+            || tracker.archetypes().iter().any(|(index, archetype)| {
+                !archetype.is_pure() && tracker.backend.len(world, index) > 0
+            });
+        if holds_unsaved || self.homes.archetype_of.contains(&None) {
+            return false;
+        }
+
+        // A warm world keeps the declared archetypes that the snapshot lacks, after all others.
+        let declared = if is_warm { self.schema.declared_archetypes() } else { &[] };
+        let is_extra = |index: &usize| self.homes.table_of.get(*index).is_none_or(Option::is_none);
+        let expected = (self.homes.archetype_of.iter().flatten().copied()).chain(
+            declared
+                .iter()
+                .filter_map(|types| tracker.archetypes().find_pure(types))
+                .filter(is_extra),
+        );
+        let actual = tracker
+            .archetypes()
+            .iter()
+            .filter(|(_, archetype)| archetype.is_pure())
+            .map(|(index, _)| index);
+        if expected.clone().eq(actual.clone()) {
+            return true;
+        }
+
+        let types = |index| tracker.archetypes().get(index).types.clone();
+        let order: Vec<_> = expected.map(types).collect();
+        let names = |types: Box<[TypeIndex]>| {
+            types.iter().map(|ty| self.schema.get(*ty).name().to_owned()).collect()
+        };
+        let undeclared =
+            actual.filter(is_extra).map(types).filter(|types| !declared.contains(types));
+        self.report.undeclared_archetypes.extend(undeclared.map(names));
+        self.report.ran_cold_path = true;
+        tracker
+            .backend
+            .reorder_archetypes(world, &order.iter().map(|types| &**types).collect::<Vec<_>>());
+        tracker.sync(world);
+        self.reserve_capacity(world);
+        true
+    }
+}

@@ -1,0 +1,56 @@
+//! The choices of one restore.
+
+/// What a restore does with entities that have no [`PersistentId`](crate::PersistentId).
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum TransientPolicy {
+    /// Leaves them alone.
+    #[default]
+    Keep,
+    /// Despawns them.
+    Despawn,
+}
+
+/// How a restore gets from the world to the snapshot.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum RestoreMode {
+    /// Changes only what differs. Survivors keep their handles and their local and unsaved components.
+    #[default]
+    Reconcile,
+    /// Despawns every persistent entity and spawns the snapshot's. It is slow and simple, and so a
+    /// check on `Reconcile`. The report lists every entity as removed and as revived.
+    Spawn,
+}
+
+/// The options of a restore. A [`TransientPolicy`] converts into it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[must_use]
+pub struct RestoreOptions {
+    pub(super) transients: TransientPolicy,
+    pub(super) mode: RestoreMode,
+}
+
+impl RestoreOptions {
+    /// Sets what happens to transients.
+    pub fn with_transients(self, transients: TransientPolicy) -> Self {
+        Self { transients, ..self }
+    }
+
+    /// Sets the mode.
+    pub fn with_mode(self, mode: RestoreMode) -> Self {
+        Self { mode, ..self }
+    }
+}
+
+impl From<TransientPolicy> for RestoreOptions {
+    fn from(transients: TransientPolicy) -> Self {
+        Self::default().with_transients(transients)
+    }
+}
+
+impl From<RestoreMode> for RestoreOptions {
+    fn from(mode: RestoreMode) -> Self {
+        Self::default().with_mode(mode)
+    }
+}

@@ -1,0 +1,102 @@
+//! The entities that are parked, and for how long.
+
+use foldhash::HashMap;
+
+use crate::backend::{Backend, UnsavedKey};
+use crate::inspect::TypeIndex;
+use crate::{PersistentId, Tick};
+
+const DEFAULT_LIMIT: usize = 4096;
+
+struct Parked<P> {
+    entity: P,
+    unsaved: UnsavedKey,
+    /// The newest tick whose snapshot can hold the entity; `None` if no arena has captured.
+    last_seen: Option<Tick>,
+}
+
+/// It never holds more than its limit, and gives each entity back or releases it once.
+pub(super) struct ParkingLot<B: Backend> {
+    parked: HashMap<PersistentId, Parked<B::Parked>>,
+    limit: usize,
+    newest_capture: Option<Tick>,
+    types: Vec<TypeIndex>,
+}
+
+impl<B: Backend> Default for ParkingLot<B> {
+    fn default() -> Self {
+        Self {
+            parked: HashMap::default(),
+            limit: DEFAULT_LIMIT,
+            newest_capture: None,
+            types: Vec::new(),
+        }
+    }
+}
+
+impl<B: Backend> ParkingLot<B> {
+    pub fn is_empty(&self) -> bool {
+        self.parked.is_empty()
+    }
+
+    pub fn len(&self) -> usize {
+        self.parked.len()
+    }
+
+    /// Despawns the entity if the lot is full.
+    pub fn park(
+        &mut self,
+        backend: &mut B,
+        world: &mut B::World,
+        id: PersistentId,
+        entity: B::Entity,
+    ) {
+        self.release(backend, id);
+        if self.len() >= self.limit {
+            return backend.despawn(world, entity);
+        }
+        self.types.clear();
+        let unsaved = backend.inspect(world, entity, &mut self.types);
+        let entity = backend.park(world, entity);
+        self.parked.insert(id, Parked { entity, unsaved, last_seen: self.newest_capture });
+    }
+
+    pub fn unsaved_of(&self, id: PersistentId) -> Option<UnsavedKey> {
+        if self.is_empty() { None } else { self.parked.get(&id).map(|parked| parked.unsaved) }
+    }
+
+    pub fn take(&mut self, id: PersistentId) -> Option<B::Parked> {
+        if self.is_empty() { None } else { self.parked.remove(&id).map(|parked| parked.entity) }
+    }
+
+    pub fn release(&mut self, backend: &mut B, id: PersistentId) {
+        if let Some(parked) = self.take(id) {
+            backend.release(parked);
+        }
+    }
+
+    pub fn release_all(&mut self, backend: &mut B) {
+        self.parked.drain().for_each(|(_, parked)| backend.release(parked.entity));
+    }
+
+    /// Releases those that no snapshot from `oldest` to `newest`, just captured, can hold.
+    #[inline]
+    pub fn release_expired(&mut self, backend: &mut B, oldest: Tick, newest: Tick) {
+        self.newest_capture = Some(newest);
+        if self.is_empty() {
+            return;
+        }
+        let expired = self.parked.extract_if(|_, parked| {
+            parked.last_seen = parked.last_seen.min(newest.0.checked_sub(1).map(Tick));
+            parked.last_seen < Some(oldest)
+        });
+        expired.for_each(|(_, parked)| backend.release(parked.entity));
+    }
+
+    pub fn reserve(&mut self, entities: usize, types: usize) {
+        self.limit = entities;
+        // The map clears its tombstones in place only while it is at most half full.
+        self.parked.reserve(2 * (entities + 1));
+        self.types.reserve(types);
+    }
+}
