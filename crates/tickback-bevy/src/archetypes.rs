@@ -146,7 +146,7 @@ impl Archetypes {
     pub fn unsaved(&self, world: &World, archetype: usize) -> Vec<(UnsavedKey, Option<String>)> {
         let is_derived = |rust_type: TypeId| {
             #[cfg(feature = "app")]
-            if crate::app::is_derived_from_transform(rust_type) {
+            if crate::transform::is_derived_from_transform(rust_type) {
                 return true;
             }
             self.link.is_some() && rust_type == TypeId::of::<Children>()

@@ -16,13 +16,13 @@ use tickback_core::{DecodeError, IdSource, PersistentId, RestoredOrder, Snapshot
 
 use crate::archetypes::{Archetypes, archetype_at};
 use crate::binding::{Binding, Ops};
+use crate::entities::{despawn, edit};
 use crate::hierarchy::Hierarchy;
 use crate::ids::{self, IdIndex};
 use crate::links::LinkCheck;
 use crate::markers::Aside;
 use crate::parking::Hidden;
 use crate::resources::WorldResources;
-use crate::structure::{despawn, edit};
 use crate::transients::{self, Selector, Transient, TransientFilter};
 use crate::{ParentLink, Persistent, Schema, column};
 

@@ -14,8 +14,8 @@ use tickback_core::inspect::TypeIndex;
 
 use crate::archetypes::Place;
 use crate::column;
+use crate::entities::edit;
 use crate::markers::InterruptedInsert;
-use crate::structure::edit;
 
 pub(crate) type Visit<'a> = &'a mut dyn FnMut(Values<'_>);
 

@@ -56,7 +56,7 @@ impl<B: Backend> SchemaBuilderExt<B> for SchemaBuilder<B> {
     where
         B: Holds<Transform>,
     {
-        self.component_as(Saved::with::<crate::app::TransformAdapter>("bevy.transform"))
+        self.component_as(Saved::with::<crate::transform::TransformAdapter>("bevy.transform"))
     }
 }
 

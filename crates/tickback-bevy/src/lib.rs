@@ -9,23 +9,29 @@ mod binding;
 mod builtins;
 mod column;
 mod commands;
+mod entities;
 #[cfg(all(feature = "app", feature = "ggrs-0-13"))]
 pub mod ggrs_0_13;
 mod hierarchy;
 mod ids;
 mod links;
 mod markers;
+mod park_requests;
 mod parking;
 #[cfg(feature = "replay")]
 mod replay;
 mod resources;
 mod step;
 mod structure;
+#[cfg(feature = "app")]
+mod time;
+#[cfg(feature = "app")]
+mod transform;
 mod transients;
 mod world;
 
 #[cfg(feature = "app")]
-pub use app::{TickbackPlugin, Timestep};
+pub use app::TickbackPlugin;
 pub use backend::Bevy;
 pub use builtins::SchemaBuilderExt;
 pub use commands::{ParkCommandExt, SpawnCommandExt};
@@ -34,6 +40,8 @@ pub use ids::{Ids, IdsMut, Persistent};
 #[cfg(feature = "replay")]
 pub use replay::{ReplayResource, ReplayWorldExt, SimulationReplayer};
 pub use step::{CurrentStep, run_step};
+#[cfg(feature = "app")]
+pub use time::Timestep;
 pub use transients::{Transient, TransientFilter};
 pub use world::{Simulation, SimulationTick, StoreWorldExt, run_simulation};
 

@@ -2,9 +2,9 @@
 
 use bevy_ecs::prelude::*;
 
+use crate::entities::{despawn, edit};
 use crate::hierarchy::parent_of;
 use crate::markers::{Aside, Parked};
-use crate::structure::{despawn, edit};
 use crate::{Bevy, Persistent};
 
 /// A parked entity, and what was taken from it.

@@ -6,22 +6,12 @@ use bevy_ecs::query::Allow;
 use tickback_core::backend::Blueprint;
 
 use crate::archetypes::required_by;
+use crate::entities::{despawn, edit};
 use crate::hierarchy::children_of;
 use crate::ids::IdIndex;
 use crate::markers::{Aside, Parked};
 use crate::transients::belongs_to_engine;
 use crate::{Bevy, Persistent, binding};
-
-/// Changes an entity unless a hook has despawned it.
-pub(crate) fn edit(
-    world: &mut World,
-    entity: Entity,
-    change: impl FnOnce(&mut EntityWorldMut<'_>),
-) {
-    if let Ok(mut entity) = world.get_entity_mut(entity) {
-        change(&mut entity);
-    }
-}
 
 impl Bevy {
     /// Inserts what `entity` lacks of the blueprint, and `id`. A `ChildOf` waits for its parent.
@@ -151,11 +141,5 @@ impl Bevy {
         for entity in aside.iter(world).collect::<Vec<_>>() {
             edit(world, entity, |entity| _ = entity.remove::<Aside>());
         }
-    }
-}
-
-pub(crate) fn despawn(world: &mut World, entity: Entity) {
-    if let Ok(entity) = world.get_entity_mut(entity) {
-        entity.despawn();
     }
 }

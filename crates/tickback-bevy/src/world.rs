@@ -4,7 +4,8 @@ use bevy_ecs::prelude::*;
 use bevy_ecs::schedule::{ScheduleLabel, SingleThreadedExecutor};
 use tickback_core::Tick;
 
-use crate::{Store, commands};
+use crate::Store;
+use crate::park_requests::park_requested;
 
 pub(crate) const NOT_SET_UP: &str =
     "Tickback is not set up in this world: add `TickbackPlugin` or call `World::insert_store`";
@@ -38,11 +39,11 @@ pub fn run_simulation(store: &mut Store, world: &mut World, tick: Tick) {
         None => add_simulation(world, tick),
     }
     #[cfg(feature = "app")]
-    let outer_time = crate::app::enter_tick(world, tick);
+    let outer_time = crate::time::enter_tick(world, tick);
     world.run_schedule(Simulation);
-    commands::park_requested(store, world);
+    park_requested(store, world);
     #[cfg(feature = "app")]
-    crate::app::leave_tick(world, outer_time);
+    crate::time::leave_tick(world, outer_time);
 }
 
 fn add_simulation(world: &mut World, tick: Tick) {
