@@ -9,14 +9,16 @@ use bevy_ecs::archetype::{self, ArchetypeId};
 use bevy_ecs::component::{ComponentId, ComponentInfo};
 use bevy_ecs::hierarchy::{ChildOf, Children};
 use bevy_ecs::world::{World, WorldId};
+use tickback_core::SchemaInfo;
 use tickback_core::backend::{Archetype, UnsavedKey};
 use tickback_core::inspect::{Role, TypeIndex};
 
+use crate::column::Place;
 use crate::markers::{Aside, Parked};
-use crate::{ParentLink, Persistent, Schema};
+use crate::{ParentLink, Persistent};
 
 pub(crate) struct Archetypes {
-    schema: Schema,
+    schema: SchemaInfo,
     /// The type that stands for `ChildOf`, if the schema has it.
     pub link: Option<TypeIndex>,
     /// The world that the rest is about.
@@ -28,14 +30,6 @@ pub(crate) struct Archetypes {
     sharers: Vec<u32>,
     /// Whether a persistent entity has ever had a sparse-set component.
     pub has_sparse: bool,
-}
-
-/// Some rows of one component of one archetype.
-pub(crate) struct Place {
-    pub archetype: ArchetypeId,
-    pub component: ComponentId,
-    /// Whether the archetype has its table to itself, so that their rows are the same.
-    pub owns_table: bool,
 }
 
 #[inline]
@@ -61,7 +55,7 @@ fn is_ours(rust_type: TypeId) -> bool {
 }
 
 impl Archetypes {
-    pub fn new(schema: &Schema) -> Self {
+    pub fn new(schema: &SchemaInfo) -> Self {
         Self {
             schema: schema.clone(),
             link: schema.index_of(TypeId::of::<ParentLink>()),

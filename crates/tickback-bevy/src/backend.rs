@@ -3,9 +3,9 @@
 use std::fmt;
 use std::ops::Range;
 
-use bevy_ecs::bundle::BundleScratch;
-use bevy_ecs::component::ComponentId;
+use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
+use bevy_ecs::query::Allow;
 use bevy_ecs::world::WorldId;
 use bytemuck::TransparentWrapper;
 use tickback_core::backend::{
@@ -16,11 +16,13 @@ use tickback_core::{DecodeError, IdSource, PersistentId, RestoredOrder, Snapshot
 
 use crate::archetypes::{Archetypes, archetype_at};
 use crate::binding::{Binding, Ops};
+use crate::despawning::Despawner;
 use crate::entities::{despawn, edit};
 use crate::hierarchy::Hierarchy;
 use crate::ids::{self, IdIndex};
 use crate::links::LinkCheck;
-use crate::markers::Aside;
+use crate::markers::{Aside, Parked};
+use crate::mending::Mender;
 use crate::parking::Hidden;
 use crate::resources::WorldResources;
 use crate::transients::{self, Selector, Transient, TransientFilter};
@@ -28,9 +30,11 @@ use crate::{ParentLink, Persistent, Schema, column};
 
 /// The Bevy backend.
 pub struct Bevy {
-    pub(crate) schema: Schema,
-    pub(crate) archetypes: Archetypes,
-    pub(crate) hierarchy: Hierarchy,
+    schema: Schema,
+    archetypes: Archetypes,
+    hierarchy: Hierarchy,
+    mender: Mender,
+    despawner: Despawner,
     links: LinkCheck,
     ids: IdSource,
     /// The world that has been given the id index and the counters.
@@ -38,15 +42,9 @@ pub struct Bevy {
     transients: Selector,
     is_restoring: bool,
     has_queued_commands: bool,
-    /// Parents that the restore has set aside, to despawn at the end of the pass.
-    pub(crate) doomed: Vec<Entity>,
     /// Parked entities to despawn when the world can next be changed.
     released: Vec<Entity>,
-    // Working memory, kept for its capacity.
-    pub(crate) bundle: BundleScratch,
-    pub(crate) present: Vec<TypeIndex>,
-    pub(crate) components: Vec<ComponentId>,
-    pub(crate) descendants: Vec<Entity>,
+    /// Working memory, kept for its capacity.
     selected: Vec<Entity>,
 }
 
@@ -66,8 +64,24 @@ impl Bevy {
             ids::install(world, &self.ids);
         }
         while let Some(entity) = self.released.pop() {
-            self.despawn_sparing(world, entity);
+            self.despawner.despawn_sparing(world, entity, &mut self.hierarchy);
         }
+    }
+
+    /// Gives `entity` exactly the blueprint's types, and `id`.
+    fn fit_to(
+        &mut self,
+        world: &mut World,
+        entity: Entity,
+        blueprint: &Blueprint<'_>,
+        id: Option<Persistent>,
+    ) {
+        let Self { schema, archetypes, hierarchy, mender, .. } = self;
+        let ops = |ty| schema.binding(ty).0.as_ref();
+        if let Some(link) = mender.insert_missing(world, entity, blueprint, id, archetypes, ops) {
+            hierarchy.want(world, entity, link);
+        }
+        mender.remove_surplus(world, entity, blueprint, archetypes);
     }
 
     #[inline]
@@ -86,22 +100,21 @@ impl Backend for Bevy {
     const RUNS_HOOKS: bool = true;
 
     fn new(schema: &Schema, ids: &IdSource) -> Self {
+        let archetypes = Archetypes::new(schema);
+        let saves_links = archetypes.link.is_some();
         Self {
             schema: schema.clone(),
-            archetypes: Archetypes::new(schema),
+            archetypes,
             hierarchy: Hierarchy::default(),
+            mender: Mender::new(schema.types().len()),
+            despawner: Despawner::new(saves_links),
             links: LinkCheck::default(),
             ids: ids.clone(),
             installed: None,
             transients: transients::selector::<With<Transient>>(),
             is_restoring: false,
             has_queued_commands: false,
-            doomed: Vec::new(),
             released: Vec::new(),
-            bundle: BundleScratch::default(),
-            present: Vec::with_capacity(schema.types().len()),
-            components: Vec::with_capacity(schema.types().len()),
-            descendants: Vec::new(),
             selected: Vec::new(),
         }
     }
@@ -207,14 +220,13 @@ impl Backend for Bevy {
 
     fn spawn(&mut self, world: &mut World, blueprint: Blueprint<'_>) -> Entity {
         let entity = world.spawn_empty().id();
-        self.insert_missing(world, entity, &blueprint, Some(Persistent::new(blueprint.id())));
-        self.remove_surplus(world, entity, &blueprint);
+        self.fit_to(world, entity, &blueprint, Some(Persistent::new(blueprint.id())));
         entity
     }
 
     fn despawn(&mut self, world: &mut World, entity: Entity) {
         if self.is_restoring {
-            self.despawn_in_restore(world, entity)
+            self.despawner.despawn_in_restore(world, entity)
         } else {
             despawn(world, entity)
         }
@@ -225,7 +237,7 @@ impl Backend for Bevy {
         (self.transients)(world, &mut self.selected);
         let count = self.selected.len();
         while let Some(entity) = self.selected.pop() {
-            self.despawn_sparing(world, entity);
+            self.despawner.despawn_sparing(world, entity, &mut self.hierarchy);
         }
         count
     }
@@ -235,24 +247,33 @@ impl Backend for Bevy {
     }
 
     fn mend(&mut self, world: &mut World, entity: Entity, blueprint: Blueprint<'_>) {
-        self.insert_missing(world, entity, &blueprint, None);
-        self.remove_surplus(world, entity, &blueprint);
+        self.fit_to(world, entity, &blueprint, None);
     }
 
     fn put_back(&mut self, world: &mut World, entity: Entity) {
         edit(world, entity, |entity| _ = entity.remove::<Aside>());
     }
 
+    /// Undoes what a panic in the middle of a restore left behind.
     fn put_all_back(&mut self, world: &mut World) {
-        self.recover(world);
+        self.hierarchy.forget_moves();
+        self.despawner.despawn_doomed(world, &mut self.hierarchy);
+        let mut aside =
+            world.query_filtered::<Entity, (With<Aside>, Without<Parked>, Allow<Disabled>)>();
+        for entity in aside.iter(world).collect::<Vec<_>>() {
+            edit(world, entity, |entity| _ = entity.remove::<Aside>());
+        }
     }
 
     fn park(&mut self, world: &mut World, entity: Entity) -> Hidden {
-        self.hide(world, entity)
+        let hidden = Hidden::of(world, entity);
+        self.prepare(world);
+        hidden.hide(world, &mut self.despawner.descendants);
+        hidden
     }
 
     fn unpark(&mut self, world: &mut World, hidden: Hidden) -> Entity {
-        self.reveal(world, hidden)
+        hidden.reveal(world, &mut self.despawner.descendants)
     }
 
     fn release(&mut self, hidden: Hidden) {
@@ -292,7 +313,8 @@ impl Backend for Bevy {
     }
 
     fn apply_deferred(&mut self, world: &mut World) -> bool {
-        let changed_hierarchy = self.hierarchy.apply(world) | self.despawn_doomed(world);
+        let changed_hierarchy =
+            self.hierarchy.apply(world) | self.despawner.despawn_doomed(world, &mut self.hierarchy);
         world.flush();
         std::mem::take(&mut self.has_queued_commands) || changed_hierarchy
     }

@@ -12,12 +12,11 @@ use bevy_ecs::ptr::OwningPtr;
 use tickback_core::backend::{Blueprint, Source, Values, ValuesMut};
 use tickback_core::inspect::TypeIndex;
 
-use crate::archetypes::Place;
-use crate::column;
+use crate::column::{self, Place};
 use crate::entities::edit;
 use crate::markers::InterruptedInsert;
 
-pub(crate) type Visit<'a> = &'a mut dyn FnMut(Values<'_>);
+type Visit<'a> = &'a mut dyn FnMut(Values<'_>);
 
 /// The operations on one type. [`ParentLink`](crate::ParentLink), which is no component, has none.
 #[doc(hidden)]

@@ -7,12 +7,19 @@ use std::cell::UnsafeCell;
 use std::iter;
 use std::ops::Range;
 
-use bevy_ecs::component::{Component, Mutable};
+use bevy_ecs::archetype::ArchetypeId;
+use bevy_ecs::component::{Component, ComponentId, Mutable};
 use bevy_ecs::storage::Table;
 use bevy_ecs::world::World;
 use tickback_core::backend::{Source, ValuesMut};
 
-use crate::archetypes::Place;
+/// Some rows of one component of one archetype.
+pub(crate) struct Place {
+    pub archetype: ArchetypeId,
+    pub component: ComponentId,
+    /// Whether the archetype has its table to itself, so that their rows are the same.
+    pub owns_table: bool,
+}
 
 /// The table rows of the archetype's `rows`, in the longest runs that there are.
 #[inline]

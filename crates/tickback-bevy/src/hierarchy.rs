@@ -9,7 +9,6 @@ use tickback_core::backend::{Source, Values};
 use tickback_core::{Persist, PersistentId};
 
 use crate::Persistent;
-use crate::binding::Visit;
 use crate::ids::IdIndex;
 use crate::markers::{Aside, FosterParent};
 
@@ -105,7 +104,7 @@ impl Hierarchy {
         positions.resize(entity_indices.max(positions.len()), 0);
     }
 
-    pub fn read(&self, world: &World, child: Entity, visit: Visit<'_>) {
+    pub fn read(&self, world: &World, child: Entity, visit: &mut dyn FnMut(Values<'_>)) {
         visit(Values::new(slice::from_ref(&self.link_of(world, child).unwrap_or_default())));
     }
 

@@ -9,6 +9,8 @@ mod binding;
 mod builtins;
 mod column;
 mod commands;
+mod descendants;
+mod despawning;
 mod entities;
 #[cfg(all(feature = "app", feature = "ggrs-0-13"))]
 pub mod ggrs_0_13;
@@ -16,13 +18,13 @@ mod hierarchy;
 mod ids;
 mod links;
 mod markers;
+mod mending;
 mod park_requests;
 mod parking;
 #[cfg(feature = "replay")]
 mod replay;
 mod resources;
 mod step;
-mod structure;
 #[cfg(feature = "app")]
 mod time;
 #[cfg(feature = "app")]

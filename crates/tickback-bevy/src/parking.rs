@@ -2,10 +2,11 @@
 
 use bevy_ecs::prelude::*;
 
+use crate::Persistent;
+use crate::descendants::Descendants;
 use crate::entities::{despawn, edit};
 use crate::hierarchy::parent_of;
 use crate::markers::{Aside, Parked};
-use crate::{Bevy, Persistent};
 
 /// A parked entity, and what was taken from it.
 #[doc(hidden)]
@@ -15,35 +16,33 @@ pub struct Hidden {
     parent: Option<Entity>,
 }
 
-impl Bevy {
+impl Hidden {
+    /// Notes what [`hide`](Self::hide) will take from `entity`.
+    pub(crate) fn of(world: &World, entity: Entity) -> Self {
+        let id = *world.get(entity).expect("the store parks only persistent entities");
+        Self { entity, id, parent: parent_of(world, entity) }
+    }
+
     /// As in a despawn, the entity leaves its parent and its persistent descendants go. Its
     /// transient ones are hidden with it.
-    pub(crate) fn hide(&mut self, world: &mut World, entity: Entity) -> Hidden {
-        let id = *world.get(entity).expect("the store parks only persistent entities");
-        let hidden = Hidden { entity, id, parent: parent_of(world, entity) };
-        self.prepare(world);
+    pub(crate) fn hide(&self, world: &mut World, descendants: &mut Descendants) {
+        let entity = self.entity;
         edit(world, entity, |entity| _ = entity.insert((Parked, Aside)));
         edit(world, entity, |entity| _ = entity.remove::<(Persistent, ChildOf)>());
-        self.collect_descendants(world, entity, |below| below.contains::<Persistent>());
-        for &below in &self.descendants {
+        for &below in descendants.list(world, entity, |below| below.contains::<Persistent>()) {
             match world.get::<Persistent>(below) {
                 Some(_) => despawn(world, below),
                 None => edit(world, below, |below| _ = below.insert(Parked)),
             }
         }
-        hidden
     }
 
-    pub(crate) fn reveal(
-        &mut self,
-        world: &mut World,
-        Hidden { entity, id, parent }: Hidden,
-    ) -> Entity {
+    pub(crate) fn reveal(self, world: &mut World, descendants: &mut Descendants) -> Entity {
+        let Self { entity, id, parent } = self;
         // The game may have despawned it through a handle that it kept.
         let entity =
             if world.get_entity(entity).is_ok() { entity } else { world.spawn(Aside).id() };
-        self.collect_descendants(world, entity, |_| false);
-        for &hidden in self.descendants.iter().chain([&entity]) {
+        for &hidden in descendants.list(world, entity, |_| false).iter().chain([&entity]) {
             edit(world, hidden, |hidden| _ = hidden.remove::<Parked>());
         }
         edit(world, entity, |entity| _ = entity.insert(id));
