@@ -18,10 +18,8 @@ mod replay;
 mod rollback;
 
 pub use checkpoints::Checkpoints;
-pub use format::Header;
-pub use log::{
-    Audit, Damage, DamageKind, Event, Log, ReadError, Reader, Record, RecordKind, Records, State,
-};
+pub use format::{DamageKind, Header};
+pub use log::{Audit, Damage, Event, Log, ReadError, Reader, Record, RecordKind, Records, State};
 pub use medium::Medium;
 pub use play::{
     BuildMismatch, ColdCheck, Divergence, Ghost, GhostMode, GhostOptions, OutcomesOnly, PlayError,

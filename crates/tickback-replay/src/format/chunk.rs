@@ -5,8 +5,8 @@ use std::sync::Arc;
 use tickback_core::{DecodeError, Limits, Persist, Tick};
 use twox_hash::XxHash3_64;
 
-use super::{MAX_KEYS_BYTES, decode, encode};
-use crate::{DamageKind, Position};
+use super::{DamageKind, MAX_KEYS_BYTES, decode, encode};
+use crate::Position;
 
 pub(crate) const CHUNK_MAGIC: [u8; 4] = *b"\xf1CHK";
 pub(crate) const HEAD_BYTES: usize = 80;

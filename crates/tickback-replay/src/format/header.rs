@@ -1,12 +1,11 @@
 //! What a log says about itself.
 
-use tickback_core::{Fingerprint, Persist, SchemaInfo, Scope, StateHash, WorldId, delta};
+use tickback_core::{
+    Fingerprint, Persist, SchemaInfo, Scope, ScopeError, StateHash, WorldId, delta,
+};
 use twox_hash::XxHash3_64;
 
-use super::{VERSION, decode, encoded};
-use crate::{DamageKind, RecordError};
-
-const MAX_TEXT_BYTES: usize = 4096;
+use super::{DamageKind, MAX_TEXT_BYTES, VERSION, decode, encoded};
 
 /// The order of fields is part of the file format.
 #[derive(Debug, Clone, Persist)]
@@ -34,15 +33,14 @@ pub struct Header {
 }
 
 impl Header {
+    /// Neither text may be longer than [`MAX_TEXT_BYTES`].
     pub(crate) fn new(
         schema: &SchemaInfo,
         world: WorldId,
         [build, label]: [&str; 2],
         input: Option<Fingerprint>,
         scope: Option<&Scope>,
-    ) -> Result<Self, RecordError> {
-        RecordError::check_size("the build", build.len(), MAX_TEXT_BYTES)?;
-        RecordError::check_size("the label", label.len(), MAX_TEXT_BYTES)?;
+    ) -> Result<Self, ScopeError> {
         let stored = Stored {
             delta_version: delta::VERSION,
             hash_version: StateHash::VERSION,

@@ -1,6 +1,7 @@
 //! The bytes of a replay file, as `docs/replay-format.md` gives them.
 
 mod chunk;
+mod damage;
 mod header;
 mod planes;
 mod records;
@@ -9,16 +10,19 @@ pub(crate) use chunk::{
     CHUNK_MAGIC, Chunk, HAS_KEYS, HAS_OUTCOMES, HEAD_BYTES, Head, Kind, Layout, OF_OUTCOME,
     STARTS_CHAIN,
 };
+pub use damage::DamageKind;
 pub use header::Header;
 pub(crate) use records::{Batch, BatchEncoder, Item, Tag};
 use tickback_core::{Persist, decode_value, encode_value};
 
-use crate::{DamageKind, Position};
+use crate::Position;
 
 pub(crate) const MAGIC: [u8; 8] = *b"TICKRPLY";
 pub(crate) const VERSION: u32 = 1;
 pub(crate) const PREAMBLE_BYTES: usize = 12;
 
+/// Of the header's build, and of its label.
+pub(crate) const MAX_TEXT_BYTES: usize = 4096;
 pub(crate) const MAX_KEY_BYTES: usize = 1024;
 pub(crate) const MAX_INPUT_BYTES: usize = 16 << 20;
 /// Of all event keys together, counting [`KEY_OVERHEAD_BYTES`] for each.

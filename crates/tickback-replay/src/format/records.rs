@@ -5,8 +5,10 @@ use std::ops::Range;
 use tickback_core::{Persist, StateHash};
 
 use super::planes::{self, ARRANGEMENTS};
-use super::{HAS_KEYS, HAS_OUTCOMES, Head, Layout, MAX_KEY_BYTES, STARTS_CHAIN, decode, encode};
-use crate::{DamageKind, Position};
+use super::{
+    DamageKind, HAS_KEYS, HAS_OUTCOMES, Head, Layout, MAX_KEY_BYTES, STARTS_CHAIN, decode, encode,
+};
+use crate::Position;
 
 const MAX_RECORDS: usize = 4096;
 /// A chunk is closed once it has this many bytes.

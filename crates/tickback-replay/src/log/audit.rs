@@ -7,9 +7,9 @@ use std::ops::RangeInclusive;
 use tickback_core::Tick;
 
 use super::scan::{Depth, scan};
-use super::{Damage, DamageKind, Index, Log, ReadError, Reader};
+use super::{Damage, Index, Log, ReadError, Reader};
 use crate::Position;
-use crate::format::{self, Chunk, Head, Kind, OF_OUTCOME, StoredKeys, Tag};
+use crate::format::{self, Chunk, DamageKind, Head, Kind, OF_OUTCOME, StoredKeys, Tag};
 
 /// What a check of a whole log found.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]

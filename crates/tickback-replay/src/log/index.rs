@@ -4,9 +4,9 @@ use std::ops::RangeInclusive;
 
 use tickback_core::Tick;
 
-use super::{Damage, DamageKind, ReadError};
+use super::{Damage, ReadError};
 use crate::Position;
-use crate::format::{Chunk, Head, Kind, STARTS_CHAIN, StoredIndex};
+use crate::format::{Chunk, DamageKind, Head, Kind, STARTS_CHAIN, StoredIndex};
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Index {

@@ -14,7 +14,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub use audit::Audit;
-pub use error::{Damage, DamageKind, ReadError};
+pub use error::{Damage, ReadError};
 pub(crate) use index::Index;
 use parking_lot::{Mutex, RwLock};
 pub use reader::{Reader, State};

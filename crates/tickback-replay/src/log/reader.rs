@@ -5,8 +5,10 @@ use std::sync::Arc;
 use tickback_core::delta::DeltaDecoder;
 use tickback_core::{SchemaInfo, Snapshot, SnapshotBuffer, StateHash, UntrustedSnapshot};
 
-use super::{DamageKind, Index, Log, ReadError};
-use crate::format::{Batch, Chunk, HAS_OUTCOMES, Item, OF_OUTCOME, STARTS_CHAIN, Tag, decode};
+use super::{Index, Log, ReadError};
+use crate::format::{
+    Batch, Chunk, DamageKind, HAS_OUTCOMES, Item, OF_OUTCOME, STARTS_CHAIN, Tag, decode,
+};
 use crate::{Position, Target};
 
 /// The latest state that a log stores at or before a target.

@@ -3,8 +3,8 @@
 use std::io;
 
 use super::source::Source;
-use super::{Damage, DamageKind, Index};
-use crate::format::{Chunk, Head, Kind, PREAMBLE_BYTES};
+use super::{Damage, Index};
+use crate::format::{Chunk, DamageKind, Head, Kind, PREAMBLE_BYTES};
 
 /// Which payloads a scan checks. The others are checked when they are read.
 #[derive(Clone, Copy, PartialEq, Eq)]

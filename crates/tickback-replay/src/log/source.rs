@@ -4,10 +4,10 @@ use std::io;
 
 use tickback_core::{Limits, Persist};
 
-use super::{Damage, DamageKind, Index, ReadError};
+use super::{Damage, Index, ReadError};
 use crate::format::{
-    CHUNK_MAGIC, Chunk, HEAD_BYTES, Head, Kind, MAGIC, PREAMBLE_BYTES, TRAILER_BYTES, Trailer,
-    VERSION, decode,
+    CHUNK_MAGIC, Chunk, DamageKind, HEAD_BYTES, Head, Kind, MAGIC, PREAMBLE_BYTES, TRAILER_BYTES,
+    Trailer, VERSION, decode,
 };
 use crate::{Header, Medium};
 

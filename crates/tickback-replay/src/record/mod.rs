@@ -20,7 +20,7 @@ use tickback_core::backend::Backend;
 use tickback_core::{Store, Tick};
 use writer::{Task, Writer};
 
-use crate::format::KEY_OVERHEAD_BYTES;
+use crate::format::{KEY_OVERHEAD_BYTES, MAX_TEXT_BYTES};
 use crate::medium::FileMedium;
 use crate::{Header, Log, Medium, Position, Reader, Target};
 
@@ -86,6 +86,8 @@ impl Recorder {
         options: RecordOptions,
         open: impl FnOnce() -> io::Result<Option<Box<dyn Medium>>>,
     ) -> Result<Self, RecordError> {
+        RecordError::check_size("the build", options.build.len(), MAX_TEXT_BYTES)?;
+        RecordError::check_size("the label", options.label.len(), MAX_TEXT_BYTES)?;
         let (texts, input) =
             ([&*options.build, &options.label], options.input.map(|input| input.1));
         let header =
