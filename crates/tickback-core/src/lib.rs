@@ -19,6 +19,7 @@ mod decode_error;
 mod erased;
 mod fingerprint;
 mod id;
+mod leb128;
 mod limits;
 mod persist;
 mod shape_table;
@@ -89,6 +90,7 @@ pub mod inspect {
 #[doc(hidden)]
 pub mod __private {
     pub use crate::persist::shape::{Describer, Description};
+    pub use crate::leb128::{Leb128Error, read_leb128, write_leb128};
     pub use crate::persist::{
         Codec, Coded, Label, Native, Persist, Plain, Reader, Writer, array, largest,
         no_such_variant,

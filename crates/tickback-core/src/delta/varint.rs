@@ -1,14 +1,8 @@
-//! LEB128 numbers.
+//! The numbers in a delta.
 
 use crate::DecodeError;
-
-pub(super) fn put(out: &mut Vec<u8>, mut value: u64) {
-    while value >= 0x80 {
-        out.push(value as u8 | 0x80);
-        value >>= 7;
-    }
-    out.push(value as u8);
-}
+pub(super) use crate::leb128::write_leb128 as put;
+use crate::leb128::{Leb128Error, read_leb128};
 
 pub(super) fn put_size(out: &mut Vec<u8>, value: usize) {
     put(out, value as u64);
@@ -39,15 +33,10 @@ impl<'a> Input<'a> {
     }
 
     pub fn number(&mut self) -> Result<u64, DecodeError> {
-        let mut value = 0;
-        for shift in (0..64).step_by(7) {
-            let byte = self.byte()?;
-            value |= u64::from(byte & 0x7f) << shift;
-            if byte < 0x80 {
-                return Ok(value);
-            }
-        }
-        Err(out_of_range())
+        read_leb128::<10>(&mut self.0).map_err(|error| match error {
+            Leb128Error::CutShort => cut_short(),
+            Leb128Error::TooLong => out_of_range(),
+        })
     }
 
     pub fn at_most(&mut self, max: usize) -> Result<usize, DecodeError> {

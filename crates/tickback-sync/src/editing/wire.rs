@@ -1,8 +1,11 @@
 //! The numbers and values that messages are made of.
 
+use tickback_core::__private::{Leb128Error, read_leb128, write_leb128};
 use tickback_core::{Persist, StateHash, decode_value, encode_value};
 
 use super::ProtocolError;
+
+const CUT_SHORT: ProtocolError = ProtocolError::Malformed("it ends too early");
 
 /// The 32 bits of a region's state hash that travel.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -24,12 +27,9 @@ const fn fixed_len<K: Persist>() -> usize {
 pub(super) struct Output(pub Vec<u8>);
 
 impl Output {
-    pub fn number(mut self, mut number: u64) -> Self {
-        while number > 0x7f {
-            self.0.push(0x80 | number as u8);
-            number >>= 7;
-        }
-        self.bytes(&[number as u8])
+    pub fn number(mut self, number: u64) -> Self {
+        write_leb128(&mut self.0, number);
+        self
     }
 
     pub fn bytes(mut self, bytes: &[u8]) -> Self {
@@ -52,7 +52,7 @@ pub(super) struct Input<'a>(pub &'a [u8]);
 
 impl<'a> Input<'a> {
     fn take(&mut self, len: usize) -> Result<&'a [u8], ProtocolError> {
-        self.0.split_off(..len).ok_or(ProtocolError::Malformed("it ends too early"))
+        self.0.split_off(..len).ok_or(CUT_SHORT)
     }
 
     pub fn byte(&mut self) -> Result<u8, ProtocolError> {
@@ -61,15 +61,10 @@ impl<'a> Input<'a> {
 
     /// At most 63 bits, so that no count that starts from one can overflow.
     pub fn number(&mut self) -> Result<u64, ProtocolError> {
-        let mut number = 0;
-        for group in 0..9 {
-            let byte = self.byte()?;
-            number |= u64::from(byte & 0x7f) << (7 * group);
-            if byte & 0x80 == 0 {
-                return Ok(number);
-            }
-        }
-        Err(ProtocolError::Malformed("a number has more than 63 bits"))
+        read_leb128::<9>(&mut self.0).map_err(|error| match error {
+            Leb128Error::CutShort => CUT_SHORT,
+            Leb128Error::TooLong => ProtocolError::Malformed("a number has more than 63 bits"),
+        })
     }
 
     pub fn flag(&mut self) -> Result<bool, ProtocolError> {
