@@ -1,7 +1,9 @@
 //! Rolls back rapier2d. Its whole world is one resource, saved through serde, and its collision
 //! events become effects, so that no sound plays twice.
+//!
+//! `cargo run --release --example physics -p tickback-physics`
 
-#[path = "shared/late_kick.rs"]
+#[path = "../../crates/tickback/examples/shared/late_kick.rs"]
 mod late_kick;
 
 use std::sync::mpsc;
