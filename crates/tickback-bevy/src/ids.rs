@@ -12,6 +12,7 @@ use bevy_ecs::system::SystemParam;
 use bevy_ecs::world::DeferredWorld;
 use bytemuck::TransparentWrapper;
 use foldhash::HashMap;
+use tickback_core::__private::SortedIds;
 use tickback_core::{IdSource, Issuer, PersistentId};
 
 use crate::markers::Parked;
@@ -60,14 +61,7 @@ pub(crate) struct IdIndex {
     entities: HashMap<PersistentId, Entity>,
     /// Entities whose id another had first, as after cloning. One takes over when that one leaves.
     duplicates: Vec<Pair>,
-    order: Mutex<Order>,
-}
-
-#[derive(Default)]
-struct Order {
-    sorted: Arc<Vec<Pair>>,
-    /// The ids that came or went since; `None` once sorting anew is as cheap.
-    changes: Option<Vec<PersistentId>>,
+    order: Mutex<SortedIds<Entity>>,
 }
 
 impl IdIndex {
@@ -100,33 +94,13 @@ impl IdIndex {
     }
 
     fn note_change(&mut self, id: PersistentId) {
-        let Order { sorted, changes } =
-            self.order.get_mut().unwrap_or_else(PoisonError::into_inner);
-        match changes {
-            Some(changes) if changes.len() <= sorted.len() => changes.push(id),
-            _ => *changes = None,
-        }
+        self.order.get_mut().unwrap_or_else(PoisonError::into_inner).note_change(id);
     }
 
     fn sorted(&self) -> Arc<Vec<Pair>> {
-        let Order { sorted, changes } =
-            &mut *self.order.lock().unwrap_or_else(PoisonError::into_inner);
-        if changes.as_ref().is_none_or(|changes| !changes.is_empty()) {
-            let pairs = Arc::make_mut(sorted);
-            if let Some(changes) = changes {
-                changes.sort_unstable();
-                changes.dedup();
-                pairs.retain(|(id, _)| changes.binary_search(id).is_err());
-                pairs.extend(changes.drain(..).filter_map(|id| Some((id, self.get(id)?))));
-            } else {
-                pairs.clear();
-                pairs.extend(self.entities.iter().map(|(id, entity)| (*id, *entity)));
-                *changes = Some(Vec::new());
-            }
-            // New ids are usually the highest, and then this is one pass.
-            pairs.sort_unstable_by_key(|(id, _)| *id);
-        }
-        sorted.clone()
+        let mut order = self.order.lock().unwrap_or_else(PoisonError::into_inner);
+        let all = || self.entities.iter().map(|(id, entity)| (*id, *entity));
+        order.update(all, |id| self.get(id)).clone()
     }
 }
 

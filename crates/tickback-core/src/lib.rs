@@ -89,8 +89,8 @@ pub mod inspect {
 /// What the derive macro's code uses. It is not part of the API.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::persist::shape::{Describer, Description};
     pub use crate::leb128::{Leb128Error, read_leb128, write_leb128};
+    pub use crate::persist::shape::{Describer, Description};
     pub use crate::persist::{
         Codec, Coded, Label, Native, Persist, Plain, Reader, Writer, array, largest,
         no_such_variant,
