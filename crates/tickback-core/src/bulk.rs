@@ -1,4 +1,5 @@
-//! Copying a column of a snapshot that is too large for the caches.
+//! Working with memory that is not in the caches: fetching it ahead, and copying a column of a
+//! snapshot that is too large for them.
 //!
 //! An ordinary store first reads the line that it overwrites. `memcpy` avoids that for one huge
 //! block, but sees only single columns here, so it cannot know that their sum is huge.
@@ -6,6 +7,18 @@
 
 /// From this size on, a snapshot would push itself out of the caches anyway.
 const HUGE_SNAPSHOT_BYTES: usize = 16 << 20;
+
+/// Asks the processor to load the line at `address`, which need not be valid.
+#[inline]
+pub(crate) fn prefetch<T>(
+    #[allow(unused_variables, reason = "only x86-64 acts on it")] address: *const T,
+) {
+    // SAFETY: SSE is part of x86-64, and a prefetch may point anywhere.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+}
 
 #[derive(Clone, Copy)]
 pub(crate) struct Copier {

@@ -1,6 +1,6 @@
 //! Finding where two long runs differ, at the speed of `memcmp`.
 
-use std::ops::Range;
+use std::num::NonZeroU32;
 
 use crate::PersistentId;
 
@@ -26,6 +26,40 @@ pub(crate) fn same_ids(left: &[PersistentId], right: &[PersistentId]) -> bool {
     bytemuck::cast_slice::<_, u8>(left) == bytemuck::cast_slice::<_, u8>(right)
 }
 
+const BLOCK_ROWS: usize = BLOCK_BYTES / size_of::<PersistentId>();
+
+/// One bit for each row at which they differ.
+#[inline]
+fn differing_rows(left: &[PersistentId], right: &[PersistentId]) -> u32 {
+    (left.iter().zip(right).rev()).fold(0, |rows, (a, b)| rows << 1 | u32::from(a != b))
+}
+
+/// The first block of rows from `start` on in which they differ, and which of its rows do.
+#[inline]
+fn next_difference(
+    left: &[PersistentId],
+    right: &[PersistentId],
+    start: usize,
+) -> Option<(usize, u32)> {
+    let (left_blocks, left_rest) = left.get(start..)?.as_chunks::<BLOCK_ROWS>();
+    let (right_blocks, right_rest) = right.get(start..)?.as_chunks::<BLOCK_ROWS>();
+    let differ = |(a, b)| !are_equal(bytemuck::cast_ref(a), bytemuck::cast_ref(b));
+    let (block, rows) = match left_blocks.iter().zip(right_blocks).position(differ) {
+        Some(block) => (block, differing_rows(&left_blocks[block], &right_blocks[block])),
+        None => (left_blocks.len(), differing_rows(left_rest, right_rest)),
+    };
+    (rows != 0).then_some((start + block * BLOCK_ROWS, rows))
+}
+
+#[inline]
+fn set_bits(mut bits: u32) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = NonZeroU32::new(bits)?.trailing_zeros();
+        bits &= bits - 1;
+        Some(lowest as usize)
+    })
+}
+
 /// Calls `visit` with each row within both at which they differ, in order.
 #[inline]
 pub(crate) fn for_each_differing_row(
@@ -33,19 +67,29 @@ pub(crate) fn for_each_differing_row(
     right: &[PersistentId],
     mut visit: impl FnMut(usize),
 ) {
-    const BLOCK_ROWS: usize = BLOCK_BYTES / size_of::<PersistentId>();
     let len = left.len().min(right.len());
     let (left, right) = (&left[..len], &right[..len]);
-    if same_ids(left, right) {
-        return;
+    let mut start = if len > BLOCK_ROWS && same_ids(left, right) { len } else { 0 };
+    while let Some((first, rows)) = next_difference(left, right, start) {
+        set_bits(rows).for_each(|row| visit(first + row));
+        start = first + BLOCK_ROWS;
     }
-    let mut scan =
-        |rows: Range<usize>| rows.filter(|row| left[*row] != right[*row]).for_each(&mut visit);
-    let blocks = |ids| bytemuck::cast_slice::<PersistentId, u8>(ids).as_chunks::<BLOCK_BYTES>().0;
-    for (block, (a, b)) in blocks(left).iter().zip(blocks(right)).enumerate() {
-        if !are_equal(a, b) {
-            scan(block * BLOCK_ROWS..(block + 1) * BLOCK_ROWS);
+}
+
+/// Copies each row within both at which they differ, and calls `visit` with it and its old id.
+#[inline]
+pub(crate) fn overwrite_differing_rows(
+    old: &mut [PersistentId],
+    new: &[PersistentId],
+    mut visit: impl FnMut(usize, PersistentId),
+) {
+    let len = old.len().min(new.len());
+    let (old, new) = (&mut old[..len], &new[..len]);
+    let mut start = if len > BLOCK_ROWS && same_ids(old, new) { len } else { 0 };
+    while let Some((first, rows)) = next_difference(old, new, start) {
+        for row in set_bits(rows).map(|row| first + row) {
+            visit(row, std::mem::replace(&mut old[row], new[row]));
         }
+        start = first + BLOCK_ROWS;
     }
-    scan(len - len % BLOCK_ROWS..len);
 }

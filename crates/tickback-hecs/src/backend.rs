@@ -4,7 +4,7 @@ use std::any::TypeId;
 use std::fmt;
 use std::ops::Range;
 
-use hecs::{Component, DynamicBundle, Entity, EntityBuilder, World};
+use hecs::{Component, DynamicBundle, Entity, World};
 use tickback_core::backend::{
     Archetype, Backend, Blueprint, Holds, HoldsResource, Reservation, SPARE_ARCHETYPES, Source,
     Spawns, StoreResources, UnsavedKey, Values,
@@ -12,43 +12,31 @@ use tickback_core::backend::{
 use tickback_core::inspect::{Role, TypeIndex};
 use tickback_core::{IdSource, PersistentId};
 
-use crate::binding::{Binding, Stash};
+use crate::binding::Binding;
 use crate::column::{self, Hints};
+use crate::free_handles::FreeHandles;
+use crate::luggage::{Discard, Luggage};
 use crate::plain_row::PlainRows;
 use crate::rows::{self, Aside, archetype_at};
-use crate::{Schema, hollow, rebuild, route, warm_up};
+use crate::survey::Seen;
+use crate::warm_up::{self, ParkedRooms};
+use crate::{Schema, rebuild};
 
 const ALIVE: &str = "the store passes only live entities";
 
 /// The hecs backend.
 pub struct Hecs {
     schema: Schema,
-    /// For each archetype at the last survey, where its component types lie in `surveyed_types`.
-    surveyed: Vec<Range<usize>>,
-    surveyed_types: Vec<TypeId>,
+    seen: Seen,
+    /// By archetype.
     hints: Vec<Hints>,
     /// Parked entities live here, where no query of the game's can see them.
     parked: World,
-    builder: EntityBuilder,
+    parked_rooms: ParkedRooms,
+    free_handles: FreeHandles,
+    luggage: Luggage,
     plain_rows: PlainRows,
-    stashes: Vec<Stash>,
     types: Vec<TypeIndex>,
-}
-
-/// A panic in `fill` takes the builder with it, so the next entity inherits nothing.
-///
-/// `fill` must not replace a value that has a destructor: if that panics, hecs runs it again.
-#[inline]
-fn spawn_built(
-    world: &mut World,
-    spare: &mut EntityBuilder,
-    fill: impl FnOnce(&mut EntityBuilder),
-) -> Entity {
-    let mut builder = std::mem::take(spare);
-    fill(&mut builder);
-    let entity = world.spawn(builder.build());
-    *spare = builder;
-    entity
 }
 
 impl Hecs {
@@ -71,6 +59,54 @@ impl Hecs {
             types.extend(self.component_index(id));
             if self.is_unsaved(id) { unsaved.with(id) } else { unsaved }
         })
+    }
+
+    /// Describes the archetypes from `first` on.
+    fn describe(&mut self, world: &World, first: usize, described: &mut Vec<Option<Archetype>>) {
+        self.hints.truncate(first);
+        described.truncate(first);
+        for archetype in world.archetypes().skip(first) {
+            self.hints.push(Hints::new(archetype, |id| self.schema.index_of(id)));
+            let is_persistent = archetype.has::<PersistentId>() && !archetype.has::<Aside>();
+            described.push(is_persistent.then(|| {
+                let mut types = Vec::with_capacity(archetype.component_types().len() - 1);
+                let unsaved = self.classify(archetype.component_types(), &mut types);
+                Archetype::new(types, unsaved)
+            }));
+        }
+    }
+
+    /// Packs what the entity lacks of the blueprint, and leaves in `types` what it has too much.
+    /// Says whether there is either. The game's code runs here, while the entity is still whole.
+    fn pack_difference(
+        &mut self,
+        world: &World,
+        entity: Entity,
+        blueprint: &Blueprint<'_>,
+    ) -> bool {
+        self.luggage.clear();
+        let mut present = std::mem::take(&mut self.types);
+        present.clear();
+        let ids = world.entity(entity).expect(ALIVE).component_types();
+        present.extend(ids.filter_map(|id| self.component_index(id)));
+        let mut lacks_any = false;
+        for &ty in blueprint.types().iter().filter(|ty| !present.contains(ty)) {
+            (self.schema.binding(ty).pack)(&mut self.luggage, blueprint, ty);
+            lacks_any = true;
+        }
+        present.retain(|ty| !blueprint.types().contains(ty));
+        self.types = present;
+        lacks_any || !self.types.is_empty()
+    }
+
+    /// Spawns the entity again under its handle, with what is packed and without `types`.
+    fn respawn(&mut self, world: &mut World, entity: Entity) {
+        world.flush();
+        self.free_handles.before_move(world);
+        let surplus = self.types.iter().map(|ty| self.schema.binding(*ty));
+        let leaves = |id| Some(surplus.clone().find(|binding| binding.info.id() == id)?.discard);
+        self.luggage.pack_bundle(world.take(entity).expect(ALIVE), leaves);
+        self.luggage.spawn(world, Some(entity));
     }
 
     /// The entity in the last row of the first archetype from `*next` on that has rows and is `selected`.
@@ -99,55 +135,20 @@ impl Backend for Hecs {
     fn new(schema: &Schema, _: &IdSource) -> Self {
         Self {
             schema: schema.clone(),
-            surveyed: Vec::new(),
-            surveyed_types: Vec::new(),
+            seen: Seen::default(),
             hints: Vec::new(),
             parked: World::new(),
-            builder: EntityBuilder::new(),
+            parked_rooms: ParkedRooms::default(),
+            free_handles: FreeHandles::default(),
+            luggage: Luggage::default(),
             plain_rows: PlainRows::new(schema),
-            stashes: schema
-                .types()
-                .iter()
-                .map(|ty| (schema.binding(ty.index()).new_stash)())
-                .collect(),
             types: Vec::with_capacity(schema.types().len()),
         }
     }
 
+    #[inline]
     fn survey(&mut self, world: &World, archetypes: &mut Vec<Option<Archetype>>) -> bool {
-        // hecs does not say which world this is, so the archetypes themselves are compared. While
-        // their number stays, the many empty ones that hold no persistent entities can be skipped.
-        let has_same_count = world.archetypes().len() == self.surveyed.len();
-        let known = (world.archetypes().zip(&self.surveyed).zip(&*archetypes))
-            .take_while(|((archetype, types), described)| {
-                (has_same_count && described.is_none() && archetype.is_empty())
-                    || archetype
-                        .component_types()
-                        .eq(self.surveyed_types[(*types).clone()].iter().copied())
-            })
-            .count();
-        if has_same_count && known == self.surveyed.len() {
-            return false;
-        }
-        let known = if has_same_count { 0 } else { known };
-        self.surveyed.truncate(known);
-        self.surveyed_types.truncate(self.surveyed.last().map_or(0, |types| types.end));
-        self.hints.truncate(known);
-        archetypes.truncate(known);
-        for archetype in world.archetypes().skip(known) {
-            let start = self.surveyed_types.len();
-            self.surveyed_types.extend(archetype.component_types());
-            self.surveyed.push(start..self.surveyed_types.len());
-            self.hints.push(Hints::new(archetype, |id| self.schema.index_of(id)));
-            archetypes.push((archetype.has::<PersistentId>() && !archetype.has::<Aside>()).then(
-                || {
-                    let mut types = Vec::new();
-                    let unsaved = self.classify(archetype.component_types(), &mut types);
-                    Archetype::new(types, unsaved)
-                },
-            ));
-        }
-        true
+        self.seen.update(world).map(|kept| self.describe(world, kept, archetypes)).is_some()
     }
 
     #[inline]
@@ -259,19 +260,21 @@ impl Backend for Hecs {
     }
 
     fn spawn(&mut self, world: &mut World, blueprint: Blueprint<'_>) -> Entity {
+        self.free_handles.before_spawn(world);
         if let Some(entity) = self.plain_rows.spawn(world, &self.schema, &blueprint) {
             return entity;
         }
-        spawn_built(world, &mut self.builder, |builder| {
-            builder.add(blueprint.id());
-            for &ty in blueprint.types() {
-                (self.schema.binding(ty).build)(builder, &blueprint, ty);
-            }
-        })
+        self.luggage.clear();
+        self.luggage.pack(blueprint.id());
+        for &ty in blueprint.types() {
+            (self.schema.binding(ty).pack)(&mut self.luggage, &blueprint, ty);
+        }
+        self.luggage.spawn(world, None)
     }
 
+    #[inline]
     fn despawn(&mut self, world: &mut World, entity: Entity) {
-        hollow::despawn(world, entity);
+        rows::despawn(world, entity);
     }
 
     fn despawn_transients(&mut self, world: &mut World) -> usize {
@@ -286,42 +289,31 @@ impl Backend for Hecs {
     }
 
     fn set_aside(&mut self, world: &mut World, entity: Entity) {
-        hollow::insert(world, entity, Aside);
+        world.insert_one(entity, Aside).expect(ALIVE);
     }
 
     fn mend(&mut self, world: &mut World, entity: Entity, blueprint: Blueprint<'_>) {
-        let mut present = std::mem::take(&mut self.types);
-        present.clear();
-        self.inspect(world, entity, &mut present);
-        present.sort_unstable();
-        let (removals, insertions) = route::route(&present, blueprint.types());
-        for ty in removals.iter().rev() {
-            let (binding, stash) = (self.schema.binding(*ty), &mut self.stashes[ty.get()]);
-            (binding.remove)(world, entity, stash);
-            if !insertions.contains(ty) {
-                (binding.clear_stash)(stash);
-            }
+        if self.pack_difference(world, entity, &blueprint) {
+            self.respawn(world, entity);
         }
-        for &ty in insertions {
-            (self.schema.binding(ty).insert)(
-                world,
-                entity,
-                &mut self.stashes[ty.get()],
-                &blueprint,
-                ty,
-            );
-        }
-        self.types = present;
     }
 
     fn put_back(&mut self, world: &mut World, entity: Entity) {
-        hollow::remove::<Aside>(world, entity);
+        // An entity that has been unparked is a last row already, and has no marker.
+        let _ = world.remove_one::<Aside>(entity);
+    }
+
+    fn move_last(&mut self, world: &mut World, entity: Entity, blueprint: Option<Blueprint<'_>>) {
+        self.luggage.clear();
+        self.types.clear();
+        if let Some(blueprint) = blueprint {
+            self.pack_difference(world, entity, &blueprint);
+        }
+        self.respawn(world, entity);
     }
 
     fn put_all_back(&mut self, world: &mut World) {
-        for (ty, stash) in self.schema.types().iter().zip(&mut self.stashes) {
-            (self.schema.binding(ty.index()).clear_stash)(stash);
-        }
+        self.luggage.clear();
         let mut next = 0;
         while let Some(entity) = Self::next_entity(world, &mut next, hecs::Archetype::has::<Aside>)
         {
@@ -329,40 +321,49 @@ impl Backend for Hecs {
         }
     }
 
-    /// It keeps the marker, so that it comes back set aside.
     fn park(&mut self, world: &mut World, entity: Entity) -> Entity {
-        self.set_aside(world, entity);
         self.parked.spawn(world.take(entity).expect(ALIVE))
     }
 
+    /// A last row can leave again without disturbing another, which is as good as being set aside.
     fn unpark(&mut self, world: &mut World, parked: Entity) -> Entity {
+        self.free_handles.before_spawn(world);
         world.spawn(self.parked.take(parked).expect(ALIVE))
     }
 
     fn release(&mut self, parked: Entity) {
-        hollow::despawn(&mut self.parked, parked);
+        rows::despawn(&mut self.parked, parked);
     }
 
     fn create_archetype(&mut self, world: &mut World, types: &[TypeIndex]) {
-        rebuild::create_archetype(world, &self.schema, types);
+        rebuild::create_archetype(world, types.iter().map(|ty| self.schema.binding(*ty).mover));
     }
 
     fn reorder_archetypes(&mut self, world: &mut World, order: &[&[TypeIndex]]) {
-        rebuild::rebuild(world, &self.schema, order);
+        self.free_handles.give_back(world);
+        let mover = |ty: &TypeIndex| self.schema.binding(*ty).mover;
+        rebuild::rebuild(world, order.iter().map(|types| types.iter().map(mover)));
     }
 
     fn reserve(&mut self, world: &mut World, reservations: &[Reservation<'_>]) {
-        warm_up::reserve(world, &mut self.parked, &self.schema, reservations);
-        warm_up::reserve_builder(&mut self.builder, &self.schema);
-        let types: usize =
-            world.archetypes().map(|archetype| archetype.component_types().len()).sum();
-        self.surveyed.reserve(world.archetypes().len() + SPARE_ARCHETYPES);
-        self.hints.reserve(world.archetypes().len() + SPARE_ARCHETYPES);
-        self.surveyed_types.reserve(types + 16 * SPARE_ARCHETYPES);
+        let needs = warm_up::reserve(world, &mut self.parked, &mut self.parked_rooms, reservations);
+        // An entity may bring its own components and get a full set of others.
+        let components = self.schema.types().iter().filter(|ty| ty.role() != Role::Resource);
+        let sizes = components.map(|ty| self.schema.binding(ty.index()).info.layout().size());
+        let bytes = needs.row_bytes + size_of::<PersistentId>() + sizes.sum::<usize>();
+        self.luggage.reserve(needs.components + 1 + self.schema.types().len(), bytes);
+        self.free_handles.reserve(needs.handles);
+        self.seen.reserve_spare();
+        self.hints.reserve(SPARE_ARCHETYPES);
     }
 
     fn begin_restore(&mut self, world: &mut World) {
         world.flush();
+        self.free_handles.begin();
+    }
+
+    fn finish_restore(&mut self, world: &mut World) {
+        self.free_handles.give_back(world);
     }
 }
 
@@ -382,8 +383,13 @@ impl<T: DynamicBundle> Spawns<T> for Hecs {
     fn spawn_bundle(&mut self, world: &mut World, id: PersistentId, bundle: T) -> Entity {
         let are_distinct = bundle.with_ids(|sorted| sorted.windows(2).all(|two| two[0] != two[1]));
         assert!(are_distinct, "a bundle may hold each component type only once");
-        // The id goes in last, so that it replaces one that was cloned with the bundle.
-        spawn_built(world, &mut self.builder, |builder| _ = builder.add_bundle(bundle).add(id))
+        let are_distinct = bundle.with_ids(|sorted| sorted.windows(2).all(|two| two[0] != two[1]));
+        assert!(are_distinct, "a bundle may hold each component type only once");
+        self.luggage.clear();
+        // An id that was cloned with the bundle gives way to the new one.
+        self.luggage.pack_bundle(bundle, |_| Some(Discard::of::<PersistentId>()));
+        self.luggage.pack(id);
+        self.luggage.spawn(world, None)
     }
 }
 

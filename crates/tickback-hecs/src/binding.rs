@@ -1,19 +1,16 @@
 //! hecs reaches a column only through its Rust type, so each registered type leaves these behind.
 
-use std::any::Any;
-use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::slice;
 
-use hecs::{Component, Entity, EntityBuilder, TypeInfo, World};
+use hecs::{Component, Entity, TypeInfo, World};
 use tickback_core::backend::{Blueprint, Source, Values, ValuesMut};
 use tickback_core::inspect::TypeIndex;
 
 use crate::column::{self, Place};
-use crate::hollow::{self, Hollow};
+use crate::luggage::{Discard, Luggage};
+use crate::rebuild::Mover;
 
-/// Holds an `Option<T>`: a component that is off its entity for a moment.
-pub(crate) type Stash = Box<dyn Any + Send>;
 type Visit<'a> = &'a mut dyn FnMut(Values<'_>);
 
 const PRESENT: &str = "the store asks only for components that are there";
@@ -27,21 +24,10 @@ pub struct Binding {
     pub(crate) write: fn(&mut World, Place, Range<usize>, Source<'_>),
     pub(crate) read_one: fn(&World, Entity, Visit<'_>),
     pub(crate) write_one: fn(&mut World, Entity, Source<'_>),
-    pub(crate) build: fn(&mut EntityBuilder, &Blueprint<'_>, TypeIndex),
-    /// Adds something of the same size and alignment.
-    pub(crate) build_blank: fn(&mut EntityBuilder),
-    pub(crate) new_stash: fn() -> Stash,
-    pub(crate) clear_stash: fn(&mut Stash),
-    /// Moves the component from the entity into the stash.
-    pub(crate) remove: fn(&mut World, Entity, &mut Stash),
-    /// Inserts the stashed component, or else the blueprint's.
-    pub(crate) insert: fn(&mut World, Entity, &mut Stash, &Blueprint<'_>, TypeIndex),
-    pub(crate) remove_hollow: fn(&mut Hollow<'_>),
-    pub(crate) insert_hollow: fn(&mut Hollow<'_>),
-}
-
-fn slot<T: Component>(stash: &mut Stash) -> &mut Option<T> {
-    stash.downcast_mut().expect("a stash is of its binding's type")
+    /// Packs the blueprint's value.
+    pub(crate) pack: fn(&mut Luggage, &Blueprint<'_>, TypeIndex),
+    pub(crate) discard: Discard,
+    pub(crate) mover: Mover,
 }
 
 impl Binding {
@@ -65,24 +51,9 @@ impl Binding {
                 let value = world.query_one_mut::<&mut T>(entity).expect(PRESENT);
                 source.overwrite(0, ValuesMut::new(slice::from_mut(value)));
             },
-            build: |builder, blueprint, ty| {
-                builder.add(blueprint.value::<T>(ty));
-            },
-            build_blank: |builder| {
-                builder.add(MaybeUninit::<T>::uninit());
-            },
-            new_stash: || Box::new(None::<T>),
-            clear_stash: |stash| *slot::<T>(stash) = None,
-            remove: |world, entity, stash| *slot(stash) = hollow::remove::<T>(world, entity),
-            insert: |world, entity, stash, blueprint, ty| {
-                hollow::insert(
-                    world,
-                    entity,
-                    slot::<T>(stash).take().unwrap_or_else(|| blueprint.value(ty)),
-                );
-            },
-            remove_hollow: |hollow| hollow.remove::<T>(),
-            insert_hollow: |hollow| hollow.insert::<T>(),
+            pack: |luggage, blueprint, ty| luggage.pack(blueprint.value::<T>(ty)),
+            discard: Discard::of::<T>(),
+            mover: Mover::of::<T>(),
         }
     }
 }

@@ -52,8 +52,8 @@ impl Hints {
 
 #[derive(Clone, Copy)]
 pub(crate) struct Place {
-    archetype: usize,
-    hint: usize,
+    pub archetype: usize,
+    pub hint: usize,
 }
 
 /// An archetype's column of `T`.

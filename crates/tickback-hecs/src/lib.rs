@@ -3,11 +3,13 @@
 mod backend;
 mod binding;
 mod column;
+mod free_handles;
 mod hollow;
+mod luggage;
 mod plain_row;
 mod rebuild;
-mod route;
 mod rows;
+mod survey;
 mod warm_up;
 
 pub use backend::Hecs;

@@ -1,6 +1,6 @@
 //! Reviving an entity whose components are all plain, straight from the snapshot's bytes.
 //!
-//! `EntityBuilder` hashes, copies and sorts every entity's components. Here only a change of
+//! Luggage decodes, copies and sorts every entity's components. Here only a change of
 //! component set costs a sort.
 #![allow(unsafe_code)]
 
@@ -13,13 +13,13 @@ use tickback_core::inspect::TypeIndex;
 
 use crate::Schema;
 
-/// Counting the id. Wider entities go through the builder.
+/// Counting the id. Wider entities go as luggage.
 const MAX_COLUMNS: usize = 16;
 
 /// The component set that was last spawned.
 pub(crate) struct PlainRows {
     types: Vec<TypeIndex>,
-    /// In hecs's order, with `None` for the id. Empty if the set must go through the builder.
+    /// In hecs's order, with `None` for the id. Empty if the set must go as luggage.
     columns: Vec<(TypeInfo, Option<TypeIndex>)>,
     type_ids: Vec<TypeId>,
 }
@@ -35,7 +35,7 @@ impl PlainRows {
         rows
     }
 
-    /// Gives `None`, and leaves the world alone, if the entity must go through the builder.
+    /// Gives `None`, and leaves the world alone, if the entity must go as luggage.
     #[inline]
     pub fn spawn(
         &mut self,

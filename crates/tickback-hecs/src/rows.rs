@@ -1,7 +1,7 @@
-//! Archetypes and rows by position.
+//! Reaching and removing rows.
 #![allow(unsafe_code)]
 
-use hecs::{Entity, World};
+use hecs::{DynamicBundle, Entity, World};
 
 /// Inserting it moves an entity to a twin archetype, and removing it makes the entity its own
 /// archetype's last row. The entity keeps its handle and all its components.
@@ -18,4 +18,22 @@ pub(crate) fn entity_at(world: &World, archetype: usize, row: usize) -> Entity {
     let index = archetype_at(world, archetype).ids()[row];
     // SAFETY: the index is that of an entity in this world's archetype, so it is alive.
     unsafe { world.find_entity_from_id(index) }
+}
+
+/// If a destructor panics in `World::despawn`, hecs moves the last row into the gap but goes on
+/// looking for that entity past the end. A taken entity finishes the move while unwinding too.
+#[inline]
+pub(crate) fn despawn(world: &mut World, entity: Entity) {
+    let taken = world.take(entity).expect("the store passes only live entities");
+    // SAFETY: `put` hands over each value once, with its type.
+    unsafe { taken.put(|value, ty| ty.drop(value)) };
+}
+
+/// Despawns an entity without dropping its components.
+#[inline]
+pub(crate) fn forget(world: &mut World, entity: Entity) {
+    if let Ok(taken) = world.take(entity) {
+        // SAFETY: the callback takes over the values, and leaks them.
+        unsafe { taken.put(|_, _| {}) };
+    }
 }

@@ -225,6 +225,21 @@ pub trait Backend: Sized + Send + 'static {
     /// Makes an entity that is set aside the last row of its archetype.
     fn put_back(&mut self, world: &mut Self::World, entity: Self::Entity);
 
+    /// Makes an entity the last row of its archetype, after mending it if there is a blueprint. An
+    /// ECS that can do so in one move need not set it aside.
+    fn move_last(
+        &mut self,
+        world: &mut Self::World,
+        entity: Self::Entity,
+        blueprint: Option<Blueprint<'_>>,
+    ) {
+        self.set_aside(world, entity);
+        if let Some(blueprint) = blueprint {
+            self.mend(world, entity, blueprint);
+        }
+        self.put_back(world, entity);
+    }
+
     /// Puts back whatever a panic left set aside.
     fn put_all_back(&mut self, world: &mut Self::World);
 
@@ -249,7 +264,8 @@ pub trait Backend: Sized + Send + 'static {
     }
 
     /// Sizes the ECS's storage so that no other method allocates for these archetypes. It leaves
-    /// values and query order alone.
+    /// values and query order alone. It is called again after each
+    /// [`reorder_archetypes`](Self::reorder_archetypes), for the same archetypes.
     fn reserve(&mut self, world: &mut Self::World, reservations: &[Reservation<'_>]);
 
     /// Checks a snapshot of this schema against the ECS's own rules, before a restore changes anything.

@@ -7,12 +7,7 @@ use crate::inspect::TypeIndex;
 
 impl<B: Backend> Store<B> {
     /// Creates them in the snapshot's order, which in a fresh world is all that order takes.
-    /// Says whether there were any.
-    pub(super) fn create_missing_archetypes(
-        &mut self,
-        world: &mut B::World,
-        snapshot: &Snapshot,
-    ) -> bool {
+    pub(super) fn create_missing_archetypes(&mut self, world: &mut B::World, snapshot: &Snapshot) {
         let tracker = unlocked(&mut self.tracker);
         let mut created = false;
         for (index, table) in snapshot.tables().enumerate() {
@@ -25,7 +20,6 @@ impl<B: Backend> Store<B> {
             tracker.survey(world);
             self.homes.assign(tracker, snapshot);
         }
-        created
     }
 
     /// Says whether the archetypes are now in the snapshot's order, with none that it lacks.
@@ -48,35 +42,28 @@ impl<B: Backend> Store<B> {
 
         // A warm world keeps the declared archetypes that the snapshot lacks, after all others.
         let declared = if is_warm { self.schema.declared_archetypes() } else { &[] };
+        let (backend, archetypes, _) = tracker.split();
         let is_extra = |index: &usize| self.homes.table_of.get(*index).is_none_or(Option::is_none);
-        let expected = (self.homes.archetype_of.iter().flatten().copied()).chain(
-            declared
-                .iter()
-                .filter_map(|types| tracker.archetypes().find_pure(types))
-                .filter(is_extra),
-        );
-        let actual = tracker
-            .archetypes()
-            .iter()
-            .filter(|(_, archetype)| archetype.is_pure())
-            .map(|(index, _)| index);
+        let kept = declared.iter().filter_map(|types| archetypes.find_pure(types)).filter(is_extra);
+        let expected = self.homes.archetype_of.iter().flatten().copied().chain(kept);
+        let pure = archetypes.iter().filter(|(_, archetype)| archetype.is_pure());
+        let actual = pure.map(|(index, _)| index);
         if expected.clone().eq(actual.clone()) {
             return true;
         }
 
-        let types = |index| tracker.archetypes().get(index).types.clone();
+        let types = |index| archetypes.get(index).types();
         let order: Vec<_> = expected.map(types).collect();
-        let names = |types: Box<[TypeIndex]>| {
+        let names = |types: &[TypeIndex]| {
             types.iter().map(|ty| self.schema.get(*ty).name().to_owned()).collect()
         };
-        let undeclared =
-            actual.filter(is_extra).map(types).filter(|types| !declared.contains(types));
+        let undeclared = actual
+            .filter(is_extra)
+            .map(types)
+            .filter(|types| !declared.iter().any(|other| **other == **types));
         self.report.undeclared_archetypes.extend(undeclared.map(names));
         self.report.ran_cold_path = true;
-        tracker
-            .backend
-            .reorder_archetypes(world, &order.iter().map(|types| &**types).collect::<Vec<_>>());
-        tracker.sync(world);
+        backend.reorder_archetypes(world, &order);
         self.reserve_capacity(world);
         true
     }

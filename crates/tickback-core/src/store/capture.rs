@@ -74,20 +74,7 @@ impl<B: Backend> Store<B> {
         access: &mut Access<'_, B::World>,
     ) -> Result<usize, CaptureError> {
         self.check_whole()?;
-        let tracker = unlocked(&mut self.tracker);
-        tracker.sync_through(access);
-        if let Some(id) = tracker.duplicate() {
-            return Err(CaptureError::DuplicateId(id));
-        }
-        if let Some(id) = tracker.find_unissued() {
-            return Err(CaptureError::UnissuedId(id));
-        }
-        {
-            let mut live = self.ids.lock();
-            live.settle();
-            self.capturing.counters.clear();
-            self.capturing.counters.extend(live.used());
-        }
+        unlocked(&mut self.tracker).sync_for_capture(access, &mut self.capturing.counters)?;
         self.outline_tables(access)?;
 
         let Scratch { outline, resource_tails_lens, .. } = &mut self.capturing;

@@ -47,12 +47,8 @@ impl<B: Backend> Store<B> {
         if self.homes.hold_same_rows(tracker, world, snapshot) {
             return self.write_in_place(world, snapshot);
         }
-        if snapshot.tables().any(|table| table.holds_unsaved()) {
-            // The survivors say where such a table belongs, and a hook may have moved them.
-            tracker.sync(world);
-            self.homes.assign(tracker, snapshot);
-        }
-        self.plan.build(tracker, world, &self.homes, snapshot);
+        tracker.sync(world);
+        self.homes.reconsider(tracker, snapshot);
         let is_ordered = self.reconcile(world, snapshot);
         let tracker = unlocked(&mut self.tracker);
         let archetypes = tracker.archetypes().positions().iter();

@@ -30,7 +30,7 @@ impl Homes {
     pub fn assign<B: Backend>(&mut self, tracker: &Tracker<B>, snapshot: &Snapshot) {
         self.archetype_of.clear();
         self.table_of.clear();
-        self.table_of.resize(tracker.mirror().columns().len(), None);
+        self.table_of.resize(tracker.archetypes().world_len(), None);
         let mut in_order = tracker.archetypes().iter().filter(|(_, archetype)| archetype.is_pure());
         for (table_index, table) in snapshot.tables().enumerate() {
             let home = if table.holds_unsaved() {
@@ -50,6 +50,14 @@ impl Homes {
         }
     }
 
+    /// Call it after a sync: the survivors say where a table with unsaved components belongs.
+    pub fn reconsider<B: Backend>(&mut self, tracker: &Tracker<B>, snapshot: &Snapshot) {
+        let has_grown = self.table_of.len() != tracker.archetypes().world_len();
+        if has_grown || snapshot.tables().any(|table| table.holds_unsaved()) {
+            self.assign(tracker, snapshot);
+        }
+    }
+
     /// A snapshot does not say which unsaved components a table had, but its survivors do.
     fn guess_unsaved_home<B: Backend>(
         &self,
@@ -62,7 +70,8 @@ impl Homes {
                 && !archetype.is_pure()
                 && table.has_types(&archetype.types)
         };
-        let places = table.ids().iter().take(SAMPLED_ROWS).filter_map(|id| tracker.place_of(*id));
+        let places =
+            table.ids().iter().take(SAMPLED_ROWS).filter_map(|id| tracker.rows().place_of(*id));
         let mut archetypes = places
             .map(|place| place.archetype as usize)
             .filter(|index| *index < self.table_of.len());

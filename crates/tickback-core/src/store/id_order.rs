@@ -35,8 +35,6 @@ impl<B: Backend> Store<B> {
     ///
     /// It merges the changes into the last result, and allocates only if that one is still held.
     pub fn in_id_order(&self, world: &B::World) -> IdOrder<B::Entity> {
-        let mut tracker = self.lock();
-        tracker.sync(world);
-        IdOrder(tracker.handles_by_id(world))
+        IdOrder(self.lock().handles_by_id(world))
     }
 }

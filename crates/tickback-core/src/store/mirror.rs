@@ -8,7 +8,7 @@ use std::ops::Index;
 use super::reserve_total;
 use crate::PersistentId;
 use crate::backend::SPARE_ARCHETYPES;
-use crate::compare::for_each_differing_row;
+use crate::compare::overwrite_differing_rows;
 
 /// A row of an archetype.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -58,6 +58,11 @@ impl Mirror {
         self.columns.iter_mut().for_each(Vec::clear);
     }
 
+    #[inline]
+    pub fn id_at(&self, place: Place) -> Option<PersistentId> {
+        self.columns[place.archetype as usize].get(place.row as usize).copied()
+    }
+
     /// Makes the rows from `first` on hold `ids`. The rows before them exist.
     #[inline]
     pub fn update(
@@ -67,21 +72,21 @@ impl Mirror {
         ids: &[PersistentId],
         changes: &mut impl RowChanges,
     ) {
-        let column = &mut self.columns[archetype];
-        let (known, mut differs) = (ids.len().min(column.len() - first), false);
-        for_each_differing_row(&column[first..], ids, |offset| {
-            differs = true;
-            changes.left(column[first + offset]);
+        let (column, mut changed) = (&mut self.columns[archetype], 0);
+        let known = ids.len().min(column.len() - first);
+        overwrite_differing_rows(&mut column[first..], ids, |offset, old| {
+            changed = 1;
+            changes.left(old);
             changes.entered(ids[offset], Place::new(archetype, first + offset));
         });
-        if differs {
-            column[first..first + known].copy_from_slice(&ids[..known]);
+        if known < ids.len() {
+            changed = 1;
+            for (row, id) in (first + known..).zip(&ids[known..]) {
+                changes.entered(*id, Place::new(archetype, row));
+            }
+            column.extend_from_slice(&ids[known..]);
         }
-        for (offset, id) in ids.iter().enumerate().skip(known) {
-            changes.entered(*id, Place::new(archetype, first + offset));
-        }
-        column.extend_from_slice(&ids[known..]);
-        self.revision += u64::from(differs || known < ids.len());
+        self.revision += changed;
     }
 
     #[inline]
@@ -93,12 +98,16 @@ impl Mirror {
         }
     }
 
-    pub fn reserve_rows(&mut self, archetype: usize, rows: usize) {
-        reserve_total(&mut self.columns[archetype], rows);
+    /// Makes room for so many rows in each of these archetypes.
+    pub fn reserve(&mut self, rows: impl Iterator<Item = (usize, usize)>) {
+        rows.for_each(|(archetype, rows)| reserve_total(&mut self.columns[archetype], rows));
+        self.columns.reserve(SPARE_ARCHETYPES);
     }
 
-    pub fn reserve_spare(&mut self) {
-        self.columns.reserve(SPARE_ARCHETYPES);
+    /// Gives back the memory of archetypes whose positions now mean others.
+    pub fn release(&mut self) {
+        self.revision += 1;
+        self.columns.clear();
     }
 }
 

@@ -22,6 +22,7 @@ mod reconcile;
 mod report;
 mod resources;
 mod restore;
+mod rows;
 mod scoped;
 mod tracker;
 mod values;
@@ -125,7 +126,7 @@ fn unlocked<T>(mutex: &mut Mutex<T>) -> &mut T {
 
 /// Makes room for `capacity` items in all.
 fn reserve_total<T>(items: &mut Vec<T>, capacity: usize) {
-    items.reserve(capacity.saturating_sub(items.len()));
+    items.reserve_exact(capacity.saturating_sub(items.len()));
 }
 
 impl<B: Backend> fmt::Debug for Store<B> {

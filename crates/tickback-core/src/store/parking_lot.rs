@@ -2,15 +2,13 @@
 
 use foldhash::HashMap;
 
-use crate::backend::{Backend, UnsavedKey};
-use crate::inspect::TypeIndex;
+use crate::backend::Backend;
 use crate::{PersistentId, Tick};
 
 const DEFAULT_LIMIT: usize = 4096;
 
 struct Parked<P> {
     entity: P,
-    unsaved: UnsavedKey,
     /// The newest tick whose snapshot can hold the entity; `None` if no arena has captured.
     last_seen: Option<Tick>,
 }
@@ -20,17 +18,11 @@ pub(super) struct ParkingLot<B: Backend> {
     parked: HashMap<PersistentId, Parked<B::Parked>>,
     limit: usize,
     newest_capture: Option<Tick>,
-    types: Vec<TypeIndex>,
 }
 
 impl<B: Backend> Default for ParkingLot<B> {
     fn default() -> Self {
-        Self {
-            parked: HashMap::default(),
-            limit: DEFAULT_LIMIT,
-            newest_capture: None,
-            types: Vec::new(),
-        }
+        Self { parked: HashMap::default(), limit: DEFAULT_LIMIT, newest_capture: None }
     }
 }
 
@@ -55,16 +47,11 @@ impl<B: Backend> ParkingLot<B> {
         if self.len() >= self.limit {
             return backend.despawn(world, entity);
         }
-        self.types.clear();
-        let unsaved = backend.inspect(world, entity, &mut self.types);
         let entity = backend.park(world, entity);
-        self.parked.insert(id, Parked { entity, unsaved, last_seen: self.newest_capture });
+        self.parked.insert(id, Parked { entity, last_seen: self.newest_capture });
     }
 
-    pub fn unsaved_of(&self, id: PersistentId) -> Option<UnsavedKey> {
-        if self.is_empty() { None } else { self.parked.get(&id).map(|parked| parked.unsaved) }
-    }
-
+    #[inline]
     pub fn take(&mut self, id: PersistentId) -> Option<B::Parked> {
         if self.is_empty() { None } else { self.parked.remove(&id).map(|parked| parked.entity) }
     }
@@ -93,10 +80,9 @@ impl<B: Backend> ParkingLot<B> {
         expired.for_each(|(_, parked)| backend.release(parked.entity));
     }
 
-    pub fn reserve(&mut self, entities: usize, types: usize) {
+    pub fn reserve(&mut self, entities: usize) {
         self.limit = entities;
         // The map clears its tombstones in place only while it is at most half full.
         self.parked.reserve(2 * (entities + 1));
-        self.types.reserve(types);
     }
 }

@@ -45,9 +45,9 @@ impl<E> RestoreReport<E> {
         (self.despawned_transients, self.ran_cold_path) = (0, false);
     }
 
-    pub(super) fn reserve(&mut self, entities: usize) {
+    pub(super) fn reserve(&mut self, entities: usize, parked: usize) {
         reserve_total(&mut self.revived, entities);
-        reserve_total(&mut self.unparked, entities);
+        reserve_total(&mut self.unparked, parked);
         reserve_total(&mut self.removed, entities);
     }
 

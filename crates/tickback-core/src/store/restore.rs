@@ -51,11 +51,12 @@ impl<B: Backend> Store<B> {
         self.homes.assign(tracker, snapshot);
         let reconciles = options.mode == RestoreMode::Reconcile;
         let is_in_place = reconciles && self.homes.hold_same_rows(tracker, world, snapshot);
-        if !reconciles || !(is_in_place || self.plan.build(tracker, world, &self.homes, snapshot)) {
+        if !is_in_place {
             tracker.sync(world);
             if let Some(id) = tracker.duplicate().filter(|_| reconciles) {
                 return Err(RestoreError::DuplicateId(id));
             }
+            self.homes.reconsider(tracker, snapshot);
         }
 
         self.begin_changes(world);
@@ -64,9 +65,7 @@ impl<B: Backend> Store<B> {
             self.report.despawned_transients =
                 unlocked(&mut self.tracker).backend.despawn_transients(world);
         }
-        if self.create_missing_archetypes(world, snapshot) && reconciles && !is_in_place {
-            self.plan.build(unlocked(&mut self.tracker), world, &self.homes, snapshot);
-        }
+        self.create_missing_archetypes(world, snapshot);
         let rows_are_ordered = if B::RUNS_HOOKS {
             self.converge(world, snapshot, options.mode)
         } else if is_in_place {
@@ -130,11 +129,12 @@ impl<B: Backend> Store<B> {
         self.is_half_restored = false;
     }
 
+    /// Call it after a sync. Says whether every entity ended in its saved row.
     pub(super) fn reconcile(&mut self, world: &mut B::World, snapshot: &Snapshot) -> bool {
         let tracker = unlocked(&mut self.tracker);
         let Self { plan, homes, report, schema, .. } = self;
+        plan.build(tracker, world, homes, snapshot, &mut report.removed);
         Reconciler { plan, tracker, homes, report, schema, snapshot, world }.run();
-        report.revived.iter().for_each(|(id, entity)| tracker.note_new_handle(*id, *entity));
         tracker.survey(world);
         if homes.hold_same_rows(tracker, world, snapshot) {
             return self.write_in_place(world, snapshot);

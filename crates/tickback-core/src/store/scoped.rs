@@ -212,13 +212,8 @@ impl<B: Backend> Store<B> {
                 self.report.removed.push((member.id, member.handle));
                 backend.despawn(world, member.handle);
             } else {
-                backend.set_aside(world, member.handle);
-                backend.mend(
-                    world,
-                    member.handle,
-                    Blueprint::without_values(&self.schema, member.id, wanted),
-                );
-                backend.put_back(world, member.handle);
+                let blueprint = Blueprint::without_values(&self.schema, member.id, wanted);
+                backend.move_last(world, member.handle, Some(blueprint));
             }
         }
     }
@@ -247,9 +242,7 @@ impl<B: Backend> Store<B> {
             entity
         });
         if survivor.is_some() && present != wanted {
-            tracker.backend.set_aside(world, entity);
-            tracker.backend.mend(world, entity, blueprint);
-            tracker.backend.put_back(world, entity);
+            tracker.backend.move_last(world, entity, Some(blueprint));
         }
         let columns = row
             .table()

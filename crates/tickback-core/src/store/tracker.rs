@@ -2,15 +2,14 @@
 
 use std::sync::Arc;
 
-use super::Access;
 use super::archetype_index::{ArchetypeIndex, Survey};
-use super::id_map::{Entry, IdMap};
-use super::mirror::{Mirror, Place, RowChanges};
+use super::mirror::{Mirror, Place};
 use super::parking_lot::ParkingLot;
-use super::reserve_total;
-use crate::backend::{Archetype, Backend, Reservation};
-use crate::sorted_ids::SortedIds;
-use crate::{IdSource, PersistentId, Schema, SchemaInfo};
+use super::rows::Rows;
+use super::{Access, CaptureError};
+use crate::backend::{Backend, Reservation};
+use crate::counters::Counters;
+use crate::{IdSource, Issuer, PersistentId, Schema, SchemaInfo};
 
 /// How far the id map can be trusted to know which ids it lacks.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,39 +24,18 @@ enum Freshness {
     Duplicate(PersistentId),
 }
 
-/// The id map holds the mirror's ids, each with its row, and those that the store has spawned since.
+/// Its rows are those of the archetypes in its index, and it knows how fresh they are.
 pub(super) struct Tracker<B: Backend> {
     pub backend: B,
     pub parking: ParkingLot<B>,
     schema: SchemaInfo,
     ids: IdSource,
     archetypes: ArchetypeIndex,
-    mirror: Mirror,
-    map: IdMap<B::Entity>,
-    order: SortedIds<B::Entity>,
-    entered: Vec<(PersistentId, Place)>,
+    rows: Rows<B::Entity>,
     freshness: Freshness,
     lacks_declared: bool,
     may_hold_unissued: bool,
     spawns_are_tracked: bool,
-}
-
-/// An id that has only moved leaves the map, and comes back with the others that entered.
-struct Leaving<'a, E> {
-    map: &'a mut IdMap<E>,
-    order: &'a mut SortedIds<E>,
-    entered: &'a mut Vec<(PersistentId, Place)>,
-}
-
-impl<E: Copy> RowChanges for Leaving<'_, E> {
-    fn left(&mut self, id: PersistentId) {
-        self.map.remove(id);
-        self.order.note_change(id);
-    }
-
-    fn entered(&mut self, id: PersistentId, place: Place) {
-        self.entered.push((id, place));
-    }
 }
 
 impl<B: Backend> Tracker<B> {
@@ -68,10 +46,7 @@ impl<B: Backend> Tracker<B> {
             schema: SchemaInfo::clone(schema),
             ids,
             archetypes: ArchetypeIndex::default(),
-            mirror: Mirror::default(),
-            map: IdMap::default(),
-            order: SortedIds::default(),
-            entered: Vec::new(),
+            rows: Rows::default(),
             freshness: Freshness::Current,
             lacks_declared: B::CAN_REORDER_ARCHETYPES && !schema.declared_archetypes().is_empty(),
             may_hold_unissued: false,
@@ -88,13 +63,19 @@ impl<B: Backend> Tracker<B> {
     /// As of the last sync.
     #[inline]
     pub fn mirror(&self) -> &Mirror {
-        &self.mirror
+        self.rows.mirror()
     }
 
     /// As of the last sync.
     #[inline]
-    pub fn place_of(&self, id: PersistentId) -> Option<Place> {
-        self.map.get(id)?.place()
+    pub fn rows(&self) -> &Rows<B::Entity> {
+        &self.rows
+    }
+
+    /// For writing values, which moves no row.
+    #[inline]
+    pub fn split(&mut self) -> (&mut B, &ArchetypeIndex, &Rows<B::Entity>) {
+        (&mut self.backend, &self.archetypes, &self.rows)
     }
 
     /// An id that the last sync found twice.
@@ -105,7 +86,7 @@ impl<B: Backend> Tracker<B> {
 
     #[inline]
     pub fn entity_at(&self, world: &B::World, place: Place) -> B::Entity {
-        self.backend.entity_at(world, place.archetype as usize, place.row as usize)
+        entity_at(&self.backend, world, place)
     }
 
     pub fn set_spawns_tracked(&mut self, are_tracked: bool) -> bool {
@@ -117,17 +98,21 @@ impl<B: Backend> Tracker<B> {
         if self.freshness == Freshness::Syncing {
             self.forget_entities();
         }
-        let survey = self.archetypes.survey(&mut self.backend, world);
-        if survey == Survey::Same {
-            return;
+        match self.archetypes.survey(&mut self.backend, world) {
+            Survey::Same => {}
+            survey => self.follow_archetypes(survey),
         }
-        self.mirror.cover(self.archetypes.world_len());
+    }
+
+    fn follow_archetypes(&mut self, survey: Survey) {
+        if survey == Survey::Replaced {
+            self.forget_entities();
+            self.rows.release_mirror();
+        }
+        self.rows.cover(self.archetypes.world_len());
         let mut declared = self.schema.declared_archetypes().iter();
         self.lacks_declared = B::CAN_REORDER_ARCHETYPES
             && declared.any(|types| self.archetypes.find_pure(types).is_none());
-        if survey == Survey::Replaced {
-            self.forget_entities();
-        }
     }
 
     pub fn create_declared(&mut self, world: &mut B::World) {
@@ -143,9 +128,7 @@ impl<B: Backend> Tracker<B> {
     }
 
     fn forget_entities(&mut self) {
-        self.mirror.clear();
-        self.map.remove_placed();
-        self.order.invalidate();
+        self.rows.forget();
         self.freshness = Freshness::Behind;
     }
 
@@ -164,7 +147,7 @@ impl<B: Backend> Tracker<B> {
 
     /// The first sync after a restore needs the counters to say which ids were handed out again.
     pub fn catch_up_before_counters_change(&mut self, world: &B::World) {
-        let is_reissued = |id| self.map.get(id).is_some();
+        let is_reissued = |id| self.rows.get(id).is_some();
         if self.freshness != Freshness::Current && self.ids.lock().unseen().any(is_reissued) {
             self.sync(world);
         }
@@ -172,92 +155,87 @@ impl<B: Backend> Tracker<B> {
 
     /// Makes the mirror and the map agree with the world.
     pub fn sync(&mut self, world: &B::World) {
-        self.sync_through(&mut Access::Shared(world));
+        let was_behind = self.sync_rows(&mut Access::Shared(world));
+        let Self { backend, ids, rows, .. } = self;
+        let mut counters = ids.lock();
+        self.may_hold_unissued |= check_entered(backend, world, rows, &counters, was_behind);
+        counters.skip_seen(|id| rows.get(id).is_some());
     }
 
-    pub fn sync_through(&mut self, access: &mut Access<'_, B::World>) {
+    /// Syncs, checks the ids, and copies the counters into `used`. Ids that were reserved so far
+    /// and not spawned are no longer expected.
+    #[inline]
+    pub fn sync_for_capture(
+        &mut self,
+        access: &mut Access<'_, B::World>,
+        used: &mut Vec<(Issuer, u64)>,
+    ) -> Result<(), CaptureError> {
+        let was_behind = self.sync_rows(access);
+        let Self { backend, ids, rows, .. } = self;
+        let mut counters = ids.lock();
+        self.may_hold_unissued |=
+            check_entered(backend, access.world(), rows, &counters, was_behind);
+        if let Freshness::Duplicate(id) = self.freshness {
+            return Err(CaptureError::DuplicateId(id));
+        }
+        if self.may_hold_unissued {
+            let mut all = rows.mirror().columns().iter().flatten();
+            if let Some(id) = all.find(|id| !counters.has_issued(**id)) {
+                return Err(CaptureError::UnissuedId(*id));
+            }
+            self.may_hold_unissued = false;
+        }
+        counters.settle();
+        used.clear();
+        used.extend(counters.used());
+        Ok(())
+    }
+
+    /// Says whether a restore has come since the last sync.
+    #[inline]
+    fn sync_rows(&mut self, access: &mut Access<'_, B::World>) -> bool {
         self.survey(access.world());
         if self.duplicate().is_some() {
             self.forget_entities();
         }
         let before = std::mem::replace(&mut self.freshness, Freshness::Syncing);
-        let Self { backend, archetypes, mirror, map, order, entered, .. } = self;
-        map.remove_unplaced(|id| order.note_change(id));
-        entered.clear();
-        let mut changes = Leaving { map, order, entered };
+        let Self { backend, parking, archetypes, rows, .. } = self;
+        rows.begin_sync();
         for &archetype in archetypes.positions() {
             let mut len = 0;
             access.read_ids(backend, archetype, |ids| {
-                mirror.update(archetype, len, ids, &mut changes);
+                rows.update(archetype, len, ids);
                 len += ids.len();
             });
-            mirror.truncate(archetype, len, &mut changes);
+            rows.truncate(archetype, len);
         }
-        let world = access.world();
-        let duplicate = self.enter_changed_rows(world);
-        let ids = self.ids.clone();
-        let mut counters = ids.lock();
-        if before == Freshness::Behind {
-            // A resimulation hands out ids again, and may spawn them into their old rows.
-            counters.unseen().for_each(|id| _ = self.find_synced(world, id));
+        let duplicate = rows.finish_sync(|place| entity_at(backend, access.world(), place));
+        // Outside the counters' lock, since this runs the game's destructors.
+        if !parking.is_empty() {
+            rows.any_entered(|id| {
+                parking.release(backend, id);
+                false
+            });
         }
-        counters.skip_seen(|id| self.map.get(id).is_some());
         self.freshness = duplicate.map_or(Freshness::Current, Freshness::Duplicate);
-    }
-
-    /// Returns an id that was there already.
-    fn enter_changed_rows(&mut self, world: &B::World) -> Option<PersistentId> {
-        let (counters, mut duplicate) = (self.ids.lock(), None);
-        for &(id, place) in &self.entered {
-            if self.map.insert(id, self.entity_at(world, place), place) {
-                duplicate = Some(id);
-            }
-            self.may_hold_unissued |= !counters.has_issued(id);
-            self.order.note_change(id);
-        }
-        drop(counters);
-        // Outside the lock, since this runs the game's destructors.
-        if !self.parking.is_empty() {
-            self.entered.iter().for_each(|(id, _)| self.parking.release(&mut self.backend, *id));
-        }
-        duplicate
-    }
-
-    /// Call it after a sync.
-    pub fn find_unissued(&mut self) -> Option<PersistentId> {
-        if !self.may_hold_unissued {
-            return None;
-        }
-        let counters = self.ids.lock();
-        let mut ids = self.mirror.columns().iter().flatten().copied();
-        let found = ids.find(|id| !counters.has_issued(*id));
-        self.may_hold_unissued = found.is_some();
-        found
+        before == Freshness::Behind
     }
 
     /// Enters an entity that the store itself has spawned.
+    #[inline]
     pub fn track(&mut self, world: &B::World, id: PersistentId, entity: B::Entity) {
-        if self.map.has_many_unplaced() {
+        if self.rows.has_many_unplaced() {
             self.sync(world);
         }
-        self.order.note_change(id);
-        self.map.insert_unplaced(id, entity);
+        self.rows.set_handle(id, entity);
         // The next sync would miss this if the entity stands in the row that the parked one left.
         self.parking.release(&mut self.backend, id);
-    }
-
-    /// An id that the map lacks is left to the next sync.
-    pub fn note_new_handle(&mut self, id: PersistentId, entity: B::Entity) {
-        if let Some(entry) = self.map.get_mut(id) {
-            entry.entity = entity;
-            self.order.note_change(id);
-        }
     }
 
     /// Looks only at what the map already holds.
     #[inline]
     pub fn find_known(&self, world: &B::World, id: PersistentId) -> Option<B::Entity> {
-        let entity = self.map.get(id)?.entity;
+        let entity = self.rows.get(id)?.entity;
         (self.backend.id_of(world, entity) == Some(id)).then_some(entity)
     }
 
@@ -275,20 +253,20 @@ impl<B: Backend> Tracker<B> {
     }
 
     fn find_replacement(&mut self, world: &B::World, id: PersistentId) -> Option<B::Entity> {
-        self.place_of(id)?;
+        self.rows.place_of(id)?;
         // It empties the map if this is another world, which may lack the archetype.
         self.survey(world);
-        let place = self.place_of(id)?;
+        let place = self.rows.place_of(id)?;
         let entity = ((place.row as usize) < self.backend.len(world, place.archetype as usize))
             .then(|| self.entity_at(world, place))
             .filter(|entity| self.backend.id_of(world, *entity) == Some(id))?;
-        self.map.get_mut(id)?.entity = entity;
+        self.rows.set_handle(id, entity);
         Some(entity)
     }
 
     /// Whether an id that the map cannot resolve is worth a sync.
     pub fn may_be_unseen(&self, id: PersistentId) -> bool {
-        let has_died = || id.issuer().is_some() && self.map.get(id).is_some();
+        let has_died = || id.issuer().is_some() && self.rows.get(id).is_some();
         self.freshness != Freshness::Current
             || (!self.spawns_are_tracked && !has_died() && self.ids.lock().may_be_unseen(id))
     }
@@ -296,51 +274,60 @@ impl<B: Backend> Tracker<B> {
     /// A sync compares only ids, so it misses an entity that was replaced in its row by one with
     /// the same id. Right after one, the row gives the handle.
     pub fn find_synced(&mut self, world: &B::World, id: PersistentId) -> Option<B::Entity> {
-        let entity = self.entity_at(world, self.place_of(id)?);
-        self.map.get_mut(id)?.entity = entity;
+        let entity = self.entity_at(world, self.rows.place_of(id)?);
+        self.rows.set_handle(id, entity);
         Some(entity)
     }
 
-    /// Call it after a sync.
     pub fn handles_by_id(&mut self, world: &B::World) -> Arc<Vec<(PersistentId, B::Entity)>> {
-        let Self { backend, map, order, .. } = self;
-        let all = || map.iter().map(|(id, entry)| (id, entry.entity));
-        let sorted = order.update(all, |id| Some(map.get(id)?.entity));
-        // See `find_synced`.
-        let is_stale = |(_, entity): &(_, B::Entity)| !backend.is_alive(world, *entity);
-        if let Some(first) = sorted.iter().position(is_stale) {
-            for pair in Arc::make_mut(sorted)[first..].iter_mut().filter(|pair| is_stale(pair)) {
-                let place = map.get(pair.0).and_then(Entry::place).expect("the map is in sync");
-                pair.1 = backend.entity_at(world, place.archetype as usize, place.row as usize);
-            }
-        }
-        sorted.clone()
+        self.sync(world);
+        let Self { backend, rows, .. } = self;
+        let is_alive = |entity| backend.is_alive(world, entity);
+        rows.handles_by_id(is_alive, |place| entity_at(backend, world, place))
     }
 
-    /// Sizes everything for `rows` per archetype, and returns their total.
+    /// Makes room for these rows by archetype, and for so many entities in all.
     pub fn reserve(
         &mut self,
         world: &mut B::World,
-        rows: impl Fn(usize, &Archetype) -> usize,
+        rows: &[(usize, usize)],
+        entities: usize,
         parked: usize,
-    ) -> usize {
-        let room = |(index, archetype)| Reservation {
+    ) {
+        let room = |&(index, rows): &(usize, usize)| Reservation {
             index,
-            archetype,
-            rows: rows(index, archetype),
+            archetype: self.archetypes.get(index),
+            rows,
             parked,
         };
-        let reservations: Vec<_> = self.archetypes.iter().map(room).collect();
-        self.backend.reserve(world, &reservations);
-        reservations.iter().for_each(|room| self.mirror.reserve_rows(room.index, room.rows));
-        let total = reservations.iter().map(|room| room.rows).sum();
+        self.backend.reserve(world, &rows.iter().map(room).collect::<Vec<_>>());
         self.survey(world);
-
         self.archetypes.reserve_spare();
-        self.mirror.reserve_spare();
-        reserve_total(&mut self.entered, total);
-        self.map.reserve(total);
-        self.order.reserve(total);
-        total
+        self.rows.reserve(rows.iter().copied(), entities);
     }
+}
+
+#[inline]
+fn entity_at<B: Backend>(backend: &B, world: &B::World, place: Place) -> B::Entity {
+    backend.entity_at(world, place.archetype as usize, place.row as usize)
+}
+
+/// The part of a sync that needs the counters. Says whether an id may never have been handed out.
+#[inline]
+fn check_entered<B: Backend>(
+    backend: &B,
+    world: &B::World,
+    rows: &mut Rows<B::Entity>,
+    counters: &Counters,
+    was_behind: bool,
+) -> bool {
+    if was_behind {
+        // A resimulation hands out ids again, and may spawn them into their old rows.
+        for id in counters.unseen() {
+            if let Some(place) = rows.place_of(id) {
+                rows.set_handle(id, entity_at(backend, world, place));
+            }
+        }
+    }
+    rows.any_entered(|id| !counters.has_issued(id))
 }

@@ -3,45 +3,55 @@
 use std::ops::Range;
 
 use super::mirror::Place;
-use super::tracker::Tracker;
 use super::{Store, unlocked};
 use crate::backend::{Backend, ResourceHost, Source};
 use crate::bulk::Copier;
-use crate::compare::same_ids;
+use crate::compare::for_each_differing_row;
 use crate::inspect::{SavedType, Table, TypeIndex};
-use crate::{SchemaInfo, Snapshot};
+use crate::{PersistentId, SchemaInfo, Snapshot};
 
 impl<B: Backend> Store<B> {
+    /// Every entity stands in its saved row.
     pub(super) fn write_in_place(&mut self, world: &mut B::World, snapshot: &Snapshot) -> bool {
-        let (tracker, values) = (unlocked(&mut self.tracker), Writing::new(&self.schema, snapshot));
+        let backend = &mut unlocked(&mut self.tracker).backend;
+        let mut writer = ValueWriter::new(backend, world, &self.schema, snapshot);
         for (table, home) in snapshot.tables().zip(&self.homes.archetype_of) {
             if let Some(home) = *home {
-                write_rows(tracker, world, values, table, 0..table.len(), Place::new(home, 0));
+                writer.write(table, 0..table.len(), Place::new(home, 0), |_| true);
             }
         }
-
         true
     }
 
-    /// Call it after a sync. Says whether every entity stood in its saved row.
+    /// Writes each entity's values where it stands, as far as it has the components. Call it after
+    /// a sync. Says whether every entity stood in its saved row.
     pub(super) fn write_anywhere(&mut self, world: &mut B::World, snapshot: &Snapshot) -> bool {
-        let (tracker, schema, homes) = (unlocked(&mut self.tracker), &self.schema, &self.homes);
-        let values = Writing::new(schema, snapshot);
-
-        // Values go where each entity stands now, so they are right even where order is not.
+        let (backend, archetypes, rows) = unlocked(&mut self.tracker).split();
+        let mut writer = ValueWriter::new(backend, world, &self.schema, snapshot);
+        let tables = snapshot.tables().zip(&self.homes.archetype_of);
+        let tables = tables.filter(|(table, _)| !table.is_empty());
+        let present = |home: Option<usize>| home.map_or(&[][..], |home| &rows.mirror()[home]);
+        for (table, home) in tables.clone() {
+            home.inspect(|&index| writer.write_at_home(table, index, present(*home)));
+        }
         let mut rows_are_ordered = true;
-        for (table, home) in
-            snapshot.tables().zip(&homes.archetype_of).filter(|(table, _)| !table.is_empty())
-        {
-            match *home {
-                Some(home) if same_ids(&tracker.mirror()[home], table.ids()) => {
-                    write_rows(tracker, world, values, table, 0..table.len(), Place::new(home, 0));
-                }
-                home => {
-                    write_scattered(tracker, world, values, table, home);
-                    rows_are_ordered = false;
-                }
-            }
+        for (table, home) in tables {
+            let (saved, present, mut written) = (table.ids(), present(*home), 0);
+            let mut write_stray = |row: usize| {
+                rows_are_ordered = false;
+                let Some(place) = (row >= written).then(|| rows.place_of(saved[row])).flatten()
+                else {
+                    return;
+                };
+                let neighbours = &rows.mirror()[place.archetype as usize][place.row as usize..];
+                let run = neighbours.iter().zip(&saved[row..]).take_while(|(a, b)| a == b);
+                written = row + run.count();
+                let types = archetypes.get(place.archetype as usize).types();
+                writer.write(table, row..written, place, |ty| types.contains(&ty.index()));
+            };
+            for_each_differing_row(present, saved, &mut write_stray);
+            (present.len()..saved.len()).for_each(write_stray);
+            rows_are_ordered &= present.len() == saved.len();
         }
         rows_are_ordered
     }
@@ -74,63 +84,64 @@ impl<B: Backend> Store<B> {
     }
 }
 
-#[derive(Clone, Copy)]
-struct Writing<'a> {
+struct ValueWriter<'a, B: Backend> {
+    backend: &'a mut B,
+    world: &'a mut B::World,
     schema: &'a SchemaInfo,
     copier: Copier,
 }
 
-impl<'a> Writing<'a> {
-    fn new(schema: &'a SchemaInfo, snapshot: &Snapshot) -> Self {
-        Self { schema, copier: Copier::for_snapshot(snapshot.byte_len()) }
+impl<'a, B: Backend> ValueWriter<'a, B> {
+    fn new(
+        backend: &'a mut B,
+        world: &'a mut B::World,
+        schema: &'a SchemaInfo,
+        snapshot: &Snapshot,
+    ) -> Self {
+        Self { backend, world, schema, copier: Copier::for_snapshot(snapshot.byte_len()) }
     }
-}
 
-/// Writes the table's `rows` to as many rows from `to` on.
-#[inline]
-fn write_rows<B: Backend>(
-    tracker: &mut Tracker<B>,
-    world: &mut B::World,
-    values: Writing<'_>,
-    table: Table<'_>,
-    rows: Range<usize>,
-    to: Place,
-) {
-    if rows.is_empty() {
-        return;
-    }
-    let target = to.row as usize..to.row as usize + rows.len();
-    for column in table.columns().filter(|column| column.saved_type().row_bytes() > 0) {
-        if let Some(mut source) = Source::new(values.schema, column, rows.start) {
-            source.copier = values.copier;
-            tracker.backend.write(world, to.archetype as usize, target.clone(), source);
+    /// Writes the `selected` columns of the table's `rows` to as many rows from `to` on.
+    #[inline]
+    fn write(
+        &mut self,
+        table: Table<'_>,
+        rows: Range<usize>,
+        to: Place,
+        selected: impl Fn(&SavedType) -> bool,
+    ) {
+        if rows.is_empty() {
+            return;
+        }
+        let target = to.row as usize..to.row as usize + rows.len();
+        for column in table.columns().filter(|column| column.ty.row_bytes() > 0) {
+            if selected(self.schema.get(column.ty.index()))
+                && let Some(mut source) = Source::new(self.schema, column, rows.start)
+            {
+                source.copier = self.copier;
+                self.backend.write(self.world, to.archetype as usize, target.clone(), source);
+            }
         }
     }
-}
 
-/// Writes a table whose entities are not all in their rows, in the longest runs that there are.
-fn write_scattered<B: Backend>(
-    tracker: &mut Tracker<B>,
-    world: &mut B::World,
-    values: Writing<'_>,
-    table: Table<'_>,
-    home: Option<usize>,
-) {
-    let (ids, mut row) = (table.ids(), 0);
-    while row < ids.len() {
-        let in_home = home.filter(|home| tracker.mirror()[*home].get(row) == Some(&ids[row]));
-        let place =
-            in_home.map(|home| Place::new(home, row)).or_else(|| tracker.place_of(ids[row]));
-        // A hook of the game's may have despawned the entity, or changed its components.
-        let Some(place) = place.filter(|place| {
-            table.has_types(&tracker.archetypes().get(place.archetype as usize).types)
-        }) else {
-            row += 1;
-            continue;
+    /// Writes the entities that stand in their saved rows of `home`, which holds the ids `present`.
+    ///
+    /// A plain column is copied whole, over the strays between them too, which are written or
+    /// despawned afterwards. Only a hook or a destructor could see their values meanwhile.
+    fn write_at_home(&mut self, table: Table<'_>, home: usize, present: &[PersistentId]) {
+        let goes_whole = |ty: &SavedType| !B::RUNS_HOOKS && ty.plain.is_some();
+        let len = present.len().min(table.len());
+        self.write(table, 0..len, Place::new(home, 0), goes_whole);
+        let mut types = table.types().map(|ty| self.schema.get(ty));
+        if types.all(|ty| goes_whole(ty) || ty.row_bytes() == 0) {
+            return;
+        }
+        let mut start = 0;
+        let mut end_run = |end: usize| {
+            self.write(table, start..end, Place::new(home, start), |ty| !goes_whole(ty));
+            start = end + 1;
         };
-        let present = &tracker.mirror()[place.archetype as usize][place.row as usize..];
-        let len = present.iter().zip(&ids[row..]).take_while(|(a, b)| a == b).count();
-        write_rows(tracker, world, values, table, row..row + len, place);
-        row += len;
+        for_each_differing_row(present, table.ids(), &mut end_run);
+        end_run(len);
     }
 }

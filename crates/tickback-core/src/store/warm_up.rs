@@ -13,6 +13,9 @@ use crate::inspect::TypeIndex;
 /// What warm-up promised, kept so that a rebuilt world gets it too.
 pub(super) struct Capacity {
     bound: SizeBound,
+    /// In all archetypes together.
+    entities: usize,
+    /// For the archetypes of that time. Later ones grow as they are used.
     rows: HashMap<Box<[TypeIndex]>, usize>,
 }
 
@@ -50,32 +53,35 @@ impl<B: Backend> Store<B> {
         let tracker = unlocked(&mut self.tracker);
         tracker.survey(world);
         tracker.create_declared(world);
-        let mut rows = HashMap::default();
+        tracker.sync(world);
+        let (mut rows, mut entities) = (HashMap::default(), bound.spare_entities());
         for (index, archetype) in tracker.archetypes().iter() {
-            let most: &mut usize = rows.entry(archetype.types.clone()).or_default();
-            *most = (*most).max(tracker.backend.len(world, index) + bound.spare_entities());
+            let (len, most) = (tracker.mirror()[index].len(), rows.entry(archetype.types.clone()));
+            let most: &mut usize = most.or_default();
+            *most = (*most).max(len + bound.spare_entities());
+            entities += len;
         }
-        self.capacity = Some(Capacity { bound, rows });
+        self.capacity = Some(Capacity { bound, entities, rows });
         self.reserve_capacity(world);
     }
 
+    /// It takes time only for what is missing.
     pub(super) fn reserve_capacity(&mut self, world: &mut B::World) {
-        let Some(Capacity { bound, rows }) = &self.capacity else { return };
         let tracker = unlocked(&mut self.tracker);
-        tracker.sync(world);
-        let lens: Vec<usize> = tracker.mirror().columns().iter().map(Vec::len).collect();
+        tracker.survey(world);
+        let Some(Capacity { bound, entities, rows }) = &self.capacity else { return };
         // A restore adds a row before it removes one.
-        let rows = |index: usize, archetype: &Archetype| {
-            1 + rows
-                .get(&archetype.types)
-                .map_or(lens[index] + bound.spare_entities(), |rows| lens[index].max(*rows))
+        let room = |(index, archetype): (usize, &Archetype)| {
+            Some((index, 1 + tracker.backend.len(world, index).max(*rows.get(&archetype.types)?)))
         };
-        let entities = tracker.reserve(world, rows, bound.parked_entities().unwrap_or(0));
+        let rows: Vec<_> = tracker.archetypes().iter().filter_map(room).collect();
+        let parked = bound.parked_entities();
+        tracker.reserve(world, &rows, *entities, parked.unwrap_or(0));
+        if let Some(parked) = parked {
+            tracker.parking.reserve(parked);
+        }
 
         let (types, tables) = (self.schema.types().len(), tracker.archetypes().positions().len());
-        if let Some(parked) = bound.parked_entities() {
-            tracker.parking.reserve(parked, types);
-        }
         let issuers = {
             let mut counters = self.ids.lock();
             counters.reserve_issuers(SPARE_ISSUERS);
@@ -91,8 +97,9 @@ impl<B: Backend> Store<B> {
         reserve_total(&mut self.capturing.counters, issuers);
         reserve_total(&mut self.capturing.resource_tails_lens, types);
         reserve_total(&mut self.hashing, ENCODED_BYTES.max(widest) + bound.heap_bytes());
-        self.homes.reserve(tables, tracker.archetypes().world_len() + SPARE_ARCHETYPES, types);
-        self.plan.reserve(tracker.mirror().columns(), entities);
-        self.report.reserve(entities);
+        let archetypes = tracker.archetypes().world_len() + SPARE_ARCHETYPES;
+        self.homes.reserve(tables, archetypes, types);
+        self.plan.reserve(tables, archetypes, *entities);
+        self.report.reserve(*entities, parked.unwrap_or(0));
     }
 }

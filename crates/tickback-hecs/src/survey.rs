@@ -1,0 +1,96 @@
+//! Which archetypes a world has, at no cost while they stay the same.
+#![allow(unsafe_code)]
+
+use std::any::TypeId;
+use std::cell::Cell;
+use std::ops::Range;
+
+use hecs::{Access, Archetype, EntityMeta, Fetch, PreparedQuery, Query, World};
+use tickback_core::backend::SPARE_ARCHETYPES;
+
+/// The component types of each archetype that has been seen, in the world's order.
+#[derive(Default)]
+pub(crate) struct Seen {
+    /// Where each archetype's types lie in `types`.
+    archetypes: Vec<Range<usize>>,
+    types: Vec<TypeId>,
+    probe: PreparedQuery<Probe>,
+}
+
+impl Seen {
+    /// Unless the archetypes are as they were, says how many of the first ones are.
+    #[inline]
+    pub fn update(&mut self, world: &World) -> Option<usize> {
+        WAS_PREPARED.set(false);
+        drop(self.probe.query(world));
+        WAS_PREPARED.get().then(|| self.compare(world)).flatten()
+    }
+
+    fn compare(&mut self, world: &World) -> Option<usize> {
+        let is_same = |(archetype, types): &(&Archetype, &Range<usize>)| {
+            archetype.component_types().eq(self.types[(*types).clone()].iter().copied())
+        };
+        let kept = world.archetypes().zip(&self.archetypes).take_while(is_same).count();
+        if kept == self.archetypes.len() && kept == world.archetypes().len() {
+            return None;
+        }
+        self.archetypes.truncate(kept);
+        self.types.truncate(self.archetypes.last().map_or(0, |types| types.end));
+        for archetype in world.archetypes().skip(kept) {
+            let start = self.types.len();
+            self.types.extend(archetype.component_types());
+            self.archetypes.push(start..self.types.len());
+        }
+        Some(kept)
+    }
+
+    pub fn reserve_spare(&mut self) {
+        self.archetypes.reserve(SPARE_ARCHETYPES);
+        self.types.reserve(8 * SPARE_ARCHETYPES);
+    }
+}
+
+thread_local! {
+    static WAS_PREPARED: Cell<bool> = const { Cell::new(false) };
+}
+
+/// hecs does not say which world this is. But it prepares a query again exactly when the world is
+/// another or has more archetypes, and this query notices that. It has no values, so preparing it
+/// allocates nothing.
+#[derive(Clone)]
+enum Probe {}
+
+impl Query for Probe {
+    type Item<'a> = ();
+    type Fetch = Self;
+
+    unsafe fn get<'a>(_: &[EntityMeta], _: &Self, _: usize) -> Self::Item<'a> {}
+}
+
+// SAFETY: it matches no archetype, and so borrows and reads nothing.
+unsafe impl Fetch for Probe {
+    type State = ();
+
+    fn dangling() -> Self {
+        unreachable!("a probe is never iterated")
+    }
+
+    fn access(_: &Archetype) -> Option<Access> {
+        None
+    }
+
+    fn borrow(_: &Archetype, (): ()) {}
+
+    fn prepare(_: &Archetype) -> Option<()> {
+        WAS_PREPARED.set(true);
+        None
+    }
+
+    fn execute(_: &Archetype, (): ()) -> Self {
+        unreachable!("a probe matches no archetype")
+    }
+
+    fn release(_: &Archetype, (): ()) {}
+
+    fn for_each_borrow(_: impl FnMut(TypeId, bool)) {}
+}
