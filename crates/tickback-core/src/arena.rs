@@ -153,7 +153,7 @@ impl Arena {
     ) -> Result<(Captured, StateHash), CaptureError> {
         let mut hasher = Hasher::new();
         let captured = self.write(tick, store, access, Some(&mut hasher))?;
-        Ok((captured, hasher.finish_after_tables(self.entry(self.len - 1).1)))
+        Ok((captured, hasher.finish_after_long_tables(self.entry(self.len - 1).1)))
     }
 
     /// Copies in a snapshot from elsewhere as `tick`. Those of that tick and later ones are dropped.

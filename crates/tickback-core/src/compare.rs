@@ -1,6 +1,7 @@
 //! Finding where two long runs differ, at the speed of `memcmp`.
+#![allow(unsafe_code)]
 
-use std::num::NonZeroU32;
+use std::ops::Range;
 
 use crate::PersistentId;
 
@@ -26,37 +27,70 @@ pub(crate) fn same_ids(left: &[PersistentId], right: &[PersistentId]) -> bool {
     bytemuck::cast_slice::<_, u8>(left) == bytemuck::cast_slice::<_, u8>(right)
 }
 
-const BLOCK_ROWS: usize = BLOCK_BYTES / size_of::<PersistentId>();
+const WORD_ROWS: usize = u64::BITS as usize;
+/// Rows compared without a branch, before their differences are visited.
+const SPAN_ROWS: usize = 8 * WORD_ROWS;
+
+type Marks = [u64; SPAN_ROWS / WORD_ROWS];
 
 /// One bit for each row at which they differ.
 #[inline]
-fn differing_rows(left: &[PersistentId], right: &[PersistentId]) -> u32 {
-    (left.iter().zip(right).rev()).fold(0, |rows, (a, b)| rows << 1 | u32::from(a != b))
+fn differing_rows(left: &[PersistentId], right: &[PersistentId]) -> u64 {
+    (left.iter().zip(right).rev()).fold(0, |rows, (a, b)| rows << 1 | u64::from(a != b))
 }
 
-/// The first block of rows from `start` on in which they differ, and which of its rows do.
+/// Marks the rows at which they differ, a bit each. They are as long, and fit the marks.
+#[inline(always)]
+fn mark_portably(left: &[PersistentId], right: &[PersistentId], marks: &mut Marks) {
+    let (left, right) = (left.chunks(WORD_ROWS), right.chunks(WORD_ROWS));
+    for ((left, right), mark) in left.zip(right).zip(marks) {
+        *mark = if same_ids(left, right) { 0 } else { differing_rows(left, right) };
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2")]
+fn mark_with_avx2(left: &[PersistentId], right: &[PersistentId], marks: &mut Marks) {
+    use std::arch::x86_64::{_mm256_cmpeq_epi64, _mm256_movemask_pd};
+    let differing = |left: &[PersistentId], right: &[PersistentId]| {
+        let ((left, left_rest), (right, right_rest)) =
+            (left.as_chunks::<4>(), right.as_chunks::<4>());
+        let rest = differing_rows(left_rest, right_rest);
+        !left.iter().zip(right).rev().fold(!rest, |same, (a, b)| {
+            let lanes = _mm256_cmpeq_epi64(bytemuck::cast(*a), bytemuck::cast(*b));
+            same << 4 | _mm256_movemask_pd(bytemuck::cast(lanes)) as u64
+        })
+    };
+    let ((left, left_rest), (right, right_rest)) =
+        (left.as_chunks::<WORD_ROWS>(), right.as_chunks::<WORD_ROWS>());
+    for ((left, right), mark) in left.iter().zip(right).zip(&mut *marks) {
+        *mark = differing(left, right);
+    }
+    if let Some(mark) = marks.get_mut(left.len()) {
+        *mark = differing(left_rest, right_rest);
+    }
+}
+
+/// The rows at which they differ, in order. They are as long, and have at most `SPAN_ROWS`.
 #[inline]
-fn next_difference(
+fn differences(
     left: &[PersistentId],
     right: &[PersistentId],
-    start: usize,
-) -> Option<(usize, u32)> {
-    let (left_blocks, left_rest) = left.get(start..)?.as_chunks::<BLOCK_ROWS>();
-    let (right_blocks, right_rest) = right.get(start..)?.as_chunks::<BLOCK_ROWS>();
-    let differ = |(a, b)| !are_equal(bytemuck::cast_ref(a), bytemuck::cast_ref(b));
-    let (block, rows) = match left_blocks.iter().zip(right_blocks).position(differ) {
-        Some(block) => (block, differing_rows(&left_blocks[block], &right_blocks[block])),
-        None => (left_blocks.len(), differing_rows(left_rest, right_rest)),
-    };
-    (rows != 0).then_some((start + block * BLOCK_ROWS, rows))
-}
-
-#[inline]
-fn set_bits(mut bits: u32) -> impl Iterator<Item = usize> {
+) -> impl Iterator<Item = usize> + use<> {
+    let (mut marks, words) = (Marks::default(), left.len().div_ceil(WORD_ROWS));
+    match left.len() {
+        ..=4 => marks[0] = differing_rows(left, right),
+        // SAFETY: the processor has the feature.
+        #[cfg(target_arch = "x86_64")]
+        _ if is_x86_feature_detected!("avx2") => unsafe { mark_with_avx2(left, right, &mut marks) },
+        _ => mark_portably(left, right, &mut marks),
+    }
+    let mut word = 0;
     std::iter::from_fn(move || {
-        let lowest = NonZeroU32::new(bits)?.trailing_zeros();
-        bits &= bits - 1;
-        Some(lowest as usize)
+        word += marks[word..words].iter().position(|mark| *mark != 0)?;
+        let row = word * WORD_ROWS + marks[word].trailing_zeros() as usize;
+        marks[word] &= marks[word] - 1;
+        Some(row)
     })
 }
 
@@ -68,11 +102,9 @@ pub(crate) fn for_each_differing_row(
     mut visit: impl FnMut(usize),
 ) {
     let len = left.len().min(right.len());
-    let (left, right) = (&left[..len], &right[..len]);
-    let mut start = if len > BLOCK_ROWS && same_ids(left, right) { len } else { 0 };
-    while let Some((first, rows)) = next_difference(left, right, start) {
-        set_bits(rows).for_each(|row| visit(first + row));
-        start = first + BLOCK_ROWS;
+    for span in spans(len) {
+        let start = span.start;
+        differences(&left[span.clone()], &right[span]).for_each(|row| visit(start + row));
     }
 }
 
@@ -83,13 +115,38 @@ pub(crate) fn overwrite_differing_rows(
     new: &[PersistentId],
     mut visit: impl FnMut(usize, PersistentId),
 ) {
-    let len = old.len().min(new.len());
-    let (old, new) = (&mut old[..len], &new[..len]);
-    let mut start = if len > BLOCK_ROWS && same_ids(old, new) { len } else { 0 };
-    while let Some((first, rows)) = next_difference(old, new, start) {
-        for row in set_bits(rows).map(|row| first + row) {
+    for span in spans(old.len().min(new.len())) {
+        let start = span.start;
+        for row in differences(&old[span.clone()], &new[span]).map(|row| start + row) {
             visit(row, std::mem::replace(&mut old[row], new[row]));
         }
-        start = first + BLOCK_ROWS;
+    }
+}
+
+#[inline]
+fn spans(rows: usize) -> impl Iterator<Item = Range<usize>> {
+    (0..rows.div_ceil(SPAN_ROWS))
+        .map(move |span| span * SPAN_ROWS..rows.min((span + 1) * SPAN_ROWS))
+}
+
+#[cfg(test)]
+#[test]
+fn every_way_finds_exactly_the_rows_that_differ() {
+    for (len, step) in
+        (0..70).chain([511, 512, 513, 1300]).zip([1, 3, 7, 64, 65].into_iter().cycle())
+    {
+        let left: Vec<_> = (0..len as u64).map(PersistentId::from_bits).collect();
+        let (mut right, expected) = (left.clone(), Vec::from_iter((len % 2..len).step_by(step)));
+        expected
+            .iter()
+            .for_each(|row| right[*row] = PersistentId::from_bits(1 << 40 | *row as u64));
+        let mut found = Vec::new();
+        for_each_differing_row(&left, &right, |row| found.push(row));
+        assert_eq!(found, expected);
+
+        let (mut marks, span) = (Marks::default(), len.min(SPAN_ROWS));
+        mark_portably(&left[..span], &right[..span], &mut marks);
+        let is_marked = |row: usize| marks[row / WORD_ROWS] >> (row % WORD_ROWS) & 1 == 1;
+        assert!((0..span).all(|row| is_marked(row) == expected.contains(&row)));
     }
 }

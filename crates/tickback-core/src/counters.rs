@@ -37,6 +37,7 @@ impl IdSource {
         self.lock().next(issuer) > FIRST_SERIAL
     }
 
+    #[inline]
     pub(crate) fn lock(&self) -> MutexGuard<'_, Counters> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -55,6 +56,7 @@ struct Counter {
 pub(crate) struct Counters(Vec<Counter>);
 
 impl Counters {
+    #[inline]
     fn find(&self, issuer: Issuer) -> Result<usize, usize> {
         self.0.binary_search_by_key(&issuer, |counter| counter.issuer)
     }
@@ -68,11 +70,13 @@ impl Counters {
         &mut self.0[position]
     }
 
+    #[inline]
     pub fn next(&self, issuer: Issuer) -> u64 {
         self.find(issuer).map_or(FIRST_SERIAL, |position| self.0[position].next)
     }
 
     /// The counters that have moved: those are all that a snapshot or a hash holds.
+    #[inline]
     pub fn used(&self) -> impl Iterator<Item = (Issuer, u64)> {
         self.0.iter().filter(|c| c.next > FIRST_SERIAL).map(|c| (c.issuer, c.next))
     }
@@ -95,6 +99,7 @@ impl Counters {
         behind.map(|issuer| self.set(issuer, id.serial() + 1)).is_some()
     }
 
+    #[inline]
     pub fn has_issued(&self, id: PersistentId) -> bool {
         id.issuer().is_none_or(|issuer| (FIRST_SERIAL..self.next(issuer)).contains(&id.serial()))
     }
@@ -108,6 +113,7 @@ impl Counters {
         })
     }
 
+    #[inline]
     pub fn unseen(&self) -> impl Iterator<Item = PersistentId> {
         self.0.iter().flat_map(|c| {
             (c.unseen_from..c.next).map(|serial| PersistentId::counted(c.issuer, serial))
@@ -124,6 +130,7 @@ impl Counters {
     }
 
     /// Stops expecting the ids reserved so far.
+    #[inline]
     pub fn settle(&mut self) {
         self.0.iter_mut().for_each(|counter| counter.unseen_from = counter.next);
     }

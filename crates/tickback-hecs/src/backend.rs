@@ -6,14 +6,15 @@ use std::ops::Range;
 
 use hecs::{Component, DynamicBundle, Entity, World};
 use tickback_core::backend::{
-    Archetype, Backend, Blueprint, Holds, HoldsResource, Reservation, SPARE_ARCHETYPES, Source,
-    Spawns, StoreResources, UnsavedKey, Values,
+    Archetype, Backend, Blueprint, Holds, HoldsResource, Reservation, Source, Spawns,
+    StoreResources, UnsavedKey, Values,
 };
 use tickback_core::inspect::{Role, TypeIndex};
 use tickback_core::{IdSource, PersistentId};
 
 use crate::binding::Binding;
 use crate::column::{self, Hints};
+use crate::despawner::Despawner;
 use crate::free_handles::FreeHandles;
 use crate::luggage::{Discard, Luggage};
 use crate::plain_row::PlainRows;
@@ -28,7 +29,7 @@ const ALIVE: &str = "the store passes only live entities";
 pub struct Hecs {
     schema: Schema,
     seen: Seen,
-    /// By archetype.
+    /// By archetype, up to the last one of persistent entities.
     hints: Vec<Hints>,
     /// Parked entities live here, where no query of the game's can see them.
     parked: World,
@@ -36,6 +37,7 @@ pub struct Hecs {
     free_handles: FreeHandles,
     luggage: Luggage,
     plain_rows: PlainRows,
+    despawner: Despawner,
     types: Vec<TypeIndex>,
 }
 
@@ -65,9 +67,11 @@ impl Hecs {
     fn describe(&mut self, world: &World, first: usize, described: &mut Vec<Option<Archetype>>) {
         self.hints.truncate(first);
         described.truncate(first);
-        for archetype in world.archetypes().skip(first) {
-            self.hints.push(Hints::new(archetype, |id| self.schema.index_of(id)));
+        for (index, archetype) in world.archetypes().enumerate().skip(first) {
             let is_persistent = archetype.has::<PersistentId>() && !archetype.has::<Aside>();
+            if is_persistent {
+                self.hints.resize(index + 1, Hints::new(archetype, |id| self.schema.index_of(id)));
+            }
             described.push(is_persistent.then(|| {
                 let mut types = Vec::with_capacity(archetype.component_types().len() - 1);
                 let unsaved = self.classify(archetype.component_types(), &mut types);
@@ -142,6 +146,7 @@ impl Backend for Hecs {
             free_handles: FreeHandles::default(),
             luggage: Luggage::default(),
             plain_rows: PlainRows::new(schema),
+            despawner: Despawner::new(schema),
             types: Vec::with_capacity(schema.types().len()),
         }
     }
@@ -274,7 +279,7 @@ impl Backend for Hecs {
 
     #[inline]
     fn despawn(&mut self, world: &mut World, entity: Entity) {
-        rows::despawn(world, entity);
+        self.despawner.despawn(world, entity, &self.schema);
     }
 
     fn despawn_transients(&mut self, world: &mut World) -> usize {
@@ -354,7 +359,6 @@ impl Backend for Hecs {
         self.luggage.reserve(needs.components + 1 + self.schema.types().len(), bytes);
         self.free_handles.reserve(needs.handles);
         self.seen.reserve_spare();
-        self.hints.reserve(SPARE_ARCHETYPES);
     }
 
     fn begin_restore(&mut self, world: &mut World) {

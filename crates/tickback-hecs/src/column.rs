@@ -17,6 +17,7 @@ use crate::rows::archetype_at;
 type Read<T> = <&'static T as Query>::Fetch;
 
 /// Where each saved type probably is among an archetype's columns. A wrong hint costs a search.
+#[derive(Clone)]
 pub(crate) struct Hints {
     id: u8,
     by_type: [u8; Self::SLOTS],

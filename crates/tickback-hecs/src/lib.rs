@@ -3,6 +3,7 @@
 mod backend;
 mod binding;
 mod column;
+mod despawner;
 mod free_handles;
 mod hollow;
 mod luggage;

@@ -6,6 +6,7 @@
 #![allow(unsafe_code)]
 
 use std::any::TypeId;
+use std::cmp::Reverse;
 use std::mem::{ManuallyDrop, MaybeUninit};
 
 use hecs::{Component, DynamicBundle, Entity, TypeInfo, World};
@@ -104,7 +105,10 @@ impl Luggage {
     /// Spawns what is packed, under `handle` if there is one, and then drops what was left behind.
     #[inline]
     pub fn spawn(&mut self, world: &mut World, handle: Option<Entity>) -> Entity {
-        self.packed.sort_unstable_by_key(|item| item.info);
+        // This is hecs's order, which it checks. Its own comparison is not inlined.
+        self.packed
+            .sort_unstable_by_key(|item| (Reverse(item.info.layout().align()), item.info.id()));
+        debug_assert!(self.packed.is_sorted_by_key(|item| item.info));
         self.ids.clear();
         self.ids.extend(self.packed.iter().map(|item| item.info.id()));
         let are_distinct = self.ids.windows(2).all(|two| two[0] != two[1]);

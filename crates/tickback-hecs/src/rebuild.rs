@@ -14,7 +14,7 @@ use crate::rows::{archetype_at, entity_at, forget};
 #[derive(Clone, Copy)]
 pub(crate) struct Mover {
     info: TypeInfo,
-    needs_drop: bool,
+    pub needs_drop: bool,
     copy: unsafe fn(&mut World, Place, &ColumnBatchBuilder),
 }
 

@@ -3,17 +3,14 @@
 
 use std::any::TypeId;
 use std::cell::Cell;
-use std::ops::Range;
 
 use hecs::{Access, Archetype, EntityMeta, Fetch, PreparedQuery, Query, World};
-use tickback_core::backend::SPARE_ARCHETYPES;
+use tickback_core::backend::{SPARE_ARCHETYPES, UnsavedKey};
 
-/// The component types of each archetype that has been seen, in the world's order.
+/// A digest of each archetype that has been seen, in the world's order.
 #[derive(Default)]
 pub(crate) struct Seen {
-    /// Where each archetype's types lie in `types`.
-    archetypes: Vec<Range<usize>>,
-    types: Vec<TypeId>,
+    archetypes: Vec<UnsavedKey>,
     probe: PreparedQuery<Probe>,
 }
 
@@ -27,26 +24,21 @@ impl Seen {
     }
 
     fn compare(&mut self, world: &World) -> Option<usize> {
-        let is_same = |(archetype, types): &(&Archetype, &Range<usize>)| {
-            archetype.component_types().eq(self.types[(*types).clone()].iter().copied())
+        let digest = |archetype: &Archetype| {
+            archetype.component_types().fold(UnsavedKey::NONE, UnsavedKey::with)
         };
-        let kept = world.archetypes().zip(&self.archetypes).take_while(is_same).count();
+        let pairs = world.archetypes().zip(&self.archetypes);
+        let kept = pairs.take_while(|(archetype, seen)| digest(archetype) == **seen).count();
         if kept == self.archetypes.len() && kept == world.archetypes().len() {
             return None;
         }
         self.archetypes.truncate(kept);
-        self.types.truncate(self.archetypes.last().map_or(0, |types| types.end));
-        for archetype in world.archetypes().skip(kept) {
-            let start = self.types.len();
-            self.types.extend(archetype.component_types());
-            self.archetypes.push(start..self.types.len());
-        }
+        self.archetypes.extend(world.archetypes().skip(kept).map(digest));
         Some(kept)
     }
 
     pub fn reserve_spare(&mut self) {
         self.archetypes.reserve(SPARE_ARCHETYPES);
-        self.types.reserve(8 * SPARE_ARCHETYPES);
     }
 }
 

@@ -146,8 +146,9 @@ impl<'a> Blueprint<'a> {
     /// unsafe code may rely on that. They need not be aligned.
     #[inline]
     pub fn plain_bytes(&self, index: TypeIndex, rust_type: TypeId) -> Option<&'a [u8]> {
-        self.schema.get(index).ops()?.plain_type().filter(|plain| plain.id() == rust_type)?;
-        let row = self.row?;
-        Some(row.table().column_of(index)?.bytes.cell(row.index()))
+        let (ty, row) = (self.schema.get(index), self.row?);
+        let plain = ty.plain.or_else(|| ty.ops()?.plain_type());
+        plain.filter(|plain| plain.id() == rust_type)?;
+        row.table().cell(index, ty.size, row.index())
     }
 }

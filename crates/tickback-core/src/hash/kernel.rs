@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use super::groups::PendingCopy;
 use crate::PersistentId;
+use crate::schema::TypeKeys;
 pub(super) use crate::schema::{MAX_WORDS, WordKeys};
 
 pub(super) const ID_KEY: u64 = 0x243f_6a88_85a3_08d3;
@@ -42,6 +43,14 @@ pub(super) fn entity_term(id: PersistentId, seeds: u64, sum: u64) -> u64 {
 #[inline]
 pub(super) fn slot(row: usize) -> usize {
     row & !3 | (row & 1) << 1 | (row >> 1) & 1
+}
+
+/// A column whose cells are multiplied out, or have no bytes.
+pub(super) struct ShortColumn<'a> {
+    pub keys: &'a TypeKeys,
+    pub size: usize,
+    /// They go on past the last row.
+    pub cells: &'a [u8],
 }
 
 /// Made only by `available`, so a vector variant proves that the processor has its features.
@@ -110,6 +119,25 @@ impl Kernel {
         }
         add_portably(sums, next..rows.end, cells_from(next), size, keys);
         copy.finish();
+    }
+
+    /// Returns the sum of the terms of a table of few rows, if this kernel has a way of its own.
+    /// `ids` and each column's cells must go on for three more rows and 16 bytes.
+    #[inline]
+    #[allow(unused_variables, reason = "only vector kernels have a way")]
+    pub fn short_table<'a>(
+        self,
+        sums: &mut [u64],
+        rows: usize,
+        ids: &[u8],
+        columns: impl Iterator<Item = ShortColumn<'a>>,
+    ) -> Option<u64> {
+        #[cfg(target_arch = "x86_64")]
+        if self.0 >= Instructions::Avx2 {
+            // SAFETY: the variant exists only if the processor has the features.
+            return Some(unsafe { super::avx2::short_table(sums, rows, ids, columns) });
+        }
+        None
     }
 
     /// Returns the sum of the rows' terms, and zeroes their sums.

@@ -16,14 +16,16 @@ use std::ops::Range;
 
 use twox_hash::XxHash3_64;
 
-use crate::inspect::{Column, SavedType};
+use crate::inspect::{Column, SavedType, Table};
 use crate::snapshot::ColumnBytes;
 use crate::{Issuer, Persist, PersistentId, Snapshot};
 use groups::PendingCopy;
-use kernel::{Kernel, MAX_WORDS, slot};
+use kernel::{Kernel, MAX_WORDS, ShortColumn, slot};
 
 /// Rows hashed together. Their running sums stay in the first-level cache.
 pub(crate) const CHUNK_ROWS: usize = 1024;
+/// Up to so many rows, a table is hashed faster after it has been copied than while.
+pub(crate) const SHORT_ROWS: usize = 256;
 /// A resource is hashed as a table of one row. No entity has this id.
 pub(crate) const RESOURCE_ROW: &[PersistentId] = &[PersistentId::from_bits(0)];
 
@@ -106,6 +108,28 @@ impl Hasher {
         Ok(())
     }
 
+    /// Adds a table of at most `SHORT_ROWS`, which lies in `archive`.
+    #[inline]
+    fn add_short_table(&mut self, table: Table<'_>, archive: &[u8]) {
+        let rows = table.len();
+        let onwards = |part: &[u8]| &archive[part.as_ptr().addr() - archive.as_ptr().addr()..];
+        let can_overrun = |(ty, data): (&SavedType, &[u8])| {
+            let is_multiplied = ty.size <= 4 * MAX_WORDS && !ty.has_tail && !ty.holds_unhashed;
+            !ty.is_hashed() || (is_multiplied && onwards(data).len() >= (rows + 3) * ty.size + 16)
+        };
+        let columns = table.column_data().filter_map(|(ty, data)| {
+            Some(ShortColumn { keys: ty.keys.as_ref()?, size: ty.size, cells: onwards(data) })
+        });
+        // The directory and the root follow the ids, and are longer than they need.
+        let ids = onwards(bytemuck::cast_slice(table.ids()));
+        let terms = (table.column_data().all(can_overrun))
+            .then(|| self.kernel.short_table(&mut self.sums.0, rows, ids, columns));
+        match terms.flatten() {
+            Some(terms) => self.total = self.total.wrapping_add(terms),
+            None => self.add_saved_table(table.ids(), table.columns()),
+        }
+    }
+
     fn add_saved_table<'a>(
         &mut self,
         ids: &[PersistentId],
@@ -134,7 +158,7 @@ impl Hasher {
                 sums[slot] = sums[slot].wrapping_add(term(row));
             }
         };
-        if ty.shapes.facts(ty.shape).holds_unhashed {
+        if ty.holds_unhashed {
             return add_each(&|row| {
                 partial::hash(Column { ty, bytes: column }.value_at(row), keys.seed)
             });
@@ -162,7 +186,7 @@ impl Hasher {
     ) -> usize {
         let rows = cells.len() / ty.size;
         match &ty.keys {
-            Some(keys) if ty.size <= 4 * MAX_WORDS && !ty.shapes.facts(ty.shape).holds_unhashed => {
+            Some(keys) if ty.size <= 4 * MAX_WORDS && !ty.holds_unhashed => {
                 let (sums, copy) = (&mut self.sums.0, PendingCopy::new(cells, target));
                 self.kernel.add_cells(sums, first..first + rows, cells, ty.size, &keys.words, copy);
             }
@@ -174,8 +198,11 @@ impl Hasher {
         rows
     }
 
-    /// Adds the rest of a snapshot whose tables have been added.
-    pub fn finish_after_tables(&mut self, snapshot: &Snapshot) -> StateHash {
+    /// Adds the rest of a snapshot whose tables of over `SHORT_ROWS` have been added.
+    pub fn finish_after_long_tables(&mut self, snapshot: &Snapshot) -> StateHash {
+        for table in snapshot.tables().filter(|table| (1..=SHORT_ROWS).contains(&table.len())) {
+            self.add_short_table(table, snapshot.archive_bytes());
+        }
         for column in snapshot.resources().filter(|column| column.ty.is_hashed()) {
             self.add_saved_table(RESOURCE_ROW, std::iter::once(column));
         }
@@ -194,7 +221,9 @@ impl Snapshot {
     /// The state hash, equal to that of the world when it was captured. It does not allocate.
     pub fn state_hash(&self) -> StateHash {
         let mut hasher = Hasher::new();
-        self.tables().for_each(|table| hasher.add_saved_table(table.ids(), table.columns()));
-        hasher.finish_after_tables(self)
+        for table in self.tables().filter(|table| table.len() > SHORT_ROWS) {
+            hasher.add_saved_table(table.ids(), table.columns());
+        }
+        hasher.finish_after_long_tables(self)
     }
 }

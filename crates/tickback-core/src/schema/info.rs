@@ -88,6 +88,8 @@ pub struct SavedType {
     pub(crate) shape: ShapeId,
     pub(crate) size: usize,
     pub(crate) has_tail: bool,
+    /// Whether some part of a value is left out of the hash.
+    pub(crate) holds_unhashed: bool,
     /// Set if values have bytes, which are saved as they lie in memory.
     pub(crate) plain: Option<PlainType>,
     /// `None` if the type is left out of the hash.
@@ -214,6 +216,7 @@ impl SchemaInfo {
                 shape,
                 size: facts.size,
                 has_tail: facts.has_tail,
+                holds_unhashed: facts.holds_unhashed,
                 plain: plain.filter(|_| facts.size > 0),
                 rust,
             });

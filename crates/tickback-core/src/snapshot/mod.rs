@@ -68,6 +68,7 @@ impl Snapshot {
     }
 
     /// The archetype tables in query order, empty ones too.
+    #[inline]
     pub fn tables(&self) -> impl ExactSizeIterator<Item = Table<'_>> + Clone {
         self.archive.root().tables.iter().map(|table| Table::new(&self.schema, table))
     }
@@ -94,6 +95,7 @@ impl Snapshot {
     }
 
     /// The resources that are present, sorted by name, each as a column of one row.
+    #[inline]
     pub fn resources(&self) -> impl ExactSizeIterator<Item = Column<'_>> + Clone {
         self.archive.root().resources.iter().map(|column| Column::new(&self.schema, column, 1))
     }
@@ -105,6 +107,7 @@ impl Snapshot {
     }
 
     /// Each issuer that has handed out ids, with the number in its next one.
+    #[inline]
     pub fn counters(&self) -> impl ExactSizeIterator<Item = (Issuer, u64)> + Clone {
         let counters = self.archive.root().counters.iter();
         counters
@@ -122,10 +125,12 @@ impl Snapshot {
         copy.expect("a copy is as large as the original")
     }
 
+    #[inline]
     pub(crate) fn table(&self, index: usize) -> Table<'_> {
         Table::new(&self.schema, &self.archive.root().tables[index])
     }
 
+    #[inline]
     pub(crate) fn archive_bytes(&self) -> &[u8] {
         self.archive.bytes()
     }

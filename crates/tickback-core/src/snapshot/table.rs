@@ -18,6 +18,7 @@ pub struct Table<'a> {
 }
 
 impl<'a> Table<'a> {
+    #[inline]
     pub(super) fn new(schema: &'a SchemaInfo, archived: &'a ArchivedTable) -> Self {
         Self { schema, archived }
     }
@@ -35,11 +36,13 @@ impl<'a> Table<'a> {
     }
 
     /// Whether it has no rows. An empty table records an archetype's place in the query order.
+    #[inline]
     pub fn is_empty(self) -> bool {
         self.len() == 0
     }
 
     /// Whether its entities also had components that the schema does not know.
+    #[inline]
     pub fn holds_unsaved(self) -> bool {
         self.archived.flags.to_native() & HOLDS_UNSAVED != 0
     }
@@ -70,6 +73,7 @@ impl<'a> Table<'a> {
     }
 
     /// The entity in row `index`.
+    #[inline]
     pub fn row(self, index: usize) -> Option<Row<'a>> {
         (index < self.len()).then_some(Row { table: self, index })
     }
@@ -82,6 +86,20 @@ impl<'a> Table<'a> {
     #[inline]
     pub(crate) fn types(self) -> impl ExactSizeIterator<Item = TypeIndex> + Clone {
         self.archived.columns.iter().map(|column| TypeIndex(column.type_index.to_native()))
+    }
+
+    /// Each column's type and whole blocks, which begin with its cells.
+    #[inline]
+    pub(crate) fn column_data(self) -> impl Iterator<Item = (&'a SavedType, &'a [u8])> + Clone {
+        let columns = self.types().zip(self.archived.columns.iter());
+        columns.map(move |(ty, column)| (self.schema.get(ty), bytemuck::cast_slice(&column.data)))
+    }
+
+    /// The cell in `row` of the type at `index`, which has `size` bytes.
+    #[inline]
+    pub(crate) fn cell(self, index: TypeIndex, size: usize, row: usize) -> Option<&'a [u8]> {
+        let column = self.archived.columns.iter().find(|column| column.type_index == index.0)?;
+        bytemuck::cast_slice(&column.data).get(row * size..(row + 1) * size)
     }
 
     #[inline]
@@ -106,16 +124,19 @@ pub struct Row<'a> {
 
 impl<'a> Row<'a> {
     /// The entity's id.
+    #[inline]
     pub fn id(self) -> PersistentId {
         self.table.ids()[self.index]
     }
 
     /// The table that holds it.
+    #[inline]
     pub fn table(self) -> Table<'a> {
         self.table
     }
 
     /// Its position in the table.
+    #[inline]
     pub fn index(self) -> usize {
         self.index
     }

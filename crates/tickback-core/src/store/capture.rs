@@ -7,7 +7,7 @@ use super::tracker::Tracker;
 use super::{Access, CaptureError, Store, unlocked};
 use crate::backend::{Archetype, Backend, ResourceHost, Values};
 use crate::bulk::Copier;
-use crate::hash::Hasher;
+use crate::hash::{Hasher, SHORT_ROWS};
 use crate::inspect::SavedType;
 use crate::snapshot::layout::Part;
 use crate::snapshot::{ArchiveWriter, Directory, Outline};
@@ -138,7 +138,7 @@ impl<B: Backend> Store<B> {
         Ok(())
     }
 
-    /// Call it right after [`measure`](Self::measure). The tables go into `hasher` too.
+    /// Call it right after [`measure`](Self::measure). The long tables go into `hasher` too.
     pub(crate) fn write_measured<'b>(
         &mut self,
         access: &mut Access<'_, B::World>,
@@ -157,7 +157,7 @@ impl<B: Backend> Store<B> {
             let read = |ty, rows, visit: &mut dyn FnMut(Values<'_>)| {
                 access.read(&tracker.backend, index, ty, rows, visit)
             };
-            match &mut hasher {
+            match hasher.as_mut().filter(|_| ids.len() > SHORT_ROWS) {
                 Some(hasher) => fill_and_hash_table(table, schema, ids, hasher, read),
                 None => fill_table(table, schema, ids.len(), copier, read),
             }

@@ -58,7 +58,7 @@ fn add_column(
     scratch: &mut Vec<u8>,
     runs: impl Runs,
 ) -> Result<(), CaptureError> {
-    let is_empty = ty.row_bytes() == 0 && !ty.shapes.facts(ty.shape).holds_unhashed;
+    let is_empty = ty.row_bytes() == 0 && !ty.holds_unhashed;
     if is_empty || !ty.is_hashed() {
         return Ok(());
     }

@@ -202,13 +202,13 @@ fn max_unplaced(placed: usize) -> usize {
 /// How many rows may change in one sync before it is as cheap to fill the map anew.
 #[inline]
 pub(super) fn max_changed_rows(entities: usize) -> usize {
-    (entities / 4).max(MIN_PENDING)
+    (entities / 8).max(MIN_PENDING)
 }
 
-/// A third stays free. During a sync, it takes the new ids before the old ones go.
+/// Over a quarter stays free. During a sync, it takes the new ids before the old ones go.
 #[inline]
 fn slots_for(entities: usize) -> usize {
-    entities + entities / 2 + 6 * MIN_PENDING
+    entities + entities * 3 / 8 + 6 * MIN_PENDING
 }
 
 #[cfg(test)]

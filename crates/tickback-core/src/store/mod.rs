@@ -64,7 +64,7 @@ pub struct Store<B: Backend> {
     capturing: capture::Scratch,
     hashing: Vec<u8>,
     homes: homes::Homes,
-    plan: plan::Plan<B::Entity>,
+    plan: plan::Plan,
     scoping: scoped::Scratch<B::Entity>,
 }
 

@@ -1,9 +1,8 @@
-//! Finds the entities that are not where a snapshot has them. It only reads the world.
+//! Finds the entities that are not where a snapshot has them. It leaves the world alone.
 
 use std::ops::Range;
 
 use super::homes::Homes;
-use super::mirror::Place;
 use super::reserve_total;
 use super::tracker::Tracker;
 use crate::backend::Backend;
@@ -12,23 +11,45 @@ use crate::{PersistentId, Snapshot};
 
 /// A row of the snapshot whose entity does not stand there.
 #[derive(Clone, Copy)]
-pub(super) struct Move<E> {
+pub(super) struct Move {
     pub table: u32,
     pub row: u32,
-    /// The entity and where it stands, unless it is despawned or parked.
-    pub from: Option<(E, Place)>,
+    pub origin: Origin,
     pub occupant: Occupant,
+    /// What it means depends on the occupant.
+    pub link: u32,
+}
+
+/// Where the entity of a move is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Origin {
+    /// It is despawned or parked.
+    Absent,
+    Present {
+        /// It is past the rows that the snapshot has, so it can leave without disturbing those.
+        is_surplus: bool,
+        archetype: Kinship,
+    },
+}
+
+/// How the archetype that an entity is in compares with its table.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kinship {
+    Home,
+    /// Only unsaved components set it apart.
+    SameTypes,
+    OtherTypes,
 }
 
 /// What stands in the row that a move is to fill.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Occupant {
-    /// The entity of this other move.
-    Moving(u32),
-    /// An entity that the snapshot lacks, by its position in the list of removed ones.
-    Doomed(u32),
-    /// The row does not exist yet. The chain of moves that ends in it begins with this one.
-    Vacant { head: u32 },
+    /// The entity of the linked move.
+    Moving,
+    /// An entity that the snapshot lacks. The link is its position in the list of removed ones.
+    Doomed,
+    /// The row does not exist yet. The chain of moves that ends in it begins with the linked one.
+    Vacant,
     /// The move has been made.
     Settled,
 }
@@ -41,9 +62,10 @@ struct Extent {
     first_surplus: u32,
 }
 
-pub(super) struct Plan<E> {
+#[derive(Default)]
+pub(super) struct Plan {
     /// By table and row.
-    pub moves: Vec<Move<E>>,
+    pub moves: Vec<Move>,
     /// The part of the list of removed entities that stands in surplus rows, last rows first.
     pub doomed_surplus: Range<usize>,
     /// By table, and one more.
@@ -53,14 +75,7 @@ pub(super) struct Plan<E> {
     surplus_survives: Vec<bool>,
 }
 
-impl<E> Default for Plan<E> {
-    fn default() -> Self {
-        let (moves, doomed_surplus, first_moves, extents, surplus_survives) = Default::default();
-        Self { moves, doomed_surplus, first_moves, extents, surplus_survives }
-    }
-}
-
-impl<E: Copy + Eq> Plan<E> {
+impl Plan {
     pub fn reserve(&mut self, tables: usize, archetypes: usize, entities: usize) {
         reserve_total(&mut self.moves, entities);
         reserve_total(&mut self.first_moves, tables + 1);
@@ -69,32 +84,21 @@ impl<E: Copy + Eq> Plan<E> {
     }
 
     /// Call it after a sync. It adds the entities that the snapshot lacks to `removed`.
-    pub fn build<B: Backend<Entity = E>>(
+    pub fn build<B: Backend>(
         &mut self,
-        tracker: &Tracker<B>,
+        tracker: &mut Tracker<B>,
         world: &B::World,
         homes: &Homes,
         snapshot: &Snapshot,
-        removed: &mut Vec<(PersistentId, E)>,
+        removed: &mut Vec<(PersistentId, B::Entity)>,
     ) {
         self.find_moves(tracker, homes, snapshot);
         self.find_survivors(tracker, world, homes, snapshot);
         self.find_doomed(tracker, world, homes, removed);
     }
 
-    /// Whether an entity can leave this row without disturbing one that the snapshot has.
-    #[inline]
-    pub fn is_surplus(&self, place: Place) -> bool {
-        place.row >= self.extents[place.archetype as usize].saved_rows
-    }
-
     /// Every occupant counts as doomed until a move turns out to be its own.
-    fn find_moves<B: Backend<Entity = E>>(
-        &mut self,
-        tracker: &Tracker<B>,
-        homes: &Homes,
-        snapshot: &Snapshot,
-    ) {
+    fn find_moves<B: Backend>(&mut self, tracker: &Tracker<B>, homes: &Homes, snapshot: &Snapshot) {
         let Self { moves, first_moves, extents, surplus_survives, .. } = self;
         let mirror = tracker.rows().mirror();
         moves.clear();
@@ -105,10 +109,16 @@ impl<E: Copy + Eq> Plan<E> {
             first_moves.push(moves.len() as u32);
             let (saved, present) = (saved.ids(), home.map_or(&[][..], |home| &mirror[home]));
             let mut add = |row: usize, occupant| {
-                moves.push(Move { table, row: row as u32, from: None, occupant });
+                moves.push(Move {
+                    table,
+                    row: row as u32,
+                    origin: Origin::Absent,
+                    occupant,
+                    link: 0,
+                });
             };
-            for_each_differing_row(present, saved, |row| add(row, Occupant::Doomed(0)));
-            (present.len()..saved.len()).for_each(|row| add(row, Occupant::Vacant { head: 0 }));
+            for_each_differing_row(present, saved, |row| add(row, Occupant::Doomed));
+            (present.len()..saved.len()).for_each(|row| add(row, Occupant::Vacant));
             if let Some(home) = *home {
                 extents[home].saved_rows = saved.len() as u32;
             }
@@ -124,23 +134,35 @@ impl<E: Copy + Eq> Plan<E> {
         surplus_survives.resize(surplus as usize, false);
     }
 
-    fn find_survivors<B: Backend<Entity = E>>(
+    /// It also makes sure of their handles, while their rows still tell them.
+    fn find_survivors<B: Backend>(
         &mut self,
-        tracker: &Tracker<B>,
+        tracker: &mut Tracker<B>,
         world: &B::World,
         homes: &Homes,
         snapshot: &Snapshot,
     ) {
         const AHEAD: usize = 8;
-        let id_of = |step: &Move<E>| snapshot.table(step.table as usize).ids()[step.row as usize];
+        let id_of = |step: &Move| snapshot.table(step.table as usize).ids()[step.row as usize];
         for index in 0..self.moves.len() {
             if let Some(later) = self.moves.get(index + AHEAD) {
                 tracker.rows().fetch_ahead(id_of(later));
             }
-            let Some(place) = tracker.rows().place_of(id_of(&self.moves[index])) else { continue };
-            self.moves[index].from = Some((tracker.entity_at(world, place), place));
-            let archetype = place.archetype as usize;
+            let step = &mut self.moves[index];
+            let id = id_of(step);
+            let Some(place) = tracker.rows().place_of(id) else { continue };
+            tracker.find_synced(world, id);
+            let (table, archetype) = (step.table as usize, place.archetype as usize);
             let Extent { saved_rows, first_surplus } = self.extents[archetype];
+            let kinship = if homes.table_of[archetype] == Some(table) {
+                Kinship::Home
+            } else if snapshot.table(table).has_types(tracker.archetypes().get(archetype).types()) {
+                Kinship::SameTypes
+            } else {
+                Kinship::OtherTypes
+            };
+            step.origin =
+                Origin::Present { is_surplus: place.row >= saved_rows, archetype: kinship };
             match homes.table_of[archetype].filter(|_| place.row < saved_rows) {
                 None => {
                     self.surplus_survives[(first_surplus + place.row - saved_rows) as usize] = true;
@@ -149,18 +171,18 @@ impl<E: Copy + Eq> Plan<E> {
                     let (first, end) = (self.first_moves[table], self.first_moves[table + 1]);
                     let moves = &mut self.moves[first as usize..end as usize];
                     let heir = moves.partition_point(|other| other.row < place.row);
-                    moves[heir].occupant = Occupant::Moving(index as u32);
+                    (moves[heir].occupant, moves[heir].link) = (Occupant::Moving, index as u32);
                 }
             }
         }
     }
 
-    fn find_doomed<B: Backend<Entity = E>>(
+    fn find_doomed<B: Backend>(
         &mut self,
         tracker: &Tracker<B>,
         world: &B::World,
         homes: &Homes,
-        removed: &mut Vec<(PersistentId, E)>,
+        removed: &mut Vec<(PersistentId, B::Entity)>,
     ) {
         let mirror = tracker.rows().mirror();
         let doomed = |archetype: usize, row: usize| {
@@ -174,13 +196,10 @@ impl<E: Copy + Eq> Plan<E> {
             removed.extend(rows.map(|(_, row)| doomed(archetype, row)));
         }
         self.doomed_surplus = start..removed.len();
-        for Move { table, row, occupant, .. } in &mut self.moves {
-            if let (Occupant::Doomed(position), Some(home)) =
-                (occupant, homes.archetype_of[*table as usize])
-            {
-                *position = removed.len() as u32;
-                removed.push(doomed(home, *row as usize));
-            }
+        for step in self.moves.iter_mut().filter(|step| step.occupant == Occupant::Doomed) {
+            let home = homes.archetype_of[step.table as usize].expect("an occupant has a row");
+            step.link = removed.len() as u32;
+            removed.push(doomed(home, step.row as usize));
         }
     }
 }

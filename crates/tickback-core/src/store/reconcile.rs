@@ -12,7 +12,7 @@
 
 use super::RestoreReport;
 use super::homes::Homes;
-use super::plan::{Move, Occupant, Plan};
+use super::plan::{Kinship, Move, Occupant, Origin, Plan};
 use super::tracker::Tracker;
 use crate::backend::{Backend, Blueprint};
 use crate::bulk::prefetch;
@@ -23,7 +23,7 @@ use crate::{SchemaInfo, Snapshot};
 const AHEAD: usize = 6;
 
 pub(super) struct Reconciler<'a, B: Backend> {
-    pub plan: &'a mut Plan<B::Entity>,
+    pub plan: &'a mut Plan,
     pub tracker: &'a mut Tracker<B>,
     pub homes: &'a mut Homes,
     pub report: &'a mut RestoreReport<B::Entity>,
@@ -38,14 +38,14 @@ impl<'a, B: Backend> Reconciler<'a, B> {
         self.plan.doomed_surplus.clone().for_each(|doomed| self.despawn(doomed));
         for head in moves.clone() {
             self.fetch_ahead(head + AHEAD);
-            if self.plan.moves[head].from.is_none_or(|(_, place)| self.plan.is_surplus(place)) {
+            if !matches!(self.plan.moves[head].origin, Origin::Present { is_surplus: false, .. }) {
                 self.begin_chain(head);
             }
         }
         // New rows are added in order, so the chains that end in them have had to wait.
         for end in moves.clone() {
-            if let Occupant::Vacant { head } = self.plan.moves[end].occupant {
-                self.follow(head as usize);
+            if let Move { occupant: Occupant::Vacant, link, .. } = self.plan.moves[end] {
+                self.follow(link as usize);
             }
         }
         // A last row can leave without disturbing another, so those cycles go first.
@@ -54,7 +54,7 @@ impl<'a, B: Backend> Reconciler<'a, B> {
         }
     }
 
-    fn saved_row(&self, step: &Move<B::Entity>) -> Row<'a> {
+    fn saved_row(&self, step: &Move) -> Row<'a> {
         let table = self.snapshot.table(step.table as usize);
         table.row(step.row as usize).expect("a move is to a row of the snapshot")
     }
@@ -62,10 +62,13 @@ impl<'a, B: Backend> Reconciler<'a, B> {
     /// The saved rows of the entities to revive are scattered, and rarely in the cache.
     #[inline]
     fn fetch_ahead(&self, index: usize) {
-        if let Some(step) = self.plan.moves.get(index).filter(|step| step.from.is_none()) {
+        if let Some(step) = self.plan.moves.get(index).filter(|step| step.origin == Origin::Absent)
+        {
             let row = self.saved_row(step);
-            let cells = row.table().columns().map(|column| column.bytes.cell(row.index()));
-            cells.for_each(|cell| prefetch(cell.as_ptr()));
+            prefetch(&row.table().ids()[row.index()]);
+            for (ty, data) in row.table().column_data() {
+                prefetch(data.as_ptr().wrapping_add(row.index() * ty.size));
+            }
         }
     }
 
@@ -74,14 +77,20 @@ impl<'a, B: Backend> Reconciler<'a, B> {
         self.tracker.backend.despawn(self.world, self.report.removed[doomed].1);
     }
 
+    /// The handle of a move's entity, which is present.
+    fn entity_of(&self, step: &Move) -> B::Entity {
+        self.tracker.rows().get(self.saved_row(step).id()).expect("the plan found it").entity
+    }
+
     fn begin_chain(&mut self, head: usize) {
-        let mut end = head;
-        loop {
-            match &mut self.plan.moves[end].occupant {
-                Occupant::Moving(next) => end = *next as usize,
-                Occupant::Vacant { head: waiting } => return *waiting = head as u32,
-                Occupant::Doomed(_) | Occupant::Settled => return self.follow(head),
-            }
+        let mut end = &mut self.plan.moves[head];
+        while end.occupant == Occupant::Moving {
+            let next = end.link as usize;
+            end = &mut self.plan.moves[next];
+        }
+        match end.occupant {
+            Occupant::Vacant => end.link = head as u32,
+            _ => self.follow(head),
         }
     }
 
@@ -89,31 +98,31 @@ impl<'a, B: Backend> Reconciler<'a, B> {
         loop {
             let step = self.plan.moves[index];
             self.plan.moves[index].occupant = Occupant::Settled;
-            if !matches!(step.occupant, Occupant::Settled) {
+            if step.occupant != Occupant::Settled {
                 self.append(step);
             }
             match step.occupant {
-                Occupant::Moving(next) => index = next as usize,
-                Occupant::Doomed(doomed) => return self.despawn(doomed as usize),
-                Occupant::Vacant { .. } | Occupant::Settled => return,
+                Occupant::Moving => index = step.link as usize,
+                Occupant::Doomed => return self.despawn(step.link as usize),
+                Occupant::Vacant | Occupant::Settled => return,
             }
         }
     }
 
-    /// The first entity to leave swaps its archetype's last one into its row. The cycle ends by
-    /// adding that row's own entity, so making the other one last again swaps both into place.
+    /// Begins with the occupant of the move's row. As it leaves, its archetype's last entity takes
+    /// that row. The cycle ends by adding the row's own entity, so making the other one last again
+    /// swaps both into place.
     fn break_cycle(&mut self, index: usize, needs_last_row: bool) {
-        let Move { from: Some((entity, place)), occupant: Occupant::Moving(_), .. } =
-            self.plan.moves[index]
-        else {
+        let Move { table, occupant: Occupant::Moving, link, .. } = self.plan.moves[index] else {
             return;
         };
-        let (backend, archetype) = (&self.tracker.backend, place.archetype as usize);
-        let last_row = backend.len(self.world, archetype).checked_sub(1);
-        let last = last_row.map(|row| backend.entity_at(self.world, archetype, row));
-        let displaced = last.filter(|last| *last != entity);
+        let home = self.homes.archetype_of[table as usize].expect("an occupant has a row");
+        let (backend, first) = (&self.tracker.backend, link as usize);
+        let last_row = backend.len(self.world, home).checked_sub(1);
+        let last = last_row.map(|row| backend.entity_at(self.world, home, row));
+        let displaced = last.filter(|last| *last != self.entity_of(&self.plan.moves[first]));
         if displaced.is_none() || !needs_last_row {
-            self.follow(index);
+            self.follow(first);
             if let Some(displaced) = displaced {
                 self.tracker.backend.move_last(self.world, displaced, None);
             }
@@ -121,22 +130,22 @@ impl<'a, B: Backend> Reconciler<'a, B> {
     }
 
     /// Makes the move's entity the last row of the archetype that it belongs in.
-    fn append(&mut self, step: Move<B::Entity>) {
+    fn append(&mut self, step: Move) {
         let row = self.saved_row(&step);
-        let Some((entity, place)) = step.from else {
-            let blueprint = Blueprint::new(self.schema, row, self.homes.types_of(row.table()));
-            self.tracker.revive(self.world, blueprint, self.report);
-            return;
+        let entity = match step.origin {
+            // It cannot get to its table's archetype, and is in no one's way.
+            Origin::Present { is_surplus: true, archetype: Kinship::SameTypes } => return,
+            Origin::Present { archetype: Kinship::Home | Kinship::SameTypes, .. } => {
+                let entity = self.entity_of(&step);
+                return self.tracker.backend.move_last(self.world, entity, None);
+            }
+            Origin::Present { archetype: Kinship::OtherTypes, .. } => Some(self.entity_of(&step)),
+            Origin::Absent => None,
         };
-        let archetype = place.archetype;
-        let is_at_home = self.homes.archetype_of[step.table as usize] == Some(archetype as usize);
-        let types = &self.tracker.archetypes().get(archetype as usize).types;
-        if !is_at_home && !row.table().has_types(types) {
-            let blueprint = Blueprint::new(self.schema, row, self.homes.types_of(row.table()));
-            self.tracker.backend.move_last(self.world, entity, Some(blueprint));
-        } else if is_at_home || !self.plan.is_surplus(place) {
-            // Otherwise its unsaved components keep it from its table, and it is in no one's way.
-            self.tracker.backend.move_last(self.world, entity, None);
+        let blueprint = Blueprint::new(self.schema, row, self.homes.types_of(row.table()));
+        match entity {
+            Some(entity) => self.tracker.backend.move_last(self.world, entity, Some(blueprint)),
+            None => _ = self.tracker.revive(self.world, blueprint, self.report),
         }
     }
 }

@@ -90,13 +90,15 @@ impl<B: Backend> Store<B> {
         let columns =
             tracker.archetypes().iter().map(|(_, archetype)| archetype.types.len()).sum::<usize>()
                 + types;
-        let widest = self.schema.types().iter().map(|ty| ty.row_bytes()).max().unwrap_or(0);
+        let encoded = self.schema.types().iter().filter(|ty| ty.plain.is_none());
         self.capturing.directory.reserve(tables, types);
         self.capturing.outline.reserve(tables, columns);
         reserve_total(&mut self.capturing.tails_lens, columns);
         reserve_total(&mut self.capturing.counters, issuers);
         reserve_total(&mut self.capturing.resource_tails_lens, types);
-        reserve_total(&mut self.hashing, ENCODED_BYTES.max(widest) + bound.heap_bytes());
+        if let Some(widest) = encoded.map(|ty| ty.row_bytes()).max() {
+            reserve_total(&mut self.hashing, ENCODED_BYTES.max(widest) + bound.heap_bytes());
+        }
         let archetypes = tracker.archetypes().world_len() + SPARE_ARCHETYPES;
         self.homes.reserve(tables, archetypes, types);
         self.plan.reserve(tables, archetypes, *entities);
