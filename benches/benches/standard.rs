@@ -6,7 +6,7 @@ use std::time::Duration;
 use criterion::{
     BenchmarkId, Criterion, SamplingMode, Throughput, criterion_group, criterion_main,
 };
-use tickback_benches::live::{MemcpyFrames, Scene};
+use tickback_benches::live::{Frames, MemcpyFrames, Scene};
 use tickback_benches::live_hecs::HecsGame;
 use tickback_benches::timing::{Memcpy, time};
 use tickback_benches::workloads::{Bench, Kind};
@@ -62,8 +62,12 @@ fn live_frame(criterion: &mut Criterion) {
         ("busy", Scene::BUSY),
         ("small", Scene::SMALL),
         ("status", Scene::STATUS),
+        ("status_by_id", Scene::STATUS),
     ] {
-        let start = || HecsGame::frames(scene);
+        let start = || match HecsGame::new(scene) {
+            game if name.ends_with("by_id") => Frames::new(game.by_id(), scene),
+            game => Frames::new(game, scene),
+        };
         let (mut frames, mut played) = (start(), 0);
         let mut memcpy = MemcpyFrames::new(frames.game.snapshot_bytes());
         group.bench_function(BenchmarkId::new("memcpy", name), |bencher| {

@@ -75,14 +75,17 @@ impl<G: Game> Frames<G> {
         game.prepare();
         game.save(Tick(0));
         let mut frames = Self { game, scene, tick: Tick(0), random };
-        for _ in 0..DEPTH {
-            frames.step();
-            frames.game.save(frames.tick);
-        }
+        (0..DEPTH).for_each(|_| frames.advance());
         frames
     }
 
-    pub fn step(&mut self) {
+    /// Plays and saves one tick, with no rollback.
+    pub fn advance(&mut self) {
+        self.step();
+        self.game.save(self.tick);
+    }
+
+    fn step(&mut self) {
         let Self { game, scene, tick, random } = self;
         game.move_all();
         (0..scene.churn).for_each(|gone| game.despawn(random.below(scene.entities - gone)));

@@ -44,6 +44,10 @@ impl HecsGame {
         Frames::new(Self::new(scene), scene)
     }
 
+    pub fn by_id(self) -> Self {
+        Self { store: self.store.with_order(QueryOrder::ById), ..self }
+    }
+
     pub fn without_hashes(self) -> Self {
         Self { hashes: false, ..self }
     }

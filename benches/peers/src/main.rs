@@ -39,6 +39,9 @@ fn main() {
     lines.print("status_speedup_vs_bevy_ggrs", || {
         speedup(scene, GgrsGame::new(scene), HecsGame::new(scene))
     });
+    lines.print("status_by_id_speedup_vs_bevy_ggrs", || {
+        speedup(scene, GgrsGame::new(scene), HecsGame::new(scene).by_id())
+    });
     let scene = Scene::LIVE;
     lines.print("live_speedup_vs_hecs_clone", || {
         speedup(scene, PlainGame::<Cloned>::default(), unhashed(scene))

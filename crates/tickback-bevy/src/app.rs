@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use bevy_app::{App, Plugin};
 use bevy_time::Time;
-use tickback_core::WorldId;
+use tickback_core::{QueryOrder, WorldId};
 
 use crate::{Bevy, Schema, Store, StoreWorldExt, Timestep, TransientFilter};
 
@@ -17,6 +17,7 @@ use crate::{Bevy, Schema, Store, StoreWorldExt, Timestep, TransientFilter};
 pub struct TickbackPlugin {
     schema: Schema,
     world_id: WorldId,
+    order: QueryOrder,
     timestep: Timestep,
     set_filter: fn(&mut Bevy),
 }
@@ -27,9 +28,15 @@ impl TickbackPlugin {
         Self {
             schema,
             world_id,
+            order: QueryOrder::Exact,
             timestep: Timestep(Duration::from_secs(1) / 60),
             set_filter: |_| {},
         }
+    }
+
+    /// Chooses how the game gets a deterministic order, as `Store::with_order` does.
+    pub fn with_order(self, order: QueryOrder) -> Self {
+        Self { order, ..self }
     }
 
     /// Sets how long one tick is. Peers must agree on it.
@@ -45,7 +52,7 @@ impl TickbackPlugin {
 
 impl Plugin for TickbackPlugin {
     fn build(&self, app: &mut App) {
-        let mut store = Store::new(self.schema.clone(), self.world_id);
+        let mut store = Store::new(self.schema.clone(), self.world_id).with_order(self.order);
         (self.set_filter)(store.backend_mut());
         app.insert_resource(self.timestep).init_resource::<Time>().world_mut().insert_store(store);
     }

@@ -2,7 +2,7 @@
 
 use std::collections::hash_map::Entry;
 use std::fmt;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::lifecycle::HookContext;
@@ -91,16 +91,20 @@ impl IdIndex {
     pub fn reserve(&mut self, entities: usize) {
         // The map clears its tombstones in place only while it is at most half full.
         self.entities.reserve((2 * entities).saturating_sub(self.entities.len()));
+        self.order.get_mut().unwrap_or_else(PoisonError::into_inner).reserve(entities);
     }
 
     fn note_change(&mut self, id: PersistentId) {
         self.order.get_mut().unwrap_or_else(PoisonError::into_inner).note_change(id);
     }
 
-    fn sorted(&self) -> Arc<Vec<Pair>> {
+    pub fn pairs_in_order(
+        &self,
+    ) -> impl ExactSizeIterator<Item = Pair> + DoubleEndedIterator + use<> {
         let mut order = self.order.lock().unwrap_or_else(PoisonError::into_inner);
         let all = || self.entities.iter().map(|(id, entity)| (*id, *entity));
-        order.update(all, |id| self.get(id)).clone()
+        let sorted = order.update(all, |id| self.get(id)).clone();
+        (0..sorted.len()).map(move |position| sorted[position])
     }
 }
 
@@ -137,8 +141,7 @@ impl Ids<'_> {
     ///
     /// It keeps the last result and mends it, so it allocates only to grow.
     pub fn in_order(&self) -> impl ExactSizeIterator<Item = Entity> + DoubleEndedIterator + use<> {
-        let sorted = self.index.sorted();
-        (0..sorted.len()).map(move |position| sorted[position].1)
+        self.index.pairs_in_order().map(|(_, entity)| entity)
     }
 }
 

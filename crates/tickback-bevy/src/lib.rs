@@ -21,6 +21,7 @@ mod markers;
 mod mending;
 mod park_requests;
 mod parking;
+mod query;
 #[cfg(feature = "replay")]
 mod replay;
 mod resources;
@@ -39,6 +40,7 @@ pub use builtins::SchemaBuilderExt;
 pub use commands::{ParkCommandExt, SpawnCommandExt};
 pub use hierarchy::ParentLink;
 pub use ids::{Ids, IdsMut, Persistent};
+pub use query::QueryById;
 #[cfg(feature = "replay")]
 pub use replay::{ReplayResource, ReplayWorldExt, SimulationReplayer};
 pub use step::{CurrentStep, run_step};
@@ -55,7 +57,7 @@ pub type Store = tickback_core::Store<Bevy>;
 /// What most games on Bevy need. Import it in place of `tickback::prelude`, which is for hecs.
 pub mod prelude {
     pub use tickback_core::{
-        Arena, Persist, PersistentId, Snapshot, Tick, TransientPolicy, WorldId,
+        Arena, Persist, PersistentId, QueryOrder, Snapshot, Tick, TransientPolicy, WorldId,
     };
 
     #[cfg(feature = "replay")]
@@ -63,7 +65,8 @@ pub mod prelude {
     #[cfg(feature = "app")]
     pub use crate::TickbackPlugin;
     pub use crate::{
-        Ids, IdsMut, ParkCommandExt as _, Persistent, Schema, SchemaBuilderExt as _, Simulation,
-        SimulationTick, SpawnCommandExt as _, Store, StoreWorldExt as _, Transient, run_simulation,
+        Ids, IdsMut, ParkCommandExt as _, Persistent, QueryById, Schema, SchemaBuilderExt as _,
+        Simulation, SimulationTick, SpawnCommandExt as _, Store, StoreWorldExt as _, Transient,
+        run_simulation,
     };
 }

@@ -70,8 +70,9 @@ pub use schema::SchemaInfo;
 pub use scope::{Scope, ScopeError};
 pub use snapshot::{Snapshot, SnapshotBuffer, UntrustedSnapshot};
 pub use store::{
-    CaptureError, EntityChange, EntityWatch, IdOrder, ResourceError, RestoreError, RestoreMode,
-    RestoreOptions, RestoreReport, SpawnError, Store, TransientPolicy, UnsavedComponent,
+    CaptureError, EntityChange, EntityWatch, IdOrder, QueryOrder, ResourceError, RestoreError,
+    RestoreMode, RestoreOptions, RestoreReport, SpawnError, Store, TransientPolicy,
+    UnsavedComponent,
 };
 pub use tick::Tick;
 pub use tickback_derive::Persist;
@@ -86,7 +87,7 @@ pub mod inspect {
     pub use crate::value::{Fields, Items, Value, ValueKind};
 }
 
-/// What the derive macro's code uses. It is not part of the API.
+/// What the derive macro's code and Tickback's other crates use. It is not part of the API.
 #[doc(hidden)]
 pub mod __private {
     pub use crate::leb128::{Leb128Error, read_leb128, write_leb128};
@@ -96,4 +97,5 @@ pub mod __private {
         no_such_variant,
     };
     pub use crate::sorted_ids::SortedIds;
+    pub use crate::store::{Direction, Place, arrange, places_by_id};
 }

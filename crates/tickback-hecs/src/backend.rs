@@ -18,6 +18,7 @@ use crate::despawner::Despawner;
 use crate::free_handles::FreeHandles;
 use crate::luggage::{Discard, Luggage};
 use crate::plain_row::PlainRows;
+use crate::query_memory::Memory;
 use crate::rows::{self, Aside, archetype_at};
 use crate::survey::Seen;
 use crate::warm_up::{self, ParkedRooms};
@@ -359,6 +360,7 @@ impl Backend for Hecs {
         self.luggage.reserve(needs.components + 1 + self.schema.types().len(), bytes);
         self.free_handles.reserve(needs.handles);
         self.seen.reserve_spare();
+        Memory::reserve(world.archetypes().len());
     }
 
     fn begin_restore(&mut self, world: &mut World) {

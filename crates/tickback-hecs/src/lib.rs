@@ -8,12 +8,15 @@ mod free_handles;
 mod hollow;
 mod luggage;
 mod plain_row;
+mod query;
+mod query_memory;
 mod rebuild;
 mod rows;
 mod survey;
 mod warm_up;
 
 pub use backend::Hecs;
+pub use query::{QueryById, QueryByIdIter, StoreQueryExt};
 
 /// A schema for hecs.
 pub type Schema = tickback_core::Schema<Hecs>;

@@ -6,10 +6,11 @@
 #![allow(unsafe_code)]
 
 use std::any::TypeId;
-use std::cmp::Reverse;
 use std::mem::{ManuallyDrop, MaybeUninit};
 
 use hecs::{Component, DynamicBundle, Entity, TypeInfo, World};
+
+use crate::rows::column_order;
 
 /// Drops a value that need not be aligned.
 #[derive(Clone, Copy)]
@@ -105,9 +106,7 @@ impl Luggage {
     /// Spawns what is packed, under `handle` if there is one, and then drops what was left behind.
     #[inline]
     pub fn spawn(&mut self, world: &mut World, handle: Option<Entity>) -> Entity {
-        // This is hecs's order, which it checks. Its own comparison is not inlined.
-        self.packed
-            .sort_unstable_by_key(|item| (Reverse(item.info.layout().align()), item.info.id()));
+        self.packed.sort_unstable_by_key(|item| column_order(&item.info));
         debug_assert!(self.packed.is_sorted_by_key(|item| item.info));
         self.ids.clear();
         self.ids.extend(self.packed.iter().map(|item| item.info.id()));

@@ -12,6 +12,7 @@ use tickback_core::backend::Blueprint;
 use tickback_core::inspect::TypeIndex;
 
 use crate::Schema;
+use crate::rows::column_order;
 
 /// Counting the id. Wider entities go as luggage.
 const MAX_COLUMNS: usize = 16;
@@ -74,7 +75,7 @@ impl PlainRows {
         }
         self.columns.extend(types.iter().map(|&ty| (schema.binding(ty).info, Some(ty))));
         self.columns.push((TypeInfo::of::<PersistentId>(), None));
-        self.columns.sort_unstable_by_key(|(info, _)| *info);
+        self.columns.sort_unstable_by_key(|(info, _)| column_order(info));
         self.type_ids.extend(self.columns.iter().map(|(info, _)| info.id()));
         if self.type_ids.windows(2).any(|two| two[0] == two[1]) {
             self.columns.clear();

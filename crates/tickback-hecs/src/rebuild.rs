@@ -8,7 +8,7 @@ use hecs::{Archetype, ColumnBatchBuilder, ColumnBatchType, Component, Entity, Ty
 use tickback_core::PersistentId;
 
 use crate::column::{self, Place};
-use crate::rows::{archetype_at, entity_at, forget};
+use crate::rows::{archetype_at, column_order, entity_at, forget};
 
 /// How to move the column of one type.
 #[derive(Clone, Copy)]
@@ -43,7 +43,7 @@ fn batch_of(columns: &[Mover], rows: u32) -> ColumnBatchBuilder {
 fn with_id(types: impl Iterator<Item = Mover>, columns: &mut Vec<Mover>) {
     columns.clear();
     columns.extend(types.chain([Mover::of::<PersistentId>()]));
-    columns.sort_unstable_by_key(|column| column.info);
+    columns.sort_unstable_by_key(|column| column_order(&column.info));
     columns.dedup_by_key(|column| column.info);
 }
 

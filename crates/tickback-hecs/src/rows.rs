@@ -1,11 +1,19 @@
 //! Reaching and removing rows.
 #![allow(unsafe_code)]
 
-use hecs::{DynamicBundle, Entity, World};
+use std::cmp::Reverse;
+
+use hecs::{DynamicBundle, Entity, TypeInfo, World};
 
 /// Inserting it moves an entity to a twin archetype, and removing it makes the entity its own
 /// archetype's last row. The entity keeps its handle and all its components.
 pub(crate) struct Aside;
+
+/// Sorts as hecs sorts an archetype's columns, which it checks. Its own comparison is not inlined.
+#[inline]
+pub(crate) fn column_order(info: &TypeInfo) -> impl Ord + use<> {
+    (Reverse(info.layout().align()), info.id())
+}
 
 #[inline]
 pub(crate) fn archetype_at(world: &World, index: usize) -> &hecs::Archetype {

@@ -9,6 +9,7 @@
 //! | to | learn |
 //! |---|---|
 //! | say what is state | [`Persist`], [`Schema`], [`PersistentId`], [`WorldId`] |
+//! | iterate in an order that survives a rollback | [`QueryOrder`] |
 //! | capture and restore | [`Store`], [`Arena`], [`SizeBound`], [`Tick`], [`Snapshot`], [`TransientPolicy`], [`RestoreReport`] |
 //! | compare | [`StateHash`], [`Diff`] |
 //! | save and load | [`mod@file`], [`SaveOptions`], [`SaveFile`], [`LoadOptions`] |
@@ -43,14 +44,14 @@ pub use tickback_replay as replay;
 /// The adapter for hecs 0.11.
 #[cfg(feature = "hecs-0-11")]
 pub mod hecs_0_11 {
-    pub use tickback_hecs::{Hecs, Schema, Store};
+    pub use tickback_hecs::{Hecs, QueryById, QueryByIdIter, Schema, Store, StoreQueryExt};
 }
 
 /// What most games on hecs need. Its `Schema` and `Store` are those for hecs 0.11.
 #[cfg(feature = "hecs-0-11")]
 pub mod prelude {
     pub use tickback_core::{
-        Arena, Persist, PersistentId, Snapshot, Tick, TransientPolicy, WorldId,
+        Arena, Persist, PersistentId, QueryOrder, Snapshot, Tick, TransientPolicy, WorldId,
     };
-    pub use tickback_hecs::{Schema, Store};
+    pub use tickback_hecs::{Schema, Store, StoreQueryExt as _};
 }

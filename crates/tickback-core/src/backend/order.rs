@@ -9,6 +9,7 @@ pub enum RestoredOrder {
     /// Each archetype's rows are in their saved order, but the order of archetypes is not promised:
     /// persistent entities have unsaved components, or the ECS cannot reorder its archetypes.
     WithinArchetypes,
-    /// Order is not promised: the restore was scoped, or entities gained or lost unsaved components.
+    /// Order is not promised: the store orders [by id](crate::QueryOrder::ById), the restore was
+    /// scoped, or entities gained or lost unsaved components.
     Unpromised,
 }

@@ -8,7 +8,7 @@ use std::fmt;
 
 pub use change::{Change, Side};
 
-use crate::inspect::{Row, SavedType, Value};
+use crate::inspect::{Role, Row, SavedType, Value};
 use crate::{PersistentId, Snapshot};
 
 const DEFAULT_LIMIT: usize = 10_000;
@@ -32,6 +32,15 @@ impl Diff {
 
     /// Compares the snapshots, keeping the first `limit` changes and counting the rest.
     pub fn with_limit(left: &Snapshot, right: &Snapshot, limit: usize) -> Self {
+        Self::compare(left, right, limit, true)
+    }
+
+    /// Leaves out the order of entities and their local components.
+    pub(crate) fn of_state(left: &Snapshot, right: &Snapshot) -> Self {
+        Self::compare(left, right, DEFAULT_LIMIT, false)
+    }
+
+    fn compare(left: &Snapshot, right: &Snapshot, limit: usize, counts_layout: bool) -> Self {
         let mut diff = Self { changes: Vec::new(), limit, omitted: 0 };
         if left == right {
             return diff;
@@ -43,7 +52,12 @@ impl Diff {
             rows.sort_unstable_by_key(|(id, _)| *id);
             rows.into_iter()
         };
-        let values = |row| Row::values(row).map(|(ty, value)| (ty.name(), (ty, value)));
+        let counts = |ty: &SavedType| counts_layout || ty.role() != Role::Local;
+        let values = |row| {
+            Row::values(row)
+                .filter(|(ty, _)| counts(ty))
+                .map(|(ty, value)| (ty.name(), (ty, value)))
+        };
         for (id, left, right) in pair_sorted(by_id(left), by_id(right)) {
             same_structure &= match (left, right) {
                 (Some(left), Some(right)) => {
@@ -63,7 +77,9 @@ impl Diff {
         // When entities or components differ, a different order follows and is no news.
         let out_of_order =
             left.ids().zip(right.ids()).enumerate().find(|(_, (left, right))| left != right);
-        if let Some((position, (left, right))) = out_of_order.filter(|_| same_structure) {
+        if let Some((position, (left, right))) =
+            out_of_order.filter(|_| counts_layout && same_structure)
+        {
             diff.push(|| Change::Order { position, left, right });
         }
         diff

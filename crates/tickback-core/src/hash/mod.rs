@@ -73,16 +73,24 @@ impl fmt::Debug for StateHash {
 pub(crate) struct Hasher {
     kernel: Kernel,
     total: u64,
-    sums: Sums,
+    /// Zeroing it takes as long as hashing a short table, so it waits for a long one.
+    sums: Option<Sums<CHUNK_ROWS>>,
+    short_sums: Sums<SHORT_ROWS>,
 }
 
 /// Zero between chunks.
 #[repr(align(64))]
-struct Sums([u64; CHUNK_ROWS]);
+struct Sums<const ROWS: usize>([u64; ROWS]);
+
+#[inline]
+fn zeroed(sums: &mut Option<Sums<CHUNK_ROWS>>) -> &mut [u64] {
+    &mut sums.get_or_insert_with(|| Sums([0; CHUNK_ROWS])).0
+}
 
 impl Hasher {
+    #[inline]
     pub fn new() -> Self {
-        Self { kernel: Kernel::fastest(), total: 0, sums: Sums([0; CHUNK_ROWS]) }
+        Self { kernel: Kernel::fastest(), total: 0, sums: None, short_sums: Sums([0; SHORT_ROWS]) }
     }
 
     /// Adds the entities `ids`, which have the types in `columns`. For each chunk of rows,
@@ -101,7 +109,7 @@ impl Hasher {
                 seeds = seeds.wrapping_add(ty.keys.as_ref().map_or(0, |keys| keys.seed));
                 add_rows(self, ty, column, start..start + ids.len())?;
             }
-            let terms = self.kernel.finish_rows(&mut self.sums.0, ids, seeds);
+            let terms = self.kernel.finish_rows(zeroed(&mut self.sums), ids, seeds);
             self.total = self.total.wrapping_add(terms);
             start += ids.len();
         }
@@ -123,7 +131,7 @@ impl Hasher {
         // The directory and the root follow the ids, and are longer than they need.
         let ids = onwards(bytemuck::cast_slice(table.ids()));
         let terms = (table.column_data().all(can_overrun))
-            .then(|| self.kernel.short_table(&mut self.sums.0, rows, ids, columns));
+            .then(|| self.kernel.short_table(&mut self.short_sums.0, rows, ids, columns));
         match terms.flatten() {
             Some(terms) => self.total = self.total.wrapping_add(terms),
             None => self.add_saved_table(table.ids(), table.columns()),
@@ -152,7 +160,7 @@ impl Hasher {
         first: usize,
     ) {
         let Some(keys) = &ty.keys else { return };
-        let sums = &mut self.sums.0;
+        let sums = zeroed(&mut self.sums);
         let mut add_each = |term: &dyn Fn(usize) -> u64| {
             for (slot, row) in (first..).map(slot).zip(rows.clone()) {
                 sums[slot] = sums[slot].wrapping_add(term(row));
@@ -187,7 +195,7 @@ impl Hasher {
         let rows = cells.len() / ty.size;
         match &ty.keys {
             Some(keys) if ty.size <= 4 * MAX_WORDS && !ty.holds_unhashed => {
-                let (sums, copy) = (&mut self.sums.0, PendingCopy::new(cells, target));
+                let (sums, copy) = (zeroed(&mut self.sums), PendingCopy::new(cells, target));
                 self.kernel.add_cells(sums, first..first + rows, cells, ty.size, &keys.words, copy);
             }
             _ => {

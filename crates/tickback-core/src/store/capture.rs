@@ -4,7 +4,7 @@
 
 use super::columns::{fill_and_hash_table, fill_table, is_present, measure_tails, write_column};
 use super::tracker::Tracker;
-use super::{Access, CaptureError, Store, unlocked};
+use super::{Access, CaptureError, QueryOrder, Store, unlocked};
 use crate::backend::{Archetype, Backend, ResourceHost, Values};
 use crate::bulk::Copier;
 use crate::hash::{Hasher, SHORT_ROWS};
@@ -30,9 +30,13 @@ pub(super) struct Scratch {
 
 impl<B: Backend> Tracker<B> {
     /// An empty archetype is saved for its place in the order, which only a pure one is sure of.
-    pub(super) fn saved_archetypes(&self) -> impl Iterator<Item = (usize, &Archetype)> {
-        self.archetypes().iter().filter(|(index, archetype)| {
-            (B::CAN_REORDER_ARCHETYPES && archetype.is_pure()) || !self.mirror()[*index].is_empty()
+    #[inline]
+    fn saved_archetypes(&self, order: QueryOrder) -> impl Iterator<Item = (usize, &Archetype)> {
+        let saves_empty = B::CAN_REORDER_ARCHETYPES && order == QueryOrder::Exact;
+        self.archetypes().positions().iter().filter_map(move |&index| {
+            let has_rows = !self.mirror()[index].is_empty();
+            let archetype = (has_rows || saves_empty).then(|| self.archetypes().get(index))?;
+            (has_rows || archetype.is_pure()).then_some((index, archetype))
         })
     }
 }
@@ -106,7 +110,7 @@ impl<B: Backend> Store<B> {
         }
         if self.schema.types().iter().any(|ty| ty.has_tail) {
             let mut measured = 0;
-            for (index, archetype) in tracker.saved_archetypes() {
+            for (index, archetype) in tracker.saved_archetypes(self.order) {
                 let types = archetype.types.iter().map(|ty| self.schema.get(*ty));
                 for ty in types.filter(|ty| ty.has_tail) {
                     let rows = 0..tracker.mirror()[index].len();
@@ -129,7 +133,7 @@ impl<B: Backend> Store<B> {
         let mut tails_len =
             |ty: &SavedType| if ty.has_tail { tails_lens.next().unwrap_or(0) } else { 0 };
         outline.begin(counters.len());
-        for (index, archetype) in tracker.saved_archetypes() {
+        for (index, archetype) in tracker.saved_archetypes(self.order) {
             let types = archetype.types.iter().map(|ty| self.schema.get(*ty));
             let columns = types.map(|ty| (ty, tails_len(ty)));
             outline.add_table(tracker.mirror()[index].len(), !archetype.is_pure(), columns);
@@ -152,7 +156,9 @@ impl<B: Backend> Store<B> {
 
         let mut writer = ArchiveWriter::new(buffer.storage(), directory);
         writer.counters(counters.iter().copied())?;
-        let tables = tracker.saved_archetypes().map(|(index, _)| (index, &tracker.mirror()[index]));
+        let tables = tracker
+            .saved_archetypes(self.order)
+            .map(|(index, _)| (index, &tracker.mirror()[index]));
         writer.outlined_tables(outline, copier, tables, |index, ids, table| {
             let read = |ty, rows, visit: &mut dyn FnMut(Values<'_>)| {
                 access.read(&tracker.backend, index, ty, rows, visit)

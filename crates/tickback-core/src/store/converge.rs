@@ -3,7 +3,7 @@
 //! A pass plans all its moves up front, and a hook can upset that plan. But whatever a hook did is
 //! then simply part of the world, so the next pass finds the few rows that are still wrong.
 
-use super::{RestoreMode, Store, unlocked};
+use super::{QueryOrder, RestoreMode, Store, unlocked};
 use crate::Snapshot;
 use crate::backend::Backend;
 
@@ -18,12 +18,41 @@ impl<B: Backend> Store<B> {
         snapshot: &Snapshot,
         mode: RestoreMode,
     ) -> bool {
-        let mut is_ordered = false;
         if mode == RestoreMode::Spawn {
             unlocked(&mut self.tracker).sync(world);
             self.respawn(world, snapshot);
             unlocked(&mut self.tracker).backend.apply_deferred(world);
         }
+        let is_ordered = match self.order {
+            QueryOrder::Exact => self.converge_on_rows(world, snapshot),
+            QueryOrder::ById => {
+                self.converge_on_members(world, snapshot);
+                false
+            }
+        };
+        // A hook may have taken ids, for entities that a later pass removed.
+        self.ids.lock().replace(snapshot.counters());
+        is_ordered
+    }
+
+    /// Values are written in the first pass that finds nothing else to do.
+    fn converge_on_members(&mut self, world: &mut B::World, snapshot: &Snapshot) {
+        for pass in 1..=MAX_PASSES {
+            let tracker = unlocked(&mut self.tracker);
+            tracker.sync(world);
+            self.homes.assign(tracker, snapshot);
+            let has_mended = pass < MAX_PASSES && self.mend_members(world, snapshot);
+            if !has_mended {
+                self.write_anywhere(world, snapshot);
+            }
+            if !(unlocked(&mut self.tracker).backend.apply_deferred(world) || has_mended) {
+                break;
+            }
+        }
+    }
+
+    fn converge_on_rows(&mut self, world: &mut B::World, snapshot: &Snapshot) -> bool {
+        let mut is_ordered = false;
         for pass in 0..MAX_PASSES {
             let before = self.report.revived.len() + self.report.removed.len();
             is_ordered = self.run_pass(world, snapshot);
@@ -35,8 +64,6 @@ impl<B: Backend> Store<B> {
                 break;
             }
         }
-        // A hook may have taken ids, for entities that a later pass removed.
-        self.ids.lock().replace(snapshot.counters());
         is_ordered
     }
 

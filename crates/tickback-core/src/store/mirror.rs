@@ -12,12 +12,15 @@ use crate::compare::overwrite_differing_rows;
 
 /// A row of an archetype.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) struct Place {
+pub struct Place {
+    /// The archetype's position in the world.
     pub archetype: u32,
+    /// The row's position in the archetype.
     pub row: u32,
 }
 
 impl Place {
+    /// An ECS has fewer than 2^32 of either.
     #[inline]
     pub fn new(archetype: usize, row: usize) -> Self {
         Self { archetype: archetype as u32, row: row as u32 }

@@ -3,6 +3,8 @@
 mod access;
 mod archetype_index;
 mod archetype_order;
+mod arrange;
+mod by_id;
 mod capture;
 mod columns;
 mod converge;
@@ -22,6 +24,7 @@ mod reconcile;
 mod report;
 mod resources;
 mod restore;
+mod revive;
 mod rows;
 mod scoped;
 mod tracker;
@@ -33,10 +36,13 @@ use std::fmt;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub(crate) use access::Access;
+pub use arrange::{Direction, arrange};
+pub use by_id::places_by_id;
 pub use coverage::UnsavedComponent;
 pub use errors::{CaptureError, ResourceError, RestoreError, SpawnError};
 pub use id_order::IdOrder;
-pub use options::{RestoreMode, RestoreOptions, TransientPolicy};
+pub use mirror::Place;
+pub use options::{QueryOrder, RestoreMode, RestoreOptions, TransientPolicy};
 pub use report::RestoreReport;
 pub use watch::{EntityChange, EntityWatch};
 
@@ -51,6 +57,7 @@ use tracker::Tracker;
 pub struct Store<B: Backend> {
     schema: Schema<B>,
     world_id: WorldId,
+    order: QueryOrder,
     limits: Limits,
     ids: IdSource,
     resources: B::Resources,
@@ -74,6 +81,7 @@ impl<B: Backend> Store<B> {
         let ids = IdSource::default();
         Self {
             world_id,
+            order: QueryOrder::Exact,
             limits: Limits::default(),
             resources: B::Resources::new(&schema),
             tracker: Mutex::new(Tracker::new(&schema, ids.clone())),
@@ -88,6 +96,20 @@ impl<B: Backend> Store<B> {
             scoping: Default::default(),
             schema,
         }
+    }
+
+    /// Chooses how the game gets a deterministic order. Choose before warming up, and the same on
+    /// every peer.
+    #[must_use]
+    pub fn with_order(mut self, order: QueryOrder) -> Self {
+        self.order = order;
+        self.capturing.outline.invalidate();
+        self
+    }
+
+    /// What [`with_order`](Self::with_order) chose.
+    pub fn order(&self) -> QueryOrder {
+        self.order
     }
 
     /// The saved types.

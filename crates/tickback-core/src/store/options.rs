@@ -1,4 +1,24 @@
-//! The choices of one restore.
+//! The choices of a store, and of one restore.
+
+/// How a game gets the same order of entities on every peer, before and after a rollback.
+///
+/// Both use the same snapshots, files and hashes. [`Store::with_order`](crate::Store::with_order)
+/// chooses.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum QueryOrder {
+    /// The game uses plain queries, and a restore brings their order back as far as the ECS allows.
+    ///
+    /// Local components must then be attached at the same tick on every peer, and undoing the first
+    /// use of a component set takes the [cold path](crate::RestoreReport::ran_cold_path).
+    #[default]
+    Exact,
+    /// The game uses id-ordered queries wherever order matters, and a restore mends no order.
+    ///
+    /// There is no cold path, and nothing to declare. Local and unsaved components come and go
+    /// freely: a restore leaves those of surviving entities alone.
+    ById,
+}
 
 /// What a restore does with entities that have no [`PersistentId`](crate::PersistentId).
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]

@@ -7,6 +7,7 @@ use super::reserve_total;
 use super::tracker::Tracker;
 use crate::backend::Backend;
 use crate::compare::for_each_differing_row;
+use crate::inspect::Row;
 use crate::{PersistentId, Snapshot};
 
 /// A row of the snapshot whose entity does not stand there.
@@ -18,6 +19,14 @@ pub(super) struct Move {
     pub occupant: Occupant,
     /// What it means depends on the occupant.
     pub link: u32,
+}
+
+impl Move {
+    #[inline]
+    pub fn saved_row(self, snapshot: &Snapshot) -> Row<'_> {
+        let table = snapshot.table(self.table as usize);
+        table.row(self.row as usize).expect("a move is to a row of the snapshot")
+    }
 }
 
 /// Where the entity of a move is.
@@ -143,7 +152,7 @@ impl Plan {
         snapshot: &Snapshot,
     ) {
         const AHEAD: usize = 8;
-        let id_of = |step: &Move| snapshot.table(step.table as usize).ids()[step.row as usize];
+        let id_of = |step: &Move| step.saved_row(snapshot).id();
         for index in 0..self.moves.len() {
             if let Some(later) = self.moves.get(index + AHEAD) {
                 tracker.rows().fetch_ahead(id_of(later));

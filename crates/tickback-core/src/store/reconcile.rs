@@ -16,7 +16,6 @@ use super::plan::{Kinship, Move, Occupant, Origin, Plan};
 use super::tracker::Tracker;
 use crate::backend::{Backend, Blueprint};
 use crate::bulk::prefetch;
-use crate::inspect::Row;
 use crate::{SchemaInfo, Snapshot};
 
 /// How many moves ahead a revived entity's saved values are fetched.
@@ -32,7 +31,7 @@ pub(super) struct Reconciler<'a, B: Backend> {
     pub world: &'a mut B::World,
 }
 
-impl<'a, B: Backend> Reconciler<'a, B> {
+impl<B: Backend> Reconciler<'_, B> {
     pub fn run(mut self) {
         let moves = 0..self.plan.moves.len();
         self.plan.doomed_surplus.clone().for_each(|doomed| self.despawn(doomed));
@@ -54,17 +53,12 @@ impl<'a, B: Backend> Reconciler<'a, B> {
         }
     }
 
-    fn saved_row(&self, step: &Move) -> Row<'a> {
-        let table = self.snapshot.table(step.table as usize);
-        table.row(step.row as usize).expect("a move is to a row of the snapshot")
-    }
-
     /// The saved rows of the entities to revive are scattered, and rarely in the cache.
     #[inline]
     fn fetch_ahead(&self, index: usize) {
         if let Some(step) = self.plan.moves.get(index).filter(|step| step.origin == Origin::Absent)
         {
-            let row = self.saved_row(step);
+            let row = step.saved_row(self.snapshot);
             prefetch(&row.table().ids()[row.index()]);
             for (ty, data) in row.table().column_data() {
                 prefetch(data.as_ptr().wrapping_add(row.index() * ty.size));
@@ -79,7 +73,11 @@ impl<'a, B: Backend> Reconciler<'a, B> {
 
     /// The handle of a move's entity, which is present.
     fn entity_of(&self, step: &Move) -> B::Entity {
-        self.tracker.rows().get(self.saved_row(step).id()).expect("the plan found it").entity
+        self.tracker
+            .rows()
+            .get(step.saved_row(self.snapshot).id())
+            .expect("the plan found it")
+            .entity
     }
 
     fn begin_chain(&mut self, head: usize) {
@@ -131,7 +129,7 @@ impl<'a, B: Backend> Reconciler<'a, B> {
 
     /// Makes the move's entity the last row of the archetype that it belongs in.
     fn append(&mut self, step: Move) {
-        let row = self.saved_row(&step);
+        let row = step.saved_row(self.snapshot);
         let entity = match step.origin {
             // It cannot get to its table's archetype, and is in no one's way.
             Origin::Present { is_surplus: true, archetype: Kinship::SameTypes } => return,
@@ -147,29 +145,5 @@ impl<'a, B: Backend> Reconciler<'a, B> {
             Some(entity) => self.tracker.backend.move_last(self.world, entity, Some(blueprint)),
             None => _ = self.tracker.revive(self.world, blueprint, self.report),
         }
-    }
-}
-
-impl<B: Backend> Tracker<B> {
-    /// An entity that comes back from parking still has the values that it was parked with.
-    #[inline]
-    pub(super) fn revive(
-        &mut self,
-        world: &mut B::World,
-        blueprint: Blueprint<'_>,
-        report: &mut RestoreReport<B::Entity>,
-    ) -> B::Entity {
-        let entity = match self.parking.take(blueprint.id()) {
-            None => self.backend.spawn(world, blueprint),
-            Some(parked) => {
-                let entity = self.backend.unpark(world, parked);
-                self.backend.mend(world, entity, blueprint);
-                self.backend.put_back(world, entity);
-                report.unparked.push(blueprint.id());
-                entity
-            }
-        };
-        report.revived.push((blueprint.id(), entity));
-        entity
     }
 }

@@ -96,7 +96,8 @@ impl<E> RestoreReport<E> {
     }
 
     /// The archetypes that caused the cold path, each as the saved names of its components.
-    /// Declare them with [`SchemaBuilder::archetype`](crate::SchemaBuilder::archetype).
+    /// Declare them with [`SchemaBuilder::archetype`](crate::SchemaBuilder::archetype), or order
+    /// [by id](crate::QueryOrder::ById).
     pub fn undeclared_archetypes(&self) -> &[Vec<String>] {
         &self.undeclared_archetypes
     }

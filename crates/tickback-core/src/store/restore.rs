@@ -2,7 +2,7 @@
 
 use super::reconcile::Reconciler;
 use super::{
-    RestoreError, RestoreMode, RestoreOptions, RestoreReport, RestoredOrder, Store,
+    QueryOrder, RestoreError, RestoreMode, RestoreOptions, RestoreReport, RestoredOrder, Store,
     TransientPolicy, unlocked,
 };
 use crate::Snapshot;
@@ -11,8 +11,8 @@ use crate::compare::same_ids;
 use crate::inspect::SavedType;
 
 impl<B: Backend> Store<B> {
-    /// Makes the world what it was in `snapshot`: entities, components, resources, the next ids and
-    /// the order of queries.
+    /// Makes the world what it was in `snapshot`: entities, components, resources, the next ids and,
+    /// under [`QueryOrder::Exact`], the order of queries.
     ///
     /// # Errors
     /// If the snapshot is of another world or schema, or scoped, or two entities in the world have
@@ -65,21 +65,26 @@ impl<B: Backend> Store<B> {
             self.report.despawned_transients =
                 unlocked(&mut self.tracker).backend.despawn_transients(world);
         }
-        self.create_missing_archetypes(world, snapshot);
-        let rows_are_ordered = if B::RUNS_HOOKS {
-            self.converge(world, snapshot, options.mode)
-        } else if is_in_place {
-            self.write_in_place(world, snapshot)
-        } else {
-            match options.mode {
-                RestoreMode::Reconcile => self.reconcile(world, snapshot),
-                RestoreMode::Spawn => self.respawn(world, snapshot),
+        let is_exact = self.order == QueryOrder::Exact;
+        if is_exact {
+            self.create_missing_archetypes(world, snapshot);
+        }
+        let rows_are_ordered = match options.mode {
+            mode if B::RUNS_HOOKS => self.converge(world, snapshot, mode),
+            RestoreMode::Spawn => self.respawn(world, snapshot),
+            _ if is_in_place => self.write_in_place(world, snapshot),
+            _ if is_exact => self.reconcile(world, snapshot),
+            _ => {
+                // Values first, while the id map still knows where each entity stands.
+                self.write_anywhere(world, snapshot);
+                self.mend_members(world, snapshot);
+                false
             }
         };
         // The next capture compares the id columns anyway, so the id map catches up then.
         unlocked(&mut self.tracker).expect_unseen();
         self.restore_resources(world, snapshot, |_| true);
-        self.report.order = match rows_are_ordered {
+        self.report.order = match is_exact && rows_are_ordered {
             true if !B::CAN_REORDER_ARCHETYPES => unlocked(&mut self.tracker).backend.best_order(),
             true if self.order_archetypes(world, snapshot) => {
                 unlocked(&mut self.tracker).backend.best_order()

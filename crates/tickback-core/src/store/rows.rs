@@ -9,11 +9,12 @@ use crate::PersistentId;
 use crate::sorted_ids::SortedIds;
 
 /// The map holds the mirror's ids, each with its row, and those that the store has spawned since.
-/// The sorted list hears of every change to it.
+/// The sorted lists hear of every change to it.
 pub(super) struct Rows<E> {
     mirror: Mirror,
     map: IdMap<E>,
     handles: SortedIds<E>,
+    places: SortedIds<Place>,
     changes: Changes,
 }
 
@@ -55,8 +56,8 @@ impl<E: Copy> RowChanges for Noting<'_, E> {
 
 impl<E: Copy> Default for Rows<E> {
     fn default() -> Self {
-        let (mirror, map, handles, changes) = Default::default();
-        Self { mirror, map, handles, changes }
+        let (mirror, map, handles, places, changes) = Default::default();
+        Self { mirror, map, handles, places, changes }
     }
 }
 
@@ -90,6 +91,7 @@ impl<E: Copy + Eq> Rows<E> {
         self.mirror.clear();
         self.map.remove_placed();
         self.handles.invalidate();
+        self.places.invalidate();
     }
 
     /// Enters a handle. Its row is left to the next sync.
@@ -129,12 +131,13 @@ impl<E: Copy + Eq> Rows<E> {
         if !self.changes.are_listed() {
             return self.refill_map(entity_at);
         }
-        let Self { mirror, map, handles, changes } = self;
+        let Self { mirror, map, handles, places, changes } = self;
         let (mut duplicate, mut placed) = (None, 0);
         for &place in &changes.entered {
             let (id, entity) =
                 (mirror.id_at(place).expect("the row was entered"), entity_at(place));
             let old = map.insert(id, entity, place);
+            places.note_change(id);
             match old.map(|old| old.place()) {
                 Some(None) => placed += 1,
                 Some(Some(other)) if mirror.id_at(other) == Some(id) => duplicate = Some(id),
@@ -147,6 +150,7 @@ impl<E: Copy + Eq> Rows<E> {
         for &id in &changes.left {
             if map.remove_if(id, |old| old.place().and_then(|at| mirror.id_at(at)) != Some(id)) {
                 handles.note_change(id);
+                places.note_change(id);
             }
         }
         map.remove_unplaced(placed, |id| handles.note_change(id));
@@ -157,6 +161,7 @@ impl<E: Copy + Eq> Rows<E> {
     fn refill_map(&mut self, entity_at: impl Fn(Place) -> E) -> Option<PersistentId> {
         const AHEAD: usize = 16;
         self.handles.invalidate();
+        self.places.invalidate();
         self.map.clear();
         self.map.fit(self.mirror.columns().iter().map(Vec::len).sum());
         let mut duplicate = None;
@@ -203,6 +208,17 @@ impl<E: Copy + Eq> Rows<E> {
             }
         }
         sorted.clone()
+    }
+
+    /// Call it right after a sync.
+    pub fn places_by_id(&mut self) -> Arc<Vec<(PersistentId, Place)>> {
+        let Self { map, places, .. } = self;
+        let all = || map.iter().filter_map(|entry| Some((entry.id, entry.place()?)));
+        places.update(all, |id| map.get(id)?.place()).clone()
+    }
+
+    pub fn reserve_places(&mut self, entities: usize) {
+        self.places.reserve(entities);
     }
 
     /// Makes room for so many rows in each of these archetypes, and so many entities in all.

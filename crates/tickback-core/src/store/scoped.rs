@@ -1,10 +1,12 @@
 //! Capture, hash and restore of a scope, entity by entity.
 
 use super::columns::{is_present, measure_tails, write_column};
-use super::{CaptureError, RestoreError, RestoreReport, RestoredOrder, Store, unlocked};
+use super::{
+    CaptureError, QueryOrder, RestoreError, RestoreReport, RestoredOrder, Store, unlocked,
+};
 use crate::backend::{Backend, Blueprint, ResourceHost, Source, Values};
 use crate::counters::FIRST_SERIAL;
-use crate::inspect::{Row, TypeIndex};
+use crate::inspect::{Role, Row, TypeIndex};
 use crate::scope::{Members, Selection};
 use crate::snapshot::ArchiveWriter;
 use crate::{PersistentId, Scope, ScopeError, Snapshot, SnapshotBuffer, StateHash};
@@ -14,7 +16,7 @@ pub(super) struct Scratch<E> {
     members: Members<E>,
     ids: Vec<PersistentId>,
     present: Vec<TypeIndex>,
-    wanted: Vec<TypeIndex>,
+    pub wanted: Vec<TypeIndex>,
     hashed: SnapshotBuffer,
 }
 
@@ -228,8 +230,13 @@ impl<B: Backend> Store<B> {
             present.sort_unstable();
         }
         wanted.clear();
-        wanted.extend(present.iter().filter(|ty| !selection.covers_component(**ty)));
-        wanted.extend(row.table().types().filter(|ty| selection.covers_component(*ty)));
+        let keeps_locals = self.order == QueryOrder::ById && survivor.is_some();
+        let is_restored = |ty: &TypeIndex| {
+            selection.covers_component(*ty)
+                && !(keeps_locals && self.schema.get(*ty).role() == Role::Local)
+        };
+        wanted.extend(present.iter().filter(|ty| !is_restored(ty)));
+        wanted.extend(row.table().types().filter(is_restored));
         wanted.sort_unstable();
 
         let blueprint = Blueprint::new(&self.schema, row, wanted);

@@ -202,6 +202,9 @@ impl<B: Backend> Tracker<B> {
         let Self { backend, parking, archetypes, rows, .. } = self;
         rows.begin_sync();
         for &archetype in archetypes.positions() {
+            if rows.mirror()[archetype].is_empty() && backend.len(access.world(), archetype) == 0 {
+                continue;
+            }
             let mut len = 0;
             access.read_ids(backend, archetype, |ids| {
                 rows.update(archetype, len, ids);
@@ -284,6 +287,15 @@ impl<B: Backend> Tracker<B> {
         let Self { backend, rows, .. } = self;
         let is_alive = |entity| backend.is_alive(world, entity);
         rows.handles_by_id(is_alive, |place| entity_at(backend, world, place))
+    }
+
+    pub fn places_by_id(&mut self, world: &B::World) -> Arc<Vec<(PersistentId, Place)>> {
+        self.sync(world);
+        self.rows.places_by_id()
+    }
+
+    pub fn reserve_places(&mut self, entities: usize) {
+        self.rows.reserve_places(entities);
     }
 
     /// Makes room for these rows by archetype, and for so many entities in all.

@@ -145,7 +145,7 @@ fn compare_checkpoint<B: Backend, R: Replayer<B>>(
     let hot = stage.options.load(hot, stage.store.schema(), stage.store.world_id())?;
     let cold = stage.capture()?;
     if let Some(divergence) = check.note(position, cold.state_hash(), hot.state_hash()) {
-        divergence.diff = Some((position, cold.diff(&hot)));
+        divergence.diff = Some((position, stage.store.diff(&cold, &hot)));
     }
     Ok(())
 }

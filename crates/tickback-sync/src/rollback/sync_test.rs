@@ -3,9 +3,10 @@
 use std::collections::VecDeque;
 use std::fmt;
 
+use tickback_core::__private::{Direction, arrange};
 use tickback_core::backend::Backend;
 use tickback_core::{
-    Arena, CaptureError, Diff, RestoreError, Snapshot, SnapshotBuffer, Store, Tick,
+    Arena, CaptureError, Diff, QueryOrder, RestoreError, Snapshot, SnapshotBuffer, Store, Tick,
     UnsavedComponent,
 };
 
@@ -30,6 +31,7 @@ pub struct Divergence {
     pub first: Snapshot,
     /// The state after the second run.
     pub second: Snapshot,
+    order: QueryOrder,
 }
 
 impl fmt::Display for Divergence {
@@ -41,6 +43,12 @@ impl fmt::Display for Divergence {
         }
         if let Some(position) = self.first_differing_effect {
             writeln!(f, "its effects differ from position {position} on")?;
+        }
+        if self.order == QueryOrder::ById {
+            writeln!(
+                f,
+                "note: plain queries ran in the opposite order; use id-ordered ones where it matters"
+            )?;
         }
         self.unsaved_components.iter().try_for_each(|unsaved| writeln!(f, "note: {unsaved}"))
     }
@@ -63,6 +71,10 @@ pub enum SyncTestError {
 
 /// After every tick, rolls back a whole window and checks that each tick turns out as before: the
 /// hashed state, the order of queries and the keys of the effects.
+///
+/// Under [`QueryOrder::ById`] it does not compare the order of queries. It reverses that order for
+/// the second run instead, so a step that depends on it turns out differently. Rows are reversed
+/// everywhere, and archetypes where the ECS allows it.
 #[derive(Debug)]
 pub struct SyncTest<I, E = ()> {
     /// The states as the first runs left them.
@@ -102,6 +114,15 @@ impl<I: Clone, E: Effect> SyncTest<I, E> {
         inputs: Inputs<I>,
         mut step: impl FnMut(&mut Store<B>, &mut B::World, &mut Step<I, E>),
     ) -> Result<&[E], SyncTestError> {
+        let order = store.order();
+        let mut step = |store: &mut Store<B>, world: &mut B::World, run: &mut Step<I, E>| {
+            if order == QueryOrder::ById {
+                let direction =
+                    if run.is_resimulation { Direction::Falling } else { Direction::Rising };
+                arrange(store, world, direction);
+            }
+            step(store, world, run);
+        };
         let mut run = Step::new(self.tick, inputs);
         step(store, world, &mut run);
         self.arena.capture_mut(self.tick.next(), store, world)?;
@@ -122,15 +143,16 @@ impl<I: Clone, E: Effect> SyncTest<I, E> {
             let second = store.capture_into(world, &mut self.second)?;
             self.ticks_compared += 1;
             let first_differing_effect = first_difference(&first_run.effects, &run.effects);
-            if first_differing_effect.is_some() || differ(first, second) {
+            if first_differing_effect.is_some() || differ(first, second, order) {
                 return Err(SyncTestError::Diverged(Box::new(Divergence {
                     tick: first_run.tick,
                     rolled_back_to,
-                    diff: first.diff(second),
+                    diff: store.diff(first, second),
                     first_differing_effect,
                     unsaved_components: store.unsaved_components(world),
                     first: first.clone(),
                     second: second.clone(),
+                    order,
                 })));
             }
         }
@@ -149,8 +171,9 @@ impl<I: Clone, E: Effect> SyncTest<I, E> {
 }
 
 /// Bytes may differ in unhashed fields and empty tables, which do not count.
-fn differ(first: &Snapshot, second: &Snapshot) -> bool {
-    first != second && (first.state_hash() != second.state_hash() || !first.ids().eq(second.ids()))
+fn differ(first: &Snapshot, second: &Snapshot, order: QueryOrder) -> bool {
+    let is_reordered = || order == QueryOrder::Exact && !first.ids().eq(second.ids());
+    first != second && (first.state_hash() != second.state_hash() || is_reordered())
 }
 
 fn first_difference<E: Effect>(first: &[E], second: &[E]) -> Option<usize> {

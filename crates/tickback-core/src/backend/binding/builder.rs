@@ -115,6 +115,8 @@ impl<B: Backend> SchemaBuilder<B> {
     /// Saves only whether an entity has a `T`, such as a sprite handle. It is not hashed.
     ///
     /// An entity that survives a restore keeps its value. One that needs a `T` gets it from `factory`.
+    /// Under [`QueryOrder::ById`](crate::QueryOrder::ById) only a revived entity does: a survivor
+    /// neither gains nor loses one.
     pub fn local<T: 'static>(
         mut self,
         name: impl Into<String>,

@@ -1,0 +1,39 @@
+//! Bringing back an entity that is despawned or parked.
+
+use super::RestoreReport;
+use super::tracker::Tracker;
+use crate::backend::{Backend, Blueprint};
+
+impl<B: Backend> Tracker<B> {
+    /// An entity that comes back from parking still has the values that it was parked with.
+    #[inline]
+    pub(super) fn revive(
+        &mut self,
+        world: &mut B::World,
+        blueprint: Blueprint<'_>,
+        report: &mut RestoreReport<B::Entity>,
+    ) -> B::Entity {
+        let entity = match self.parking.take(blueprint.id()) {
+            None => self.backend.spawn(world, blueprint),
+            Some(parked) => {
+                let entity = self.backend.unpark(world, parked);
+                self.finish_unparking(world, entity, blueprint, report);
+                entity
+            }
+        };
+        report.revived.push((blueprint.id(), entity));
+        entity
+    }
+
+    pub(super) fn finish_unparking(
+        &mut self,
+        world: &mut B::World,
+        entity: B::Entity,
+        blueprint: Blueprint<'_>,
+        report: &mut RestoreReport<B::Entity>,
+    ) {
+        self.backend.mend(world, entity, blueprint);
+        self.backend.put_back(world, entity);
+        report.unparked.push(blueprint.id());
+    }
+}

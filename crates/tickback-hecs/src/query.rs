@@ -1,0 +1,240 @@
+//! Queries that visit persistent entities in id order.
+//!
+//! The store lists each entity's archetype and row, sorted by id. A query prepares each archetype
+//! once, as a plain one does, and then follows that list.
+#![allow(unsafe_code)]
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use hecs::{Archetype, EntityMeta, Fetch, Query, World};
+use tickback_core::__private::{Place, places_by_id};
+use tickback_core::PersistentId;
+
+use crate::Store;
+use crate::query_memory::{FEW_ROWS, Memory, Slot};
+use crate::rows::entity_at;
+
+mod sealed {
+    pub trait Sealed {}
+    impl Sealed for crate::Store {}
+}
+
+/// Queries in id order: an order that is the same on every peer, before and after a rollback.
+///
+/// They visit only persistent entities, and work under either
+/// [`QueryOrder`](tickback_core::QueryOrder). They do not keep the store borrowed.
+///
+/// ```
+/// # use tickback_core::{Persist, QueryOrder, WorldId};
+/// # use tickback_hecs::{Schema, Store, StoreQueryExt};
+/// #[derive(Persist)]
+/// # #[persist(crate = tickback_core)]
+/// struct Turn(u32);
+///
+/// let schema = Schema::builder().component::<Turn>().build()?;
+/// let mut store = Store::new(schema, WorldId(1)).with_order(QueryOrder::ById);
+/// let mut world = hecs::World::new();
+/// store.spawn(&mut world, (Turn(0),));
+/// let second = store.spawn(&mut world, (Turn(0), "a sprite"));
+/// store.spawn(&mut world, (Turn(0),));
+///
+/// for (turn, number) in store.query_mut_by_id::<&mut Turn>(&mut world).zip(1..) {
+///     turn.0 = number;
+/// }
+/// assert_eq!(world.get::<&Turn>(store.entity(&world, second).unwrap())?.0, 2);
+/// # Ok::<_, Box<dyn std::error::Error>>(())
+/// ```
+pub trait StoreQueryExt: sealed::Sealed {
+    /// Like `World::query`: other queries and look-ups can run beside it.
+    ///
+    /// # Panics
+    /// If a component is borrowed in a way that conflicts with the query, or an id mutably.
+    fn query_by_id<'w, Q: Query>(&self, world: &'w World) -> QueryById<'w, Q>;
+
+    /// Like `World::query_mut`.
+    ///
+    /// # Panics
+    /// If the query names a component twice, and once mutably.
+    fn query_mut_by_id<'w, Q: Query>(&self, world: &'w mut World) -> QueryByIdIter<'w, Q>;
+}
+
+impl StoreQueryExt for Store {
+    fn query_by_id<'w, Q: Query>(&self, world: &'w World) -> QueryById<'w, Q> {
+        let mut query = QueryById {
+            world,
+            walk: Walk::new::<Q>(self, world),
+            borrowed: 0,
+            marker: PhantomData,
+        };
+        for archetype in world.archetypes() {
+            if let Some(state) = state_of::<Q>(archetype) {
+                Q::Fetch::borrow(archetype, state);
+            }
+            query.borrowed += 1;
+        }
+        query
+    }
+
+    #[inline]
+    fn query_mut_by_id<'w, Q: Query>(&self, world: &'w mut World) -> QueryByIdIter<'w, Q> {
+        assert_no_aliasing::<Q>();
+        let walk = Walk::new::<Q>(self, world);
+        // SAFETY: the world is borrowed exclusively, and the iterator keeps the walk.
+        let steps = unsafe { walk.steps::<Q>() };
+        QueryByIdIter { steps, _walk: Some(walk) }
+    }
+}
+
+/// hecs does not borrow empty archetypes either.
+#[inline]
+fn state_of<Q: Query>(archetype: &Archetype) -> Option<<Q::Fetch as Fetch>::State> {
+    if archetype.is_empty() { None } else { Q::Fetch::prepare(archetype) }
+}
+
+#[inline]
+fn assert_no_aliasing<Q: Query>() {
+    Q::Fetch::for_each_borrow(|ty, is_unique| {
+        let mut uses = 0;
+        Q::Fetch::for_each_borrow(|other, _| uses += usize::from(other == ty));
+        assert!(!is_unique || uses == 1, "the query borrows a component mutably and again");
+    });
+}
+
+/// The rows to visit, each listed once, and a slot for each archetype of one world.
+struct Walk {
+    memory: Memory,
+    /// `None` if the rows are few, and so listed in `memory`.
+    all: Option<Arc<Vec<(PersistentId, Place)>>>,
+    meta: *const [EntityMeta],
+}
+
+impl Walk {
+    #[inline]
+    fn new<Q: Query>(store: &Store, world: &World) -> Self {
+        let (mut memory, mut matching) = (Memory::take(), 0);
+        memory.set_slots(world.archetypes().map(|archetype| {
+            let Some(state) = state_of::<Q>(archetype) else { return Slot::NO_MATCH };
+            matching += archetype.len() as usize;
+            Slot::new(Q::Fetch::execute(archetype, state), archetype.len())
+        }));
+        // Sorting a few rows is faster than passing all others by.
+        let are_few = matching <= FEW_ROWS.min(world.len() as usize / 16);
+        if are_few {
+            let matches = |(_, archetype): &(_, &Archetype)| state_of::<Q>(archetype).is_some();
+            memory.sort_rows(world.archetypes().enumerate().filter(matches));
+        }
+        Self { memory, all: (!are_few).then(|| places_by_id(store, world)), meta: meta_of(world) }
+    }
+
+    /// # Safety
+    /// It must have been made for `Q`. For all of `'q`, it must stay alive and unchanged, the world
+    /// must stay borrowed, and nothing else may use what `Q` borrows in a conflicting way.
+    #[inline]
+    unsafe fn steps<'q, Q: Query>(&self) -> Steps<'q, Q> {
+        let rows =
+            std::ptr::from_ref(self.all.as_deref().map_or(self.memory.rows(), Vec::as_slice));
+        // SAFETY: both are on the heap, and stay as they are by the caller's promise.
+        unsafe { Steps { rows: (*rows).iter(), slots: self.memory.slots(), meta: &*self.meta } }
+    }
+}
+
+/// hecs hands its table of entities only to a query.
+fn meta_of(world: &World) -> *const [EntityMeta] {
+    struct Meta;
+    impl Query for Meta {
+        type Item<'a> = *const [EntityMeta];
+        type Fetch = <() as Query>::Fetch;
+
+        unsafe fn get<'a>(meta: &[EntityMeta], _: &Self::Fetch, _: usize) -> Self::Item<'a> {
+            meta
+        }
+    }
+    let occupied = world.archetypes().position(|archetype| !archetype.is_empty());
+    let meta = |archetype| world.query_one::<Meta>(entity_at(world, archetype, 0)).get().ok();
+    occupied.and_then(meta).unwrap_or(&[])
+}
+
+struct Steps<'q, Q: Query> {
+    rows: std::slice::Iter<'q, (PersistentId, Place)>,
+    /// Not a reference, since the iterator may own them.
+    slots: *const [Slot<Q::Fetch>],
+    meta: &'q [EntityMeta],
+}
+
+/// A query in id order that holds its borrows. [`StoreQueryExt::query_by_id`] makes it.
+pub struct QueryById<'w, Q: Query> {
+    world: &'w World,
+    walk: Walk,
+    /// The archetypes before this one are borrowed.
+    borrowed: usize,
+    marker: PhantomData<fn(Q) -> Q>,
+}
+
+impl<Q: Query> QueryById<'_, Q> {
+    /// Visits the matching persistent entities, lowest id first.
+    #[inline]
+    pub fn iter(&mut self) -> QueryByIdIter<'_, Q> {
+        // SAFETY: hecs has granted the borrows, and the iterator borrows them and the walk.
+        QueryByIdIter { steps: unsafe { self.walk.steps() }, _walk: None }
+    }
+}
+
+impl<'q, Q: Query> IntoIterator for &'q mut QueryById<'_, Q> {
+    type Item = Q::Item<'q>;
+    type IntoIter = QueryByIdIter<'q, Q>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.iter()
+    }
+}
+
+impl<Q: Query> Drop for QueryById<'_, Q> {
+    fn drop(&mut self) {
+        for archetype in self.world.archetypes().take(self.borrowed) {
+            if let Some(state) = state_of::<Q>(archetype) {
+                Q::Fetch::release(archetype, state);
+            }
+        }
+    }
+}
+
+/// The items of a query, lowest id first.
+#[must_use]
+pub struct QueryByIdIter<'q, Q: Query> {
+    steps: Steps<'q, Q>,
+    _walk: Option<Walk>,
+}
+
+impl<'q, Q: Query> Iterator for QueryByIdIter<'q, Q> {
+    type Item = Q::Item<'q>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        let Steps { rows, slots, meta } = &mut self.steps;
+        // SAFETY: `Walk::steps` was promised that they stay.
+        let slots = unsafe { &**slots };
+        rows.find_map(|(_, place)| {
+            let fetch = slots[place.archetype as usize].fetch_for(place.row)?;
+            // SAFETY: the row exists, `Walk::steps` has the borrows, and no row is listed twice.
+            Some(unsafe { Q::get(meta, fetch, place.row as usize) })
+        })
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        (0, Some(self.steps.rows.len()))
+    }
+}
+
+impl<Q: Query> fmt::Debug for QueryById<'_, Q> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("QueryById").finish_non_exhaustive()
+    }
+}
+
+impl<Q: Query> fmt::Debug for QueryByIdIter<'_, Q> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("QueryByIdIter").finish_non_exhaustive()
+    }
+}
