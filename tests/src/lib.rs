@@ -6,6 +6,7 @@ pub mod fixtures;
 pub mod forge;
 pub mod fuzzing;
 pub mod game;
+pub mod horde;
 pub mod oracle;
 pub mod replays;
 pub mod rich;

@@ -42,6 +42,7 @@ macro_rules! conformance_tests {
             warming_up_changes_nothing
             random_scripts_match_a_model
             random_scripts_with_unsaved_components_match_a_model
+            random_scripts_ordered_by_id_match_a_model
         );
     };
     (@each $subject:ty: $($name:ident)*) => {$(

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::sync::Arc;
 
-use tickback_core::{Persist, PersistentId};
+use tickback_core::{Persist, PersistentId, QueryOrder};
 
 /// Plain data, copied in bulk. It compares by bits.
 #[derive(Debug, Clone, Copy, Persist)]
@@ -86,10 +86,13 @@ impl Parts {
     }
 
     /// What a restore to `self` makes of an entity that is now `live`, or absent.
-    pub fn restored_over(&self, live: Option<&Self>) -> Self {
+    pub fn restored_over(&self, live: Option<&Self>, order: QueryOrder) -> Self {
         let sprite = live.and_then(|live| live.sprite).unwrap_or(NEW_SPRITE);
         Self {
-            sprite: self.sprite.map(|_| sprite),
+            sprite: match live {
+                Some(live) if order == QueryOrder::ById => live.sprite,
+                _ => self.sprite.map(|_| sprite),
+            },
             glow: live.and_then(|live| live.glow),
             ..self.clone()
         }

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use tickback_core::{
-    PersistentId, RestoreReport, Schema, Snapshot, StateHash, Store, TransientPolicy, WorldId,
+    PersistentId, QueryOrder, RestoreReport, Schema, Snapshot, StateHash, Store, TransientPolicy,
+    WorldId,
 };
 
 use crate::model::{Flag, Log, Parts, Position, Target, Weather, new_sprite};
@@ -16,6 +17,10 @@ pub(crate) struct Rig<S: Subject> {
 
 impl<S: Subject> Rig<S> {
     pub fn new() -> Self {
+        Self::with_order(QueryOrder::Exact)
+    }
+
+    pub fn with_order(order: QueryOrder) -> Self {
         let schema = S::register::<Position>(Schema::builder(), "position");
         let schema = S::register::<Target>(schema, "target");
         let schema = S::register::<Log>(schema, "log");
@@ -23,7 +28,7 @@ impl<S: Subject> Rig<S> {
         let schema = S::register_local(schema, "sprite", new_sprite);
         let schema = S::register_resource::<Weather>(schema, "weather");
         let schema = schema.build().expect("the subject registers each type once");
-        Self { world: S::new_world(), store: Store::new(schema, WorldId(1)) }
+        Self { world: S::new_world(), store: Store::new(schema, WorldId(1)).with_order(order) }
     }
 
     pub fn spawn(&mut self, parts: &Parts) -> PersistentId {

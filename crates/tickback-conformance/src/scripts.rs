@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use tickback_core::{
-    PersistentId, RestoreMode, RestoreOptions, RestoredOrder, Snapshot, TransientPolicy,
+    PersistentId, QueryOrder, RestoreMode, RestoreOptions, RestoredOrder, Snapshot, TransientPolicy,
 };
 
 use crate::model::{Flag, Glow, Log, Parts, Position, Sprite, Target, Weather};
@@ -14,11 +14,15 @@ const SCRIPTS: u64 = 24;
 const OPERATIONS: usize = 120;
 
 pub fn random_scripts_match_a_model<S: Subject>() {
-    (0..SCRIPTS).for_each(|seed| Script::<S>::new(seed, false).play());
+    (0..SCRIPTS).for_each(|seed| Script::<S>::new(seed, false, QueryOrder::Exact).play());
 }
 
 pub fn random_scripts_with_unsaved_components_match_a_model<S: Subject>() {
-    (0..SCRIPTS).for_each(|seed| Script::<S>::new(seed, true).play());
+    (0..SCRIPTS).for_each(|seed| Script::<S>::new(seed, true, QueryOrder::Exact).play());
+}
+
+pub fn random_scripts_ordered_by_id_match_a_model<S: Subject>() {
+    (0..SCRIPTS).for_each(|seed| Script::<S>::new(seed, true, QueryOrder::ById).play());
 }
 
 fn strength(order: RestoredOrder) -> u8 {
@@ -50,13 +54,13 @@ struct Script<S: Subject> {
 }
 
 impl<S: Subject> Script<S> {
-    fn new(seed: u64, has_unsaved: bool) -> Self {
+    fn new(seed: u64, has_unsaved: bool, order: QueryOrder) -> Self {
         let (state, parked, transients, moments) = Default::default();
         Self {
             seed,
             random: seed,
             has_unsaved,
-            rig: Rig::new(),
+            rig: Rig::with_order(order),
             state,
             parked,
             transients,
@@ -147,8 +151,9 @@ impl<S: Subject> Script<S> {
     }
 
     fn restore(&mut self) {
+        let choice = self.rig.store.order();
         if self.below(8) == 0 {
-            self.rig = Rig::new();
+            self.rig = Rig::with_order(choice);
             (self.state, self.parked, self.transients) = Default::default();
         }
         let (respawns, despawns_transients) = (self.below(8) == 0, self.below(4) == 0);
@@ -199,12 +204,14 @@ impl<S: Subject> Script<S> {
 
         let restored = moment.state.iter().map(|(id, parts)| {
             let parked = self.parked.remove(id);
-            (*id, parts.restored_over(self.state.get(id).or(parked.as_ref()).filter(|_| !respawns)))
+            let live = self.state.get(id).or(parked.as_ref()).filter(|_| !respawns);
+            (*id, parts.restored_over(live, choice))
         });
         self.state = restored.collect();
         assert_eq!(self.rig.weather(), moment.weather);
         assert_eq!(self.rig.hash(), moment.snapshot.state_hash());
 
+        assert!(choice == QueryOrder::Exact || !report.ran_cold_path());
         assert!(self.has_unsaved || strength(report.order()) >= strength(S::ORDER), "{report:?}");
         let order: Vec<_> = order.into_iter().map(|(id, _)| id).collect();
         self.check_order(report.order(), moment, &order);

@@ -389,8 +389,6 @@ impl<T: DynamicBundle> Spawns<T> for Hecs {
     fn spawn_bundle(&mut self, world: &mut World, id: PersistentId, bundle: T) -> Entity {
         let are_distinct = bundle.with_ids(|sorted| sorted.windows(2).all(|two| two[0] != two[1]));
         assert!(are_distinct, "a bundle may hold each component type only once");
-        let are_distinct = bundle.with_ids(|sorted| sorted.windows(2).all(|two| two[0] != two[1]));
-        assert!(are_distinct, "a bundle may hold each component type only once");
         self.luggage.clear();
         // An id that was cloned with the bundle gives way to the new one.
         self.luggage.pack_bundle(bundle, |_| Some(Discard::of::<PersistentId>()));

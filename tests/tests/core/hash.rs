@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use hecs::{EntityBuilder, World};
+use tickback::hecs_0_11::Hecs;
 use tickback::prelude::*;
-use tickback::{Saved, StateHash};
+use tickback::{Saved, SchemaBuilder, StateHash};
 use tickback_tests::game::*;
 use tickback_tests::rich::{self, Inventory};
 use twox_hash::XxHash3_64;
@@ -129,6 +131,10 @@ fn term(id: u64, values: &[Encoded<'_>]) -> u64 {
         sum = sum.wrapping_add(
             tail.as_ref().map_or(0, |tail| XxHash3_64::oneshot_with_seed(!seed, tail)),
         );
+        if cell.len() > 64 {
+            sum = sum.wrapping_add(XxHash3_64::oneshot_with_seed(seed, cell));
+            continue;
+        }
         for (index, bytes) in cell.chunks(4).enumerate() {
             let word = bytes.iter().rev().fold(0, |word, byte| word << 8 | u64::from(*byte));
             let key = XxHash3_64::oneshot_with_seed(seed, &[index as u8]) % (1 << 31) + (1 << 31);
@@ -171,6 +177,64 @@ fn the_hash_is_what_its_written_definition_says() {
         [game.hash(), game.capture().state_hash(), fused],
         [StateHash::from_bits(expected); 3]
     );
+}
+
+/// A component of some size, which can be made from any bytes.
+struct Cell {
+    name: &'static str,
+    size: usize,
+    register: fn(SchemaBuilder<Hecs>, &str) -> SchemaBuilder<Hecs>,
+    add: fn(&mut EntityBuilder, &[u8]),
+}
+
+macro_rules! cells {
+    ($($size:literal)*) => {[$(Cell {
+        name: concat!("bytes_", $size),
+        size: $size,
+        register: |schema, name| schema.component_as(Saved::<[u8; $size]>::named(name)),
+        add: |parts, bytes| _ = parts.add(<[u8; $size]>::try_from(bytes).unwrap()),
+    }),*]};
+}
+
+/// Grows one table for each set of cells, a row at a time, and checks the hash at every length.
+fn check_growing_tables(cells: &[Cell], tables: &[&[Cell]], rows: usize) {
+    let schema = Schema::builder().component::<Stunned>().local("sprite", |_| Sprite(0));
+    let schema = cells.iter().fold(schema, |schema, cell| (cell.register)(schema, cell.name));
+    let (mut store, mut world) = (Store::new(schema.build().unwrap(), WorldId(1)), World::new());
+    let mut arena = Arena::new(1, tickback::SizeBound::for_capacity(store.schema(), 3 * rows));
+    let (mut rng, mut expected) = (Rng(rows as u64), 0u64);
+    for row in 0..=rows {
+        let fused = arena.capture_and_hash(Tick(0), &mut store, &world).unwrap().1;
+        assert_eq!(
+            [store.state_hash(&world).unwrap(), store.capture(&world).unwrap().state_hash(), fused],
+            [StateHash::from_bits(expected); 3],
+            "{row} rows, the first cell {:?}",
+            tables[0].first().map(|cell| cell.name),
+        );
+        for table in tables {
+            let (mut parts, mut values) = (EntityBuilder::new(), vec![("stunned", vec![], None)]);
+            for cell in *table {
+                let bytes = Vec::from_iter((0..cell.size).map(|_| rng.draw() as u8));
+                (cell.add)(&mut parts, &bytes);
+                values.push((cell.name, bytes, None));
+            }
+            // A derived id uses all its bits, and no counter.
+            let id = PersistentId::derived("row", rng.draw());
+            world.spawn(parts.add_bundle((id, Stunned, Sprite(1))).build());
+            expected = expected.wrapping_add(term(id.to_bits(), &values));
+        }
+    }
+}
+
+#[test]
+fn short_tables_of_every_length_hash_as_the_definition_says() {
+    let cells = cells!(1 2 3 4 5 7 8 9 12 15 16 17 20 24 28 31 32 33 36 48 60 63 64 65);
+    check_growing_tables(&[], &[&[]], 70);
+    for cell in cells.chunks(1) {
+        check_growing_tables(cell, &[cell], 70);
+    }
+    // Here tables follow one another, and grow until they are no longer short.
+    check_growing_tables(&cells, &[&cells[..9], &cells[9..12], &cells[21..]], 260);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Recording, seeking, damage and ghosts.
 
 mod builds;
+mod by_id;
 mod cold;
 mod damage;
 mod fixtures;

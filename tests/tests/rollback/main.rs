@@ -1,6 +1,7 @@
 //! The rollback driver, effects, desync detection, the sync test and the ggrs driver.
 
 mod brawl;
+mod by_id;
 mod desyncs;
 mod driver;
 mod effects;

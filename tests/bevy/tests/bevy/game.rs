@@ -59,8 +59,12 @@ pub struct Game {
 
 impl Game {
     pub fn new() -> Self {
+        Self::with_order(QueryOrder::Exact)
+    }
+
+    pub fn with_order(order: QueryOrder) -> Self {
         let mut world = World::new();
-        world.insert_store(Store::new(schema(), WorldId(1)));
+        world.insert_store(Store::new(schema(), WorldId(1)).with_order(order));
         Self { store: world.remove_store().unwrap(), world }
     }
 

@@ -1,6 +1,7 @@
 //! The Bevy adapter and its plugin.
 
 mod allocations;
+mod by_id;
 mod change_detection;
 mod columns;
 mod conformance;
@@ -8,6 +9,7 @@ mod game;
 mod ggrs_plugin;
 mod hierarchy;
 mod hooks;
+mod id_queries;
 mod order;
 mod replay;
 mod systems;
