@@ -86,7 +86,7 @@ impl Arena {
         store: &mut Store<B>,
         world: &B::World,
     ) -> Result<Captured, CaptureError> {
-        self.write(tick, store, Access::Shared(world), None)
+        Ok(self.write(tick, store, Access::Shared(world), None)?.0)
     }
 
     /// Like [`capture`](Self::capture), without the ECS's run-time borrow checks, as with hecs's
@@ -100,7 +100,7 @@ impl Arena {
         store: &mut Store<B>,
         world: &mut B::World,
     ) -> Result<Captured, CaptureError> {
-        self.write(tick, store, Access::Exclusive(world), None)
+        Ok(self.write(tick, store, Access::Exclusive(world), None)?.0)
     }
 
     /// Like [`capture`](Self::capture), and returns the snapshot's state hash too. Values are
@@ -114,7 +114,7 @@ impl Arena {
         store: &mut Store<B>,
         world: &B::World,
     ) -> Result<(Captured, StateHash), CaptureError> {
-        self.write_and_hash(tick, store, Access::Shared(world))
+        self.write(tick, store, Access::Shared(world), Some(&mut Hasher::new()))
     }
 
     /// Like [`capture_mut`](Self::capture_mut), and returns the snapshot's state hash too.
@@ -127,7 +127,7 @@ impl Arena {
         store: &mut Store<B>,
         world: &mut B::World,
     ) -> Result<(Captured, StateHash), CaptureError> {
-        self.write_and_hash(tick, store, Access::Exclusive(world))
+        self.write(tick, store, Access::Exclusive(world), Some(&mut Hasher::new()))
     }
 
     fn write<B: Backend>(
@@ -136,24 +136,13 @@ impl Arena {
         store: &mut Store<B>,
         mut access: Access<'_, B::World>,
         hasher: Option<&mut Hasher>,
-    ) -> Result<Captured, CaptureError> {
+    ) -> Result<(Captured, StateHash), CaptureError> {
         let captured = self.make_room(tick, store.measure(&mut access)?)?;
         let slot = self.position(self.len);
-        store.write_measured(&mut access, &mut self.slots[slot].buffer, hasher)?;
+        let (_, hash) = store.write_measured(&mut access, &mut self.slots[slot].buffer, hasher)?;
         self.len += 1;
         store.note_arena(self.slots[self.oldest].tick, tick);
-        Ok(captured)
-    }
-
-    fn write_and_hash<B: Backend>(
-        &mut self,
-        tick: Tick,
-        store: &mut Store<B>,
-        access: Access<'_, B::World>,
-    ) -> Result<(Captured, StateHash), CaptureError> {
-        let mut hasher = Hasher::new();
-        let captured = self.write(tick, store, access, Some(&mut hasher))?;
-        Ok((captured, hasher.finish_after_long_tables(self.entry(self.len - 1).1)))
+        Ok((captured, hash))
     }
 
     /// Copies in a snapshot from elsewhere as `tick`. Those of that tick and later ones are dropped.

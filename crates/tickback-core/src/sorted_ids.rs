@@ -76,14 +76,17 @@ impl<V: Copy> SortedIds<V> {
     }
 }
 
-/// Where `id` is or belongs. It gallops, since the next change is usually near.
+/// Where `id` is or belongs. The list is rarely in the cache, and unlike a binary search's, these
+/// loads need not wait for one another.
 #[inline]
 fn seek<V>(sorted: &[(PersistentId, V)], id: PersistentId) -> usize {
-    let mut end = 16;
-    while sorted.get(end).is_some_and(|(other, _)| *other < id) {
-        end *= 4;
+    let mut start = 0;
+    for stride in [1024, 16] {
+        while sorted.get(start + stride).is_some_and(|(other, _)| *other < id) {
+            start += stride;
+        }
     }
-    sorted[..end.min(sorted.len())].partition_point(|(other, _)| *other < id)
+    start + sorted[start..].iter().take(16).filter(|(other, _)| *other < id).count()
 }
 
 /// Updates or removes the changed ids that are listed, and leaves in `changes` those to insert.

@@ -13,7 +13,7 @@ use tickback_core::inspect::{Role, TypeIndex};
 use tickback_core::{IdSource, PersistentId};
 
 use crate::binding::Binding;
-use crate::column::{self, Hints};
+use crate::column::{self, Frozen, Hints};
 use crate::despawner::Despawner;
 use crate::free_handles::FreeHandles;
 use crate::luggage::{Discard, Luggage};
@@ -207,6 +207,16 @@ impl Backend for Hecs {
     ) {
         let place = self.hints[archetype].column(archetype, ty);
         (self.schema.binding(ty).read_exclusive)(world, place, rows, visit);
+    }
+
+    #[inline]
+    fn lend<'w>(
+        &self,
+        world: &'w mut World,
+        archetype: usize,
+    ) -> impl Fn(TypeIndex) -> Option<Values<'w>> {
+        let (frozen, hints) = (Frozen::new(world, archetype), &self.hints[archetype]);
+        move |ty| Some((self.schema.binding(ty).lend)(frozen, hints.column(archetype, ty).hint))
     }
 
     #[inline]

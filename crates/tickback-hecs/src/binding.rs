@@ -7,7 +7,7 @@ use hecs::{Component, Entity, TypeInfo, World};
 use tickback_core::backend::{Blueprint, Source, Values, ValuesMut};
 use tickback_core::inspect::TypeIndex;
 
-use crate::column::{self, Place};
+use crate::column::{self, Frozen, Place};
 use crate::luggage::{Discard, Luggage};
 use crate::rebuild::Mover;
 
@@ -21,6 +21,7 @@ pub struct Binding {
     pub(crate) info: TypeInfo,
     pub(crate) read: fn(&World, Place, Range<usize>, Visit<'_>),
     pub(crate) read_exclusive: fn(&mut World, Place, Range<usize>, Visit<'_>),
+    pub(crate) lend: for<'w> fn(Frozen<'w>, usize) -> Values<'w>,
     pub(crate) write: fn(&mut World, Place, Range<usize>, Source<'_>),
     pub(crate) read_one: fn(&World, Entity, Visit<'_>),
     pub(crate) write_one: fn(&mut World, Entity, Source<'_>),
@@ -40,6 +41,7 @@ impl Binding {
             read_exclusive: |world, place, rows, visit| {
                 visit(Values::new(&column::exclusive::<T>(world, place)[rows]));
             },
+            lend: |archetype, hint| Values::new(archetype.column::<T>(hint)),
             write: |world, place, rows, source| {
                 source
                     .overwrite(0, ValuesMut::new(&mut column::exclusive::<T>(world, place)[rows]));

@@ -65,10 +65,9 @@ struct Found<'a, T> {
 }
 
 #[inline]
-fn find<T: Component>(world: &World, place: Place) -> Found<'_, T> {
-    let archetype = archetype_at(world, place.archetype);
-    let position = match archetype.component_types().nth(place.hint) {
-        Some(id) if id == TypeId::of::<T>() => place.hint,
+fn find<T: Component>(archetype: &Archetype, hint: usize) -> Found<'_, T> {
+    let position = match archetype.component_types().nth(hint) {
+        Some(id) if id == TypeId::of::<T>() => hint,
         _ => Read::<T>::prepare(archetype).expect("the store asks only for columns that are there"),
     };
     debug_assert_eq!(Read::<T>::prepare(archetype), Some(position));
@@ -91,7 +90,7 @@ pub(crate) fn read<T: Component>(world: &World, place: Place, visit: impl FnOnce
         }
     }
 
-    let found = find::<T>(world, place);
+    let found = find::<T>(archetype_at(world, place.archetype), place.hint);
     Read::<T>::borrow(found.archetype, found.position);
     let borrowed = Borrowed(found);
     let Found { archetype, position, values } = borrowed.0;
@@ -108,5 +107,22 @@ pub(crate) fn read<T: Component>(world: &World, place: Place, visit: impl FnOnce
 #[inline]
 pub(crate) fn exclusive<T: Component>(world: &mut World, place: Place) -> &mut [T] {
     // SAFETY: every row of an archetype holds a value, and nothing else can reach the world.
-    unsafe { find::<T>(world, place).values.as_mut() }
+    unsafe { find::<T>(archetype_at(world, place.archetype), place.hint).values.as_mut() }
+}
+
+/// An archetype of a world that is borrowed exclusively, and only read meanwhile.
+#[derive(Clone, Copy)]
+pub(crate) struct Frozen<'w>(&'w Archetype);
+
+impl<'w> Frozen<'w> {
+    #[inline]
+    pub fn new(world: &'w mut World, archetype: usize) -> Self {
+        Self(archetype_at(world, archetype))
+    }
+
+    #[inline]
+    pub fn column<T: Component>(self, hint: usize) -> &'w [T] {
+        // SAFETY: every row of an archetype holds a value, and nothing can write to the world.
+        unsafe { find::<T>(self.0, hint).values.as_ref() }
+    }
 }

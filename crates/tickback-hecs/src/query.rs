@@ -163,6 +163,19 @@ struct Steps<'q, Q: Query> {
     meta: &'q [EntityMeta],
 }
 
+impl<'q, Q: Query> Steps<'q, Q> {
+    #[inline]
+    fn next(&mut self) -> Option<Q::Item<'q>> {
+        // SAFETY: `Walk::steps` was promised that they stay.
+        let (slots, meta) = (unsafe { &*self.slots }, self.meta);
+        self.rows.find_map(|(_, place)| {
+            let fetch = slots[place.archetype as usize].fetch_for(place.row)?;
+            // SAFETY: the row exists, `Walk::steps` has the borrows, and no row is listed twice.
+            Some(unsafe { Q::get(meta, fetch, place.row as usize) })
+        })
+    }
+}
+
 /// A query in id order that holds its borrows. [`StoreQueryExt::query_by_id`] makes it.
 pub struct QueryById<'w, Q: Query> {
     world: &'w World,
@@ -212,14 +225,17 @@ impl<'q, Q: Query> Iterator for QueryByIdIter<'q, Q> {
 
     #[inline]
     fn next(&mut self) -> Option<Self::Item> {
-        let Steps { rows, slots, meta } = &mut self.steps;
-        // SAFETY: `Walk::steps` was promised that they stay.
-        let slots = unsafe { &**slots };
-        rows.find_map(|(_, place)| {
-            let fetch = slots[place.archetype as usize].fetch_for(place.row)?;
-            // SAFETY: the row exists, `Walk::steps` has the borrows, and no row is listed twice.
-            Some(unsafe { Q::get(meta, fetch, place.row as usize) })
-        })
+        self.steps.next()
+    }
+
+    #[inline]
+    fn fold<A, F: FnMut(A, Self::Item) -> A>(self, mut folded: A, mut visit: F) -> A {
+        // Apart from the walk, whose destructor takes its address, the cursor stays in a register.
+        let Self { mut steps, _walk } = self;
+        while let Some(item) = steps.next() {
+            folded = visit(folded, item);
+        }
+        folded
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {

@@ -160,6 +160,16 @@ pub trait Backend: Sized + Send + 'static {
         self.read(world, archetype, ty, rows, visit);
     }
 
+    /// Gives each of an archetype's columns that is one run, to be read side by side.
+    #[doc(hidden)]
+    fn lend<'w>(
+        &self,
+        _world: &'w mut Self::World,
+        _archetype: usize,
+    ) -> impl Fn(TypeIndex) -> Option<Values<'w>> {
+        |_| None
+    }
+
     /// Overwrites `rows` of the column of `source`'s type. No row may move meanwhile.
     fn write(
         &mut self,

@@ -8,13 +8,13 @@ use super::groups::{PendingCopy, add_groups};
 use super::kernel::{ID_KEY, ROUND_KEY, WordKeys, slot};
 use crate::PersistentId;
 
-const LANES: usize = 8;
+pub(super) const LANES: usize = 8;
 
 type Group = [u64; LANES];
 
 #[inline]
 #[target_feature(enable = "avx512f")]
-fn splat(value: u64) -> __m512i {
+pub(super) fn splat(value: u64) -> __m512i {
     _mm512_set1_epi64(value.cast_signed())
 }
 
@@ -43,42 +43,69 @@ pub(super) fn add_cells(
     let groups = sums.as_chunks_mut().0;
     LANES
         * match size {
-            4 => add_words::<{ 4 * LANES }>(groups, cells, keys, copy),
-            8 => add_words::<{ 8 * LANES }>(groups, cells, keys, copy),
-            12 => add_words::<{ 12 * LANES }>(groups, cells, keys, copy),
-            16 => add_words::<{ 16 * LANES }>(groups, cells, keys, copy),
+            4 => add_words::<1, { 4 * LANES }>(groups, cells, keys, copy),
+            8 => add_words::<2, { 8 * LANES }>(groups, cells, keys, copy),
+            12 => add_words::<3, { 12 * LANES }>(groups, cells, keys, copy),
+            16 => add_words::<4, { 16 * LANES }>(groups, cells, keys, copy),
             _ => 0,
         }
 }
 
-/// A group's `STEP` bytes fit two registers, from which one permutation picks a word of each row.
+/// Up to 64 bytes, but only none, half or all.
 #[inline]
 #[target_feature(enable = "avx512f")]
-fn add_words<const STEP: usize>(
+fn load(bytes: &[u8]) -> __m512i {
+    match bytes.len() {
+        0 => splat(0),
+        32 => _mm512_zextsi256_si512(pod_read_unaligned(bytes)),
+        _ => pod_read_unaligned(&bytes[..64]),
+    }
+}
+
+/// The cells of a group fit two registers.
+#[inline]
+#[target_feature(enable = "avx512f")]
+pub(super) fn load_group(cells: &[u8]) -> [__m512i; 2] {
+    [load(cells), load(&cells[cells.len().min(64)..])]
+}
+
+/// Adds to each lane the cell of the row that `row_of` gives. One permutation picks a word of each.
+#[inline]
+#[target_feature(enable = "avx512f")]
+pub(super) fn add_products<const WORDS: usize>(
+    mut sums: __m512i,
+    [low, high]: [__m512i; 2],
+    keys: &WordKeys,
+    row_of: impl Fn(usize) -> usize,
+) -> __m512i {
+    for (word, key) in keys[..WORDS].iter().enumerate() {
+        let picks: Group = std::array::from_fn(|lane| (row_of(lane) * WORDS + word) as u64);
+        let picked = _mm512_permutex2var_epi32(low, cast(picks), high);
+        let key = _mm512_set1_epi32(key.cast_signed());
+        sums = _mm512_add_epi64(sums, _mm512_mul_epu32(picked, key));
+    }
+    sums
+}
+
+#[inline]
+#[target_feature(enable = "avx512f")]
+fn add_words<const WORDS: usize, const STEP: usize>(
     groups: &mut [Group],
     cells: &[u8],
-    keys: &WordKeys,
+    &keys: &WordKeys,
     copy: &mut PendingCopy<'_>,
 ) -> usize {
-    let words = STEP / LANES / 4;
-    let first_words: __m512i =
-        cast::<Group, _>(std::array::from_fn(|lane| (slot(lane) * words) as u64));
-    let keys: [__m512i; 4] = std::array::from_fn(|word| splat(keys[word].into()));
     add_groups::<_, STEP, 0>(groups, cells, copy, |sums, bytes| {
-        let load = |bytes: &[u8]| match bytes.len() {
-            0 => splat(0),
-            32 => _mm512_zextsi256_si512(pod_read_unaligned(bytes)),
-            _ => pod_read_unaligned(&bytes[..64]),
-        };
-        let (low, high) = (load(bytes), load(&bytes[STEP.min(64)..]));
-        let mut sum = cast(*sums);
-        for (word, key) in keys[..words].iter().enumerate() {
-            let picks = _mm512_add_epi64(first_words, splat(word as u64));
-            let picked = _mm512_permutex2var_epi32(low, picks, high);
-            sum = _mm512_add_epi64(sum, _mm512_mul_epu32(picked, *key));
-        }
-        *sums = cast(sum);
+        *sums = cast(add_products::<WORDS>(cast(*sums), load_group(bytes), &keys, slot));
     })
+}
+
+#[inline]
+#[target_feature(enable = "avx512f")]
+pub(super) fn entity_terms(ids: __m512i, id_key: __m512i, sums: __m512i) -> __m512i {
+    let x = _mm512_add_epi64(scramble(_mm512_xor_si512(ids, id_key)), sums);
+    let x = scramble(_mm512_xor_si512(scramble(x), splat(ROUND_KEY)));
+    _mm512_xor_si512(x, _mm512_srli_epi64::<32>(x))
 }
 
 /// Returns how many rows it has done, and the sum of their terms. It zeroes their sums.
@@ -88,10 +115,7 @@ pub(super) fn finish_rows(sums: &mut [u64], ids: &[PersistentId], seeds: u64) ->
     let (id_key, mut total) = (splat(ID_KEY.wrapping_add(seeds)), splat(0));
     for (sums, ids) in groups[..ids.len()].iter_mut().zip(ids) {
         let ids = _mm512_permutex_epi64::<0b11_01_10_00>(cast(*ids));
-        let id = scramble(_mm512_xor_si512(ids, id_key));
-        let x = _mm512_add_epi64(id, cast(std::mem::take(sums)));
-        let x = scramble(_mm512_xor_si512(scramble(x), splat(ROUND_KEY)));
-        total = _mm512_add_epi64(total, _mm512_xor_si512(x, _mm512_srli_epi64::<32>(x)));
+        total = _mm512_add_epi64(total, entity_terms(ids, id_key, cast(std::mem::take(sums))));
     }
     (ids.len() * LANES, _mm512_reduce_add_epi64(total).cast_unsigned())
 }

@@ -53,6 +53,19 @@ pub(super) struct ShortColumn<'a> {
     pub cells: &'a [u8],
 }
 
+/// The most words in a cell that a sweep takes.
+pub(super) const SWEPT_WORDS: usize = 4;
+
+/// A column that a sweep hashes and copies.
+#[cfg_attr(not(target_arch = "x86_64"), allow(dead_code, reason = "only AVX-512 sweeps"))]
+pub(super) struct SweptColumn<'a> {
+    pub keys: &'a WordKeys,
+    /// In a cell. At least one.
+    pub words: usize,
+    pub cells: &'a [u8],
+    pub target: &'a mut [u8],
+}
+
 /// Made only by `available`, so a vector variant proves that the processor has its features.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Kernel(Instructions);
@@ -78,7 +91,7 @@ impl Kernel {
             #[cfg(target_arch = "x86_64")]
             (
                 Instructions::Avx512,
-                is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512vbmi"),
+                is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("bmi2") && is_x86_feature_detected!("avx512vbmi"),
             ),
         ]
         .into_iter()
@@ -136,6 +149,33 @@ impl Kernel {
         if self.0 >= Instructions::Avx2 {
             // SAFETY: the variant exists only if the processor has the features.
             return Some(unsafe { super::avx2::short_table(sums, rows, ids, columns) });
+        }
+        None
+    }
+
+    #[inline]
+    pub fn can_sweep(self) -> bool {
+        #[cfg(target_arch = "x86_64")]
+        if self.0 >= Instructions::Avx512 {
+            return true;
+        }
+        false
+    }
+
+    /// Copies a table in one pass and returns the sum of its terms, if this kernel can sweep.
+    #[inline]
+    #[allow(unused_variables, reason = "only AVX-512 sweeps")]
+    pub fn sweep(
+        self,
+        ids: &[PersistentId],
+        id_target: &mut [u8],
+        columns: &mut [SweptColumn<'_>],
+        seeds: u64,
+    ) -> Option<u64> {
+        #[cfg(target_arch = "x86_64")]
+        if self.0 >= Instructions::Avx512 {
+            // SAFETY: the variant exists only if the processor has the features.
+            return Some(unsafe { super::sweep::sweep(ids, id_target, columns, seeds) });
         }
         None
     }

@@ -7,6 +7,8 @@ mod avx512;
 mod groups;
 mod kernel;
 mod partial;
+#[cfg(target_arch = "x86_64")]
+mod sweep;
 #[cfg(test)]
 mod tests;
 
@@ -14,18 +16,21 @@ use std::convert::Infallible;
 use std::fmt;
 use std::ops::Range;
 
+use arrayvec::ArrayVec;
 use twox_hash::XxHash3_64;
 
 use crate::inspect::{Column, SavedType, Table};
 use crate::snapshot::ColumnBytes;
 use crate::{Issuer, Persist, PersistentId, Snapshot};
 use groups::PendingCopy;
-use kernel::{Kernel, MAX_WORDS, ShortColumn, slot};
+use kernel::{Kernel, MAX_WORDS, SWEPT_WORDS, ShortColumn, SweptColumn, slot};
 
 /// Rows hashed together. Their running sums stay in the first-level cache.
 pub(crate) const CHUNK_ROWS: usize = 1024;
 /// Up to so many rows, a table is hashed faster after it has been copied than while.
 pub(crate) const SHORT_ROWS: usize = 256;
+/// A wider table goes column by column.
+const SWEPT_COLUMNS: usize = 24;
 /// A resource is hashed as a table of one row. No entity has this id.
 pub(crate) const RESOURCE_ROW: &[PersistentId] = &[PersistentId::from_bits(0)];
 
@@ -73,9 +78,9 @@ impl fmt::Debug for StateHash {
 pub(crate) struct Hasher {
     kernel: Kernel,
     total: u64,
-    /// Zeroing it takes as long as hashing a short table, so it waits for a long one.
+    /// Zeroing them takes as long as hashing a short table, so each waits until it is needed.
     sums: Option<Sums<CHUNK_ROWS>>,
-    short_sums: Sums<SHORT_ROWS>,
+    short_sums: Option<Sums<SHORT_ROWS>>,
 }
 
 /// Zero between chunks.
@@ -83,14 +88,14 @@ pub(crate) struct Hasher {
 struct Sums<const ROWS: usize>([u64; ROWS]);
 
 #[inline]
-fn zeroed(sums: &mut Option<Sums<CHUNK_ROWS>>) -> &mut [u64] {
-    &mut sums.get_or_insert_with(|| Sums([0; CHUNK_ROWS])).0
+fn zeroed<const ROWS: usize>(sums: &mut Option<Sums<ROWS>>) -> &mut [u64] {
+    &mut sums.get_or_insert_with(|| Sums([0; ROWS])).0
 }
 
 impl Hasher {
     #[inline]
     pub fn new() -> Self {
-        Self { kernel: Kernel::fastest(), total: 0, sums: None, short_sums: Sums([0; SHORT_ROWS]) }
+        Self { kernel: Kernel::fastest(), total: 0, sums: None, short_sums: None }
     }
 
     /// Adds the entities `ids`, which have the types in `columns`. For each chunk of rows,
@@ -116,6 +121,40 @@ impl Hasher {
         Ok(())
     }
 
+    /// Adds a table and copies it in one pass, or says that it cannot and does neither.
+    ///
+    /// Each column comes with its target, and `cells_of` gives its values if they are plain and in
+    /// one run. `id_target` may be empty.
+    #[inline]
+    pub fn sweep<'a>(
+        &mut self,
+        ids: &[PersistentId],
+        id_target: &mut [u8],
+        columns: impl Iterator<Item = (&'a SavedType, &'a mut [u8])>,
+        cells_of: impl Fn(&SavedType) -> Option<&'a [u8]>,
+    ) -> bool {
+        if !self.kernel.can_sweep() {
+            return false;
+        }
+        let (mut swept, mut seeds) = (ArrayVec::<_, SWEPT_COLUMNS>::new(), 0u64);
+        for (ty, target) in columns {
+            seeds = seeds.wrapping_add(ty.keys.as_ref().map_or(0, |keys| keys.seed));
+            if ty.row_bytes() == 0 && !ty.holds_unhashed {
+                continue;
+            }
+            let words = ty.size / 4;
+            let fits = ty.size == 4 * words && words <= SWEPT_WORDS && !ty.holds_unhashed;
+            let Some(cells) = (fits && !swept.is_full()).then(|| cells_of(ty)).flatten() else {
+                return false;
+            };
+            let keys = ty.keys.as_ref().map_or(&[0; MAX_WORDS], |keys| &keys.words);
+            swept.push(SweptColumn { keys, words, cells, target });
+        }
+        let terms = self.kernel.sweep(ids, id_target, &mut swept, seeds);
+        self.total = self.total.wrapping_add(terms.unwrap_or(0));
+        terms.is_some()
+    }
+
     /// Adds a table of at most `SHORT_ROWS`, which lies in `archive`.
     #[inline]
     fn add_short_table(&mut self, table: Table<'_>, archive: &[u8]) {
@@ -131,7 +170,7 @@ impl Hasher {
         // The directory and the root follow the ids, and are longer than they need.
         let ids = onwards(bytemuck::cast_slice(table.ids()));
         let terms = (table.column_data().all(can_overrun))
-            .then(|| self.kernel.short_table(&mut self.short_sums.0, rows, ids, columns));
+            .then(|| self.kernel.short_table(zeroed(&mut self.short_sums), rows, ids, columns));
         match terms.flatten() {
             Some(terms) => self.total = self.total.wrapping_add(terms),
             None => self.add_saved_table(table.ids(), table.columns()),
@@ -206,10 +245,14 @@ impl Hasher {
         rows
     }
 
-    /// Adds the rest of a snapshot whose tables of over `SHORT_ROWS` have been added.
-    pub fn finish_after_long_tables(&mut self, snapshot: &Snapshot) -> StateHash {
-        for table in snapshot.tables().filter(|table| (1..=SHORT_ROWS).contains(&table.len())) {
-            self.add_short_table(table, snapshot.archive_bytes());
+    /// Adds the short tables at these positions, the resources and the counters.
+    pub fn finish_snapshot(
+        &mut self,
+        snapshot: &Snapshot,
+        short_tables: impl Iterator<Item = usize>,
+    ) -> StateHash {
+        for table in short_tables {
+            self.add_short_table(snapshot.table(table), snapshot.archive_bytes());
         }
         for column in snapshot.resources().filter(|column| column.ty.is_hashed()) {
             self.add_saved_table(RESOURCE_ROW, std::iter::once(column));
@@ -232,6 +275,7 @@ impl Snapshot {
         for table in self.tables().filter(|table| table.len() > SHORT_ROWS) {
             hasher.add_saved_table(table.ids(), table.columns());
         }
-        hasher.finish_after_long_tables(self)
+        let is_short = |table: &usize| (1..=SHORT_ROWS).contains(&self.table(*table).len());
+        hasher.finish_snapshot(self, (0..self.tables().count()).filter(is_short))
     }
 }

@@ -8,6 +8,8 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::layout::{Cursor, Part};
+use crate::PersistentId;
+use crate::bulk::Copier;
 use crate::inspect::{SavedType, TypeIndex};
 
 /// Names one finished outline. It is unique in the process.
@@ -112,10 +114,14 @@ impl Outline {
     }
 }
 
-/// The columns of one table, to be filled.
+/// The ids and the columns of one table, to be filled.
 pub(crate) struct TableSink<'a> {
     pub(super) columns: &'a [OutlinedColumn],
-    pub(super) archive: &'a mut [u8],
+    /// Empty if they are there already.
+    pub(super) ids: &'a mut [u8],
+    /// All its columns, which begin at `start` of the archive.
+    pub(super) data: &'a mut [u8],
+    pub(super) start: usize,
 }
 
 impl<'a> TableSink<'a> {
@@ -124,9 +130,26 @@ impl<'a> TableSink<'a> {
         self.columns
     }
 
+    #[inline]
+    pub fn write_ids(&mut self, ids: &[PersistentId], copier: Copier) {
+        if !self.ids.is_empty() {
+            copier.copy(bytemuck::cast_slice(ids), self.ids);
+        }
+    }
+
     /// The bytes of one of its columns. The padding at their end must stay zero.
     #[inline]
     pub fn data(&mut self, column: OutlinedColumn) -> &mut [u8] {
-        &mut self.archive[column.bytes()]
+        &mut self.data[column.start as usize - self.start..][..column.len as usize]
+    }
+
+    /// The bytes of its ids, unless they are there already, and of each column.
+    #[inline]
+    pub fn split(&mut self) -> (&mut [u8], impl Iterator<Item = (TypeIndex, &mut [u8])>) {
+        let mut rest = &mut *self.data;
+        let columns = self.columns.iter().map(move |column| {
+            (column.ty, rest.split_off_mut(..column.len as usize).expect("columns have no gaps"))
+        });
+        (self.ids, columns)
     }
 }

@@ -4,11 +4,12 @@
 //! fills in the same directory itself, so columns are copied once and nothing is allocated.
 #![allow(unsafe_code)]
 
+use std::ops::Range;
+
 use super::archive::{ARCHIVE_VERSION, HOLDS_UNSAVED, RootArchive, SCOPED, Storage};
 use super::layout::{BLOCK_BYTES, Cursor, Part};
-use super::outline::{OutlinedTable, Stamp};
+use super::outline::{OutlinedColumn, OutlinedTable, Stamp};
 use super::{ColumnBytes, ColumnSink, Outline, Snapshot, TableSink};
-use crate::bulk::Copier;
 use crate::inspect::SavedType;
 use crate::limits::MAX_ARCHIVE_BYTES;
 use crate::{DecodeError, Issuer, PersistentId, SchemaInfo, WorldId};
@@ -100,14 +101,13 @@ impl<'a> ArchiveWriter<'a> {
         Ok(())
     }
 
-    /// Writes the outline's tables, each with the ids that `tables` gives. `fill` gets those with rows.
+    /// Writes the outline's tables. `fill` gets those with rows, each with its item of `tables`.
     #[inline]
-    pub fn outlined_tables<'i, T, E: From<TooLarge>>(
+    pub fn outlined_tables<T, E: From<TooLarge>>(
         &mut self,
         outline: &Outline,
-        copier: Copier,
-        mut tables: impl Iterator<Item = (T, &'i [PersistentId])>,
-        mut fill: impl FnMut(T, &'i [PersistentId], TableSink<'_>) -> Result<(), E>,
+        mut tables: impl Iterator<Item = T>,
+        mut fill: impl FnMut(T, TableSink<'_>) -> Result<(), E>,
     ) -> Result<(), E> {
         let follows_counters = self.cursor.0 == Part::counters(outline.counters).len
             && self.counters.count == outline.counters
@@ -118,16 +118,17 @@ impl<'a> ArchiveWriter<'a> {
         self.grow_to_cursor(0)?;
         let (archive, has_frame) = (self.storage.bytes_mut(), self.old_stamp == outline.stamp);
         for table in &outline.tables {
-            let (key, ids) = tables.next().expect("there are as many tables as were outlined");
+            let key = tables.next().expect("there are as many tables as were outlined");
+            let columns = &outline.columns[table.columns.clone()];
+            let ids_len = Part::ids(table.rows).len;
+            let start = columns.first().map_or(table.entries_start, |first| first.bytes().start);
             if !has_frame {
-                write_frame(archive, outline, table, ids, copier);
+                write_frame(archive, table, columns, table.ids_start + ids_len..start);
             }
             if table.rows > 0 {
-                fill(
-                    key,
-                    ids,
-                    TableSink { columns: &outline.columns[table.columns.clone()], archive },
-                )?;
+                let (head, data) = archive[..table.entries_start].split_at_mut(start);
+                let ids = &mut head[table.ids_start..][..if has_frame { 0 } else { ids_len }];
+                fill(key, TableSink { columns, ids, data, start })?;
             }
         }
         if !has_frame {
@@ -242,7 +243,7 @@ impl<'a> ArchiveWriter<'a> {
         // SAFETY: the root is last. Each span was claimed here or in an outline with the size and
         // alignment of its items, less than 2 GiB from the entry that points to it. Entries are
         // written only here: now, or earlier from the same outline, as the storage's stamp attests.
-        // Callers can write only to column data, where any bytes are valid.
+        // Callers can write only to ids and column data, where any bytes are valid.
         let archive =
             unsafe { RootArchive::new_unchecked(std::mem::take(self.storage), self.cursor.0) };
         Ok(Snapshot { schema: schema.clone(), archive })
@@ -253,20 +254,17 @@ fn table_flags(holds_unsaved: bool) -> u32 {
     if holds_unsaved { HOLDS_UNSAVED } else { 0 }
 }
 
-/// Writes all of a table but its values. Tables start and end on a multiple of 8, so the only gap
-/// is one word after the ids.
+/// Writes all of a table but its ids and values. Tables start and end on a multiple of 8, so the
+/// only gap is one word after the ids.
+#[inline]
 fn write_frame(
     archive: &mut [u8],
-    outline: &Outline,
     table: &OutlinedTable,
-    ids: &[PersistentId],
-    copier: Copier,
+    columns: &[OutlinedColumn],
+    gap: Range<usize>,
 ) {
-    let columns = &outline.columns[table.columns.clone()];
-    let ids_end = table.ids_start + Part::ids(table.rows).len;
-    copier.copy(bytemuck::cast_slice(ids), &mut archive[table.ids_start..ids_end]);
-    if columns.first().is_some_and(|first| first.bytes().start > ids_end) {
-        archive[ids_end..][..8].fill(0);
+    if let Some(word) = archive[gap].first_chunk_mut() {
+        *word = [0; 8];
     }
     let mut entries = Entries { bytes: archive, position: table.entries_start };
     for column in columns {

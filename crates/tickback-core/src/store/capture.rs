@@ -2,7 +2,7 @@
 //!
 //! Measuring first means that a snapshot that will not fit is refused before any slot is touched.
 
-use super::columns::{fill_and_hash_table, fill_table, is_present, measure_tails, write_column};
+use super::columns::{fill_and_hash_table, fill_table, is_present, measure_tails, sweep_table, write_column};
 use super::tracker::Tracker;
 use super::{Access, CaptureError, QueryOrder, Store, unlocked};
 use crate::backend::{Archetype, Backend, ResourceHost, Values};
@@ -11,7 +11,7 @@ use crate::hash::{Hasher, SHORT_ROWS};
 use crate::inspect::SavedType;
 use crate::snapshot::layout::Part;
 use crate::snapshot::{ArchiveWriter, Directory, Outline};
-use crate::{Issuer, Snapshot, SnapshotBuffer};
+use crate::{Issuer, Snapshot, SnapshotBuffer, StateHash};
 
 #[derive(Default)]
 pub(super) struct Scratch {
@@ -25,6 +25,8 @@ pub(super) struct Scratch {
     pub resource_tails_lens: Vec<usize>,
     /// Copied, so that no lock is held while the game's code runs.
     pub counters: Vec<(Issuer, u64)>,
+    /// The positions of the tables that are hashed once the snapshot is whole.
+    pub short_tables: Vec<usize>,
     measured_bytes: usize,
 }
 
@@ -69,7 +71,7 @@ impl<B: Backend> Store<B> {
             let roomy = needed.max(buffer.capacity() + buffer.capacity() / 2);
             buffer.storage().grow_to(roomy.min(self.limits.snapshot_bytes()));
         }
-        self.write_measured(world, buffer, None)
+        Ok(self.write_measured(world, buffer, None)?.0)
     }
 
     /// Checks the world and returns the exact size of its snapshot.
@@ -142,30 +144,41 @@ impl<B: Backend> Store<B> {
         Ok(())
     }
 
-    /// Call it right after [`measure`](Self::measure). The long tables go into `hasher` too.
+    /// Call it right after [`measure`](Self::measure). The hash is zero without a `hasher`.
     pub(crate) fn write_measured<'b>(
         &mut self,
         access: &mut Access<'_, B::World>,
         buffer: &'b mut SnapshotBuffer,
         mut hasher: Option<&mut Hasher>,
-    ) -> Result<&'b Snapshot, CaptureError> {
+    ) -> Result<(&'b Snapshot, StateHash), CaptureError> {
         let tracker = &*unlocked(&mut self.tracker);
-        let Scratch { directory, outline, resource_tails_lens, counters, measured_bytes, .. } =
+        let Scratch { directory, outline, resource_tails_lens, counters, short_tables, measured_bytes, .. } =
             &mut self.capturing;
         let (schema, copier) = (&*self.schema, Copier::for_snapshot(*measured_bytes));
 
         let mut writer = ArchiveWriter::new(buffer.storage(), directory);
         writer.counters(counters.iter().copied())?;
-        let tables = tracker
-            .saved_archetypes(self.order)
-            .map(|(index, _)| (index, &tracker.mirror()[index]));
-        writer.outlined_tables(outline, copier, tables, |index, ids, table| {
+        short_tables.clear();
+        let tables = tracker.saved_archetypes(self.order).map(|(index, _)| index).enumerate();
+        writer.outlined_tables(outline, tables, |(position, index), mut table| {
+            let (backend, ids) = (&tracker.backend, &tracker.mirror()[index]);
+            if let (Some(hasher), Access::Exclusive(world)) = (&mut hasher, &mut *access)
+                && sweep_table(&mut table, schema, ids, hasher, backend.lend(world, index))
+            {
+                return Ok(());
+            }
+            table.write_ids(ids, copier);
             let read = |ty, rows, visit: &mut dyn FnMut(Values<'_>)| {
-                access.read(&tracker.backend, index, ty, rows, visit)
+                access.read(backend, index, ty, rows, visit)
             };
-            match hasher.as_mut().filter(|_| ids.len() > SHORT_ROWS) {
-                Some(hasher) => fill_and_hash_table(table, schema, ids, hasher, read),
-                None => fill_table(table, schema, ids.len(), copier, read),
+            match &mut hasher {
+                Some(hasher) if ids.len() > SHORT_ROWS => {
+                    fill_and_hash_table(table, schema, ids, hasher, read)
+                }
+                hasher => {
+                    short_tables.extend(hasher.is_some().then_some(position));
+                    fill_table(table, schema, ids.len(), copier, read)
+                }
             }
         })?;
         let mut tails_lens = resource_tails_lens.iter().copied();
@@ -178,7 +191,9 @@ impl<B: Backend> Store<B> {
             }
         }
         let snapshot = writer.finish(schema, self.world_id, false)?;
-        Ok(buffer.hold(snapshot))
+        let snapshot = buffer.hold(snapshot);
+        let hash = hasher.map(|it| it.finish_snapshot(snapshot, short_tables.iter().copied()));
+        Ok((snapshot, hash.unwrap_or_default()))
     }
 
     pub(super) fn check_whole(&self) -> Result<(), CaptureError> {

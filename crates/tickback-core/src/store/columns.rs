@@ -103,6 +103,23 @@ pub(super) fn fill_table(
     Ok(())
 }
 
+/// Fills and hashes the table in one pass, or says that it cannot and does neither.
+#[inline]
+pub(super) fn sweep_table<'w>(
+    table: &mut TableSink<'_>,
+    schema: &SchemaInfo,
+    ids: &[PersistentId],
+    hasher: &mut Hasher,
+    lend: impl Fn(TypeIndex) -> Option<Values<'w>>,
+) -> bool {
+    let (id_target, columns) = table.split();
+    let columns = columns.map(|(ty, data)| (schema.get(ty), data));
+    hasher.sweep(ids, id_target, columns, |ty| {
+        let plain = ty.plain?;
+        lend(ty.index()).filter(|values| values.len() == ids.len())?.plain_bytes(plain)
+    })
+}
+
 /// A plain column is hashed as it is copied. Any other is encoded whole, and hashed from there.
 pub(super) fn fill_and_hash_table(
     mut table: TableSink<'_>,

@@ -176,9 +176,10 @@ impl<E: Copy> IdMap<E> {
         }
     }
 
+    /// It also gives back what growing in steps has taken beyond that.
     pub fn reserve(&mut self, entities: usize) {
         reserve_total(&mut self.unplaced, max_unplaced(entities));
-        if slots_for(entities) > self.slots.len() {
+        if slots_for(entities) != self.slots.len() && self.len <= entities {
             self.resize(slots_for(entities));
         }
     }

@@ -97,6 +97,7 @@ impl<B: Backend> Store<B> {
         self.capturing.directory.reserve(tables, types);
         self.capturing.outline.reserve(tables, columns);
         reserve_total(&mut self.capturing.tails_lens, columns);
+        reserve_total(&mut self.capturing.short_tables, tables);
         reserve_total(&mut self.capturing.counters, issuers);
         reserve_total(&mut self.capturing.resource_tails_lens, types);
         if let Some(widest) = encoded.map(|ty| ty.row_bytes()).max() {
