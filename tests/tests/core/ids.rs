@@ -66,6 +66,21 @@ fn a_chosen_id_must_be_free_and_handed_out() {
 }
 
 #[test]
+fn the_id_of_an_entity_that_a_restore_has_just_revived_is_taken() {
+    for order in [QueryOrder::Exact, QueryOrder::ById] {
+        let Game { world, store } = Game::default();
+        let mut game = Game { world, store: store.with_order(order) };
+        let id = PersistentId::derived("chunk", 1);
+        let spawn = |game: &mut Game| game.store.spawn_with_id(&mut game.world, id, (Health(1),));
+        spawn(&mut game).unwrap();
+        let before = game.capture();
+        game.despawn(id);
+        game.restore(&before);
+        assert_eq!(spawn(&mut game), Err(SpawnError::DuplicateId(id)));
+    }
+}
+
+#[test]
 fn issuers_count_apart_and_derived_ids_count_nothing() {
     let mut game = Game::default();
     let ghost = game.store.id_source().reserve_from(Issuer(2));

@@ -35,7 +35,7 @@ impl<B: Backend> Store<B> {
         if !self.ids.lock().has_issued(id) {
             return Err(SpawnError::UnissuedId(id));
         }
-        if unlocked(&mut self.tracker).find_known(world, id).is_some() {
+        if unlocked(&mut self.tracker).find_restored(world, id).is_some() {
             return Err(SpawnError::DuplicateId(id));
         }
         Ok(self.spawn_checked(world, id, bundle))

@@ -249,6 +249,15 @@ impl<B: Backend> Tracker<B> {
         })
     }
 
+    /// Syncs only for the entities that a restore has revived, not for those of the game.
+    #[inline]
+    pub fn find_restored(&mut self, world: &B::World, id: PersistentId) -> Option<B::Entity> {
+        if self.freshness == Freshness::Behind {
+            self.sync(world);
+        }
+        self.find_mapped(world, id)
+    }
+
     /// Also tries the id's row, since no sync notices an entity that was replaced there.
     #[inline]
     pub fn find_mapped(&mut self, world: &B::World, id: PersistentId) -> Option<B::Entity> {
