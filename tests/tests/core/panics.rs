@@ -4,7 +4,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use tickback::prelude::*;
-use tickback::{Adapter, Saved, SnapshotBuffer};
+use tickback::rollback::{Inputs, SyncTest, SyncTestError};
+use tickback::{Adapter, CaptureError, Saved, SnapshotBuffer};
 use tickback_tests::game::*;
 
 fn panics<T>(action: impl FnOnce() -> T) -> bool {
@@ -91,4 +92,28 @@ fn a_bundle_that_holds_a_type_twice_is_refused_and_dropped_once() {
     game.spawn((Health(1),));
     drop(game);
     assert_eq!(DROPS.load(Relaxed), 1);
+}
+
+#[test]
+fn a_sync_test_leaves_the_handles_of_a_half_restored_world_alone() {
+    let schema = Schema::builder().component::<Health>().component::<Stunned>();
+    let schema = schema.local("sprite", |_| -> Sprite { panic!("the sprite is missing") });
+    let mut store = Store::new(schema.build().unwrap(), WorldId(1)).with_order(QueryOrder::ById);
+    let mut world = hecs::World::new();
+    let ids = [0; 20].map(|_| store.spawn(&mut world, (Health(1),)));
+    let dressed = store.spawn(&mut world, (Health(1), Sprite(1)));
+    let mut test = SyncTest::<u8>::new(&mut store, &mut world, Default::default()).unwrap();
+    let before = store.capture(&world).unwrap();
+    // So many moves make the restore take the free handles out of the world.
+    for id in ids {
+        world.insert_one(store.entity(&world, id).unwrap(), Stunned).unwrap();
+    }
+    store.despawn(&mut world, dressed);
+    assert!(panics(|| store.restore(&mut world, &before, TransientPolicy::Keep).is_ok()));
+
+    world.clear();
+    (0..3000).for_each(|_| _ = world.spawn((Particle(1),)));
+    let error = test.advance(&mut store, &mut world, Inputs::new(), |_, _, _| {}).unwrap_err();
+    assert!(matches!(error, SyncTestError::Capture(CaptureError::HalfRestored)), "{error}");
+    assert_eq!(world.freelist().len(), 0);
 }

@@ -26,8 +26,11 @@ impl Direction {
 }
 
 /// Sorts the rows of every archetype, and those archetypes that the ECS can reorder. State and
-/// handles stay.
+/// handles stay. It leaves a half-restored world to the next restore.
 pub fn arrange<B: Backend>(store: &mut Store<B>, world: &mut B::World, direction: Direction) {
+    if store.is_half_restored {
+        return;
+    }
     let tracker = unlocked(&mut store.tracker);
     tracker.sync(world);
     let (backend, archetypes, rows) = tracker.split();
