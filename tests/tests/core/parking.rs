@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use tickback::Scope;
 use tickback::prelude::*;
 use tickback_tests::game::*;
 
@@ -87,4 +88,21 @@ fn an_id_that_is_handed_out_again_does_not_inherit_what_was_parked_under_it() {
     let snapshot = game.capture();
     game.despawn(id);
     assert_eq!(game.restore(&snapshot).unparked(), []);
+}
+
+#[test]
+fn by_id_a_scoped_restore_leaves_a_parked_entity_its_local_components() {
+    let Game { world, store } = Game::default();
+    let mut game = Game { world, store: store.with_order(QueryOrder::ById) };
+    let ids = [game.spawn((Health(1),)), game.spawn((Health(2), Sprite(2)))];
+    let (before, [dressed, bared]) = (game.capture(), ids.map(|id| game.entity(id)));
+    game.world.insert(dressed, (Health(9), Stunned, Sprite(7))).unwrap();
+    game.world.remove_one::<Sprite>(bared).unwrap();
+    assert!(ids.iter().all(|id| game.store.park(&mut game.world, *id)));
+
+    let report = game.store.restore_scoped(&mut game.world, &before, &Scope::entities(ids));
+    assert_eq!(report.map(|report| (report.unparked().len(), report.revived().len())), Ok((2, 2)));
+    let sprite = |id| game.world.get::<&Sprite>(game.entity(id)).ok().map(|sprite| *sprite);
+    assert_eq!(ids.map(sprite), [Some(Sprite(7)), None]);
+    assert_eq!(game.hash(), before.state_hash());
 }

@@ -60,7 +60,6 @@ impl<B: Backend> Store<B> {
             tracker.backend.inspect(world, entity, types);
             keep_only_locals_and_add_saved(types, schema, row.table());
             tracker.finish_unparking(world, entity, Blueprint::new(schema, row, types), report);
-            report.revived.push((row.id(), entity));
             // With hooks, the next pass writes every value.
             for column in row.table().columns().filter(|_| !B::RUNS_HOOKS) {
                 if let Some(source) = Source::new(schema, column, row.index()) {

@@ -13,14 +13,11 @@ impl<B: Backend> Tracker<B> {
         blueprint: Blueprint<'_>,
         report: &mut RestoreReport<B::Entity>,
     ) -> B::Entity {
-        let entity = match self.parking.take(blueprint.id()) {
-            None => self.backend.spawn(world, blueprint),
-            Some(parked) => {
-                let entity = self.backend.unpark(world, parked);
-                self.finish_unparking(world, entity, blueprint, report);
-                entity
-            }
-        };
+        if let Some(parked) = self.parking.take(blueprint.id()) {
+            let entity = self.backend.unpark(world, parked);
+            return self.finish_unparking(world, entity, blueprint, report);
+        }
+        let entity = self.backend.spawn(world, blueprint);
         report.revived.push((blueprint.id(), entity));
         entity
     }
@@ -31,9 +28,11 @@ impl<B: Backend> Tracker<B> {
         entity: B::Entity,
         blueprint: Blueprint<'_>,
         report: &mut RestoreReport<B::Entity>,
-    ) {
+    ) -> B::Entity {
         self.backend.mend(world, entity, blueprint);
         self.backend.put_back(world, entity);
         report.unparked.push(blueprint.id());
+        report.revived.push((blueprint.id(), entity));
+        entity
     }
 }

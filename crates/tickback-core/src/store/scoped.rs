@@ -223,18 +223,21 @@ impl<B: Backend> Store<B> {
     fn restore_row(&mut self, world: &mut B::World, row: Row<'_>, selection: &Selection) {
         let (tracker, Scratch { present, wanted, .. }) =
             (unlocked(&mut self.tracker), &mut self.scoping);
+        let is_by_id = self.order == QueryOrder::ById;
+        let is_local = |ty: &TypeIndex| self.schema.get(*ty).role() == Role::Local;
         let survivor = tracker.find_known(world, row.id());
+        let parked = (is_by_id && survivor.is_none()).then(|| tracker.parking.take(row.id()));
+        let unparked = parked.flatten().map(|parked| tracker.backend.unpark(world, parked));
         present.clear();
-        if let Some(entity) = survivor {
+        if let Some(entity) = survivor.or(unparked) {
             tracker.backend.inspect(world, entity, present);
+            present.retain(|ty| survivor.is_some() || is_local(ty));
             present.sort_unstable();
         }
         wanted.clear();
-        let keeps_locals = self.order == QueryOrder::ById && survivor.is_some();
-        let is_restored = |ty: &TypeIndex| {
-            selection.covers_component(*ty)
-                && !(keeps_locals && self.schema.get(*ty).role() == Role::Local)
-        };
+        let keeps_locals = is_by_id && survivor.or(unparked).is_some();
+        let is_restored =
+            |ty: &TypeIndex| selection.covers_component(*ty) && !(keeps_locals && is_local(ty));
         wanted.extend(present.iter().filter(|ty| !is_restored(ty)));
         wanted.extend(row.table().types().filter(is_restored));
         wanted.sort_unstable();
@@ -244,7 +247,12 @@ impl<B: Backend> Store<B> {
             if self.ids.lock().move_past(row.id()) {
                 tracker.expect_unseen();
             }
-            let entity = tracker.revive(world, blueprint, &mut self.report);
+            let entity = match unparked {
+                Some(entity) => {
+                    tracker.finish_unparking(world, entity, blueprint, &mut self.report)
+                }
+                None => tracker.revive(world, blueprint, &mut self.report),
+            };
             tracker.track(world, row.id(), entity);
             entity
         });
