@@ -14,6 +14,10 @@ use crate::ids::{IdIndex, Persistent};
 /// A `Query` that visits persistent entities in id order: an order that is the same on every peer,
 /// before and after a rollback. It works under either [`QueryOrder`](tickback_core::QueryOrder).
 ///
+/// It also reads every [`Persistent`], so it conflicts with `EntityMut`. [`iter_mut`](Self::iter_mut)
+/// skips entities that have a disabling component other than `Disabled`, even if `F` allows it. For
+/// either, pass [`Ids::in_order`](crate::Ids::in_order) to a plain query.
+///
 /// ```
 /// # use bevy_ecs::prelude::*;
 /// # use tickback_bevy::QueryById;
