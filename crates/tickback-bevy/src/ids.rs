@@ -1,6 +1,5 @@
 //! The id component, and the index through which systems resolve ids without the store.
 
-use std::collections::hash_map::Entry;
 use std::fmt;
 use std::sync::{Mutex, PoisonError};
 
@@ -59,6 +58,9 @@ type Pair = (PersistentId, Entity);
 #[derive(Resource, Default)]
 pub(crate) struct IdIndex {
     entities: HashMap<PersistentId, Entity>,
+    /// By entity index, the id that lists it in `entities`. So no entity is listed twice, even if
+    /// a hook was skipped.
+    listed_as: Vec<Option<PersistentId>>,
     /// Entities whose id another had first, as after cloning. One takes over when that one leaves.
     duplicates: Vec<Pair>,
     order: Mutex<SortedIds<Entity>>,
@@ -70,10 +72,18 @@ impl IdIndex {
     }
 
     pub fn enter(&mut self, id: PersistentId, entity: Entity) {
-        match self.entities.entry(id) {
-            Entry::Occupied(_) => self.duplicates.push((id, entity)),
-            Entry::Vacant(entry) => _ = entry.insert(entity),
+        if self.entities.contains_key(&id) {
+            return self.duplicates.push((id, entity));
         }
+        let index = entity.index_u32() as usize;
+        if index >= self.listed_as.len() {
+            self.listed_as.resize(index + 1, None);
+        }
+        if let Some(stale) = self.listed_as[index].replace(id) {
+            self.entities.remove(&stale);
+            self.note_change(stale);
+        }
+        self.entities.insert(id, entity);
         self.note_change(id);
     }
 
@@ -82,15 +92,19 @@ impl IdIndex {
             return self.duplicates.retain(|pair| *pair != (id, entity));
         }
         self.entities.remove(&id);
-        if let Some(position) = self.duplicates.iter().position(|(other, _)| *other == id) {
-            self.entities.insert(id, self.duplicates.swap_remove(position).1);
-        }
+        self.listed_as[entity.index_u32() as usize] = None;
         self.note_change(id);
+        if let Some(position) = self.duplicates.iter().position(|(other, _)| *other == id) {
+            let (_, heir) = self.duplicates.swap_remove(position);
+            self.enter(id, heir);
+        }
     }
 
     pub fn reserve(&mut self, entities: usize) {
         // The map clears its tombstones in place only while it is at most half full.
         self.entities.reserve((2 * entities).saturating_sub(self.entities.len()));
+        // Bevy hands out a freed index again only after a while.
+        self.listed_as.reserve(2 * entities + 256);
         self.order.get_mut().unwrap_or_else(PoisonError::into_inner).reserve(entities);
     }
 
@@ -98,6 +112,7 @@ impl IdIndex {
         self.order.get_mut().unwrap_or_else(PoisonError::into_inner).note_change(id);
     }
 
+    /// No entity comes twice.
     pub fn pairs_in_order(
         &self,
     ) -> impl ExactSizeIterator<Item = Pair> + DoubleEndedIterator + use<> {

@@ -62,7 +62,7 @@ impl Mender {
         let (archetype, surplus) = (found.archetype(), &mut self.surplus);
         surplus.clear();
         surplus.extend(archetype.iter_components().filter(|component| {
-            archetypes.type_of(world, *component).is_some_and(|ty| !blueprint.types().contains(&ty))
+            archetypes.type_of(world, *component).is_some_and(|ty| !blueprint.tolerates(ty))
         }));
         let saved = surplus.len();
         if saved == 0 {

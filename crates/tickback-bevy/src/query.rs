@@ -4,19 +4,15 @@
 use std::fmt;
 
 use bevy_ecs::entity::UniqueEntityIter;
-use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
-use bevy_ecs::query::{Allow, IterQueryData, QueryData, QueryFilter, ROQueryItem};
+use bevy_ecs::query::{IterQueryData, QueryData, QueryFilter, ROQueryItem};
+use bevy_ecs::resource::IsResource;
 use bevy_ecs::system::SystemParam;
 
-use crate::ids::{IdIndex, Persistent};
+use crate::ids::IdIndex;
 
 /// A `Query` that visits persistent entities in id order: an order that is the same on every peer,
 /// before and after a rollback. It works under either [`QueryOrder`](tickback_core::QueryOrder).
-///
-/// It also reads every [`Persistent`], so it conflicts with `EntityMut`. [`iter_mut`](Self::iter_mut)
-/// skips entities that have a disabling component other than `Disabled`, even if `F` allows it. For
-/// either, pass [`Ids::in_order`](crate::Ids::in_order) to a plain query.
 ///
 /// ```
 /// # use bevy_ecs::prelude::*;
@@ -32,8 +28,8 @@ use crate::ids::{IdIndex, Persistent};
 /// ```
 #[derive(SystemParam)]
 pub struct QueryById<'w, 's, D: QueryData + 'static, F: QueryFilter + 'static = ()> {
-    query: Query<'w, 's, D, F>,
-    ids: Query<'w, 's, &'static Persistent, Allow<Disabled>>,
+    /// The index is on an entity too, which `EntityMut` would otherwise claim.
+    query: Query<'w, 's, D, (F, Without<IsResource>)>,
     index: Res<'w, IdIndex>,
 }
 
@@ -48,16 +44,19 @@ impl<'w, 's, D: QueryData + 'static, F: QueryFilter + 'static> QueryById<'w, 's,
     where
         D: IterQueryData,
     {
-        let ids = &self.ids;
-        let has_id = |(id, entity): &(_, Entity)| ids.get(*entity).is_ok_and(|own| own.id() == *id);
-        let entities = self.index.pairs_in_order().filter(has_id).map(|(_, entity)| entity);
-        // SAFETY: no id is listed twice, and each of these entities has the one id that it is listed by.
+        let entities = self.index.pairs_in_order().map(|(_, entity)| entity);
+        // SAFETY: the index lists no entity twice.
         let entities = unsafe { UniqueEntityIter::from_iter_unchecked(entities) };
         self.query.iter_many_unique_mut(entities).flatten()
     }
 
     /// The plain query, for look-ups.
-    pub fn plain(&mut self) -> &mut Query<'w, 's, D, F> {
+    pub fn plain(&self) -> &Query<'w, 's, D, (F, Without<IsResource>)> {
+        &self.query
+    }
+
+    /// The plain query, for look-ups that write.
+    pub fn plain_mut(&mut self) -> &mut Query<'w, 's, D, (F, Without<IsResource>)> {
         &mut self.query
     }
 }

@@ -97,5 +97,5 @@ pub mod __private {
         no_such_variant,
     };
     pub use crate::sorted_ids::SortedIds;
-    pub use crate::store::{Direction, Place, arrange, places_by_id};
+    pub use crate::store::{Access, Direction, Place, arrange, places_by_id};
 }

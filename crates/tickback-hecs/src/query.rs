@@ -9,7 +9,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use hecs::{Archetype, EntityMeta, Fetch, Query, World};
-use tickback_core::__private::{Place, places_by_id};
+use tickback_core::__private::{Access, Place, places_by_id};
 use tickback_core::PersistentId;
 
 use crate::Store;
@@ -64,7 +64,7 @@ impl StoreQueryExt for Store {
     fn query_by_id<'w, Q: Query>(&self, world: &'w World) -> QueryById<'w, Q> {
         let mut query = QueryById {
             world,
-            walk: Walk::new::<Q>(self, world),
+            walk: Walk::new::<Q>(world).with_rows(|| places_by_id(self, Access::Shared(world))),
             borrowed: 0,
             marker: PhantomData,
         };
@@ -80,7 +80,7 @@ impl StoreQueryExt for Store {
     #[inline]
     fn query_mut_by_id<'w, Q: Query>(&self, world: &'w mut World) -> QueryByIdIter<'w, Q> {
         assert_no_aliasing::<Q>();
-        let walk = Walk::new::<Q>(self, world);
+        let walk = Walk::new::<Q>(world).with_rows(|| places_by_id(self, Access::Exclusive(world)));
         // SAFETY: the world is borrowed exclusively, and the iterator keeps the walk.
         let steps = unsafe { walk.steps::<Q>() };
         QueryByIdIter { steps, _walk: Some(walk) }
@@ -105,14 +105,15 @@ fn assert_no_aliasing<Q: Query>() {
 /// The rows to visit, each listed once, and a slot for each archetype of one world.
 struct Walk {
     memory: Memory,
-    /// `None` if the rows are few, and so listed in `memory`.
+    /// Few rows are listed in `memory`, and need no list of `all`.
+    are_few: bool,
     all: Option<Arc<Vec<(PersistentId, Place)>>>,
     meta: *const [EntityMeta],
 }
 
 impl Walk {
     #[inline]
-    fn new<Q: Query>(store: &Store, world: &World) -> Self {
+    fn new<Q: Query>(world: &World) -> Self {
         let (mut memory, mut matching) = (Memory::take(), 0);
         memory.set_slots(world.archetypes().map(|archetype| {
             let Some(state) = state_of::<Q>(archetype) else { return Slot::NO_MATCH };
@@ -125,11 +126,17 @@ impl Walk {
             let matches = |(_, archetype): &(_, &Archetype)| state_of::<Q>(archetype).is_some();
             memory.sort_rows(world.archetypes().enumerate().filter(matches));
         }
-        Self { memory, all: (!are_few).then(|| places_by_id(store, world)), meta: meta_of(world) }
+        Self { memory, are_few, all: None, meta: meta_of(world) }
+    }
+
+    /// `all` must change nothing in the world.
+    #[inline]
+    fn with_rows(self, all: impl FnOnce() -> Arc<Vec<(PersistentId, Place)>>) -> Self {
+        Self { all: (!self.are_few).then(all), ..self }
     }
 
     /// # Safety
-    /// It must have been made for `Q`. For all of `'q`, it must stay alive and unchanged, the world
+    /// It must have been made for `Q`, with its rows. For all of `'q`, it must stay alive and unchanged, the world
     /// must stay borrowed, and nothing else may use what `Q` borrows in a conflicting way.
     #[inline]
     unsafe fn steps<'q, Q: Query>(&self) -> Steps<'q, Q> {

@@ -201,13 +201,16 @@ fn check_growing_tables(cells: &[Cell], tables: &[&[Cell]], rows: usize) {
     let schema = Schema::builder().component::<Stunned>().local("sprite", |_| Sprite(0));
     let schema = cells.iter().fold(schema, |schema, cell| (cell.register)(schema, cell.name));
     let (mut store, mut world) = (Store::new(schema.build().unwrap(), WorldId(1)), World::new());
-    let mut arena = Arena::new(1, tickback::SizeBound::for_capacity(store.schema(), 3 * rows));
+    let mut arena = Arena::new(2, tickback::SizeBound::for_capacity(store.schema(), 3 * rows));
     let (mut rng, mut expected) = (Rng(rows as u64), 0u64);
     for row in 0..=rows {
         let fused = arena.capture_and_hash(Tick(0), &mut store, &world).unwrap().1;
+        let swept = arena.capture_and_hash_mut(Tick(1), &mut store, &mut world).unwrap().1;
+        let plain = store.capture(&world).unwrap();
+        assert!(arena.iter().all(|(_, snapshot)| snapshot.to_bytes() == plain.to_bytes()));
         assert_eq!(
-            [store.state_hash(&world).unwrap(), store.capture(&world).unwrap().state_hash(), fused],
-            [StateHash::from_bits(expected); 3],
+            [store.state_hash(&world).unwrap(), plain.state_hash(), fused, swept],
+            [StateHash::from_bits(expected); 4],
             "{row} rows, the first cell {:?}",
             tables[0].first().map(|cell| cell.name),
         );
@@ -235,6 +238,8 @@ fn short_tables_of_every_length_hash_as_the_definition_says() {
     }
     // Here tables follow one another, and grow until they are no longer short.
     check_growing_tables(&cells, &[&cells[..9], &cells[9..12], &cells[21..]], 260);
+    let words = cells!(4 8 12 16 20);
+    check_growing_tables(&words, &[&words[..4], &words[2..], &words[1..3]], 260);
 }
 
 #[test]

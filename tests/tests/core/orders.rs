@@ -132,7 +132,13 @@ impl Match {
     }
 
     fn capture(&mut self, tick: Tick) {
-        self.arena.capture(tick, &mut self.store, &self.world).unwrap();
+        let Self { arena, store, world, .. } = self;
+        if tick.0.is_multiple_of(3) {
+            arena.capture(tick, store, world).unwrap();
+        } else {
+            let (_, hash) = arena.capture_and_hash_mut(tick, store, world).unwrap();
+            assert_eq!(hash, store.state_hash(world).unwrap());
+        }
         let (snapshot, seen) = (self.arena.get(tick).unwrap(), &mut self.coverage);
         let longest = snapshot.tables().map(|table| table.len()).max().unwrap_or(0);
         seen.longest_table = seen.longest_table.max(longest);

@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::{Values, ValuesMut};
 use crate::bulk::Copier;
 use crate::erased::{ColumnBytes, ValueOps};
-use crate::inspect::{Column, Row, TypeIndex};
+use crate::inspect::{Column, Role, Row, TypeIndex};
 use crate::persist::Reader;
 use crate::{PersistentId, SchemaInfo};
 
@@ -120,6 +120,13 @@ impl<'a> Blueprint<'a> {
     #[inline]
     pub fn types(&self) -> &'a [TypeIndex] {
         self.types
+    }
+
+    /// Whether the entity may have `ty`. By id, a local component that it had then is up to the game.
+    #[doc(hidden)]
+    pub fn tolerates(&self, ty: TypeIndex) -> bool {
+        let was_there = || self.row.is_some_and(|row| row.table().column_of(ty).is_some());
+        self.types.contains(&ty) || (self.schema.get(ty).role() == Role::Local && was_there())
     }
 
     /// Makes a component that the entity lacks: decoded, or for a local one, from its factory.

@@ -91,7 +91,9 @@ impl Kernel {
             #[cfg(target_arch = "x86_64")]
             (
                 Instructions::Avx512,
-                is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("bmi2") && is_x86_feature_detected!("avx512vbmi"),
+                is_x86_feature_detected!("avx512f")
+                    && is_x86_feature_detected!("bmi2")
+                    && is_x86_feature_detected!("avx512vbmi"),
             ),
         ]
         .into_iter()

@@ -6,14 +6,17 @@ use crate::PersistentId;
 use crate::backend::{Backend, Values};
 use crate::inspect::TypeIndex;
 
-pub(crate) enum Access<'w, W> {
+/// A borrowed world.
+pub enum Access<'w, W> {
+    /// Others may be reading it.
     Shared(&'w W),
+    /// Nothing else can reach it.
     Exclusive(&'w mut W),
 }
 
 impl<W> Access<'_, W> {
     #[inline]
-    pub fn world(&self) -> &W {
+    pub(crate) fn world(&self) -> &W {
         match self {
             Self::Shared(world) => world,
             Self::Exclusive(world) => world,
@@ -21,7 +24,7 @@ impl<W> Access<'_, W> {
     }
 
     #[inline]
-    pub fn read_ids<B: Backend<World = W>>(
+    pub(crate) fn read_ids<B: Backend<World = W>>(
         &mut self,
         backend: &B,
         archetype: usize,
@@ -34,7 +37,7 @@ impl<W> Access<'_, W> {
     }
 
     #[inline]
-    pub fn read<B: Backend<World = W>>(
+    pub(crate) fn read<B: Backend<World = W>>(
         &mut self,
         backend: &B,
         archetype: usize,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::mirror::Place;
 use super::plan::{Kinship, Origin};
-use super::{QueryOrder, Store, unlocked};
+use super::{Access, QueryOrder, Store, unlocked};
 use crate::backend::{Backend, Blueprint, Source};
 use crate::inspect::{Role, Table, TypeIndex};
 use crate::{Diff, PersistentId, SchemaInfo, Snapshot};
@@ -86,7 +86,7 @@ fn keep_only_locals_and_add_saved(
 /// Where the persistent entities stand, sorted by id. No row is listed twice.
 pub fn places_by_id<B: Backend>(
     store: &Store<B>,
-    world: &B::World,
+    world: Access<'_, B::World>,
 ) -> Arc<Vec<(PersistentId, Place)>> {
     store.lock().places_by_id(world)
 }

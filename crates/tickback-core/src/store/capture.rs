@@ -2,7 +2,9 @@
 //!
 //! Measuring first means that a snapshot that will not fit is refused before any slot is touched.
 
-use super::columns::{fill_and_hash_table, fill_table, is_present, measure_tails, sweep_table, write_column};
+use super::columns::{
+    fill_and_hash_table, fill_table, is_present, measure_tails, sweep_table, write_column,
+};
 use super::tracker::Tracker;
 use super::{Access, CaptureError, QueryOrder, Store, unlocked};
 use crate::backend::{Archetype, Backend, ResourceHost, Values};
@@ -152,8 +154,15 @@ impl<B: Backend> Store<B> {
         mut hasher: Option<&mut Hasher>,
     ) -> Result<(&'b Snapshot, StateHash), CaptureError> {
         let tracker = &*unlocked(&mut self.tracker);
-        let Scratch { directory, outline, resource_tails_lens, counters, short_tables, measured_bytes, .. } =
-            &mut self.capturing;
+        let Scratch {
+            directory,
+            outline,
+            resource_tails_lens,
+            counters,
+            short_tables,
+            measured_bytes,
+            ..
+        } = &mut self.capturing;
         let (schema, copier) = (&*self.schema, Copier::for_snapshot(*measured_bytes));
 
         let mut writer = ArchiveWriter::new(buffer.storage(), directory);

@@ -35,7 +35,7 @@ mod watch;
 use std::fmt;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub(crate) use access::Access;
+pub use access::Access;
 pub use arrange::{Direction, arrange};
 pub use by_id::places_by_id;
 pub use coverage::UnsavedComponent;

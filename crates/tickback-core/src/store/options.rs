@@ -15,7 +15,7 @@ pub enum QueryOrder {
     Exact,
     /// The game uses id-ordered queries wherever order matters, and a restore mends no order.
     ///
-    /// There is no cold path, and nothing to declare. Local and unsaved components come and go
+    /// There is no cold path, and no archetype to declare. Local and unsaved components come and go
     /// freely: a restore leaves those of surviving entities alone.
     ById,
 }

@@ -155,7 +155,11 @@ impl<B: Backend> Tracker<B> {
 
     /// Makes the mirror and the map agree with the world.
     pub fn sync(&mut self, world: &B::World) {
-        let was_behind = self.sync_rows(&mut Access::Shared(world));
+        self.sync_with(Access::Shared(world));
+    }
+
+    fn sync_with(&mut self, mut access: Access<'_, B::World>) {
+        let (was_behind, world) = (self.sync_rows(&mut access), access.world());
         let Self { backend, ids, rows, .. } = self;
         let mut counters = ids.lock();
         self.may_hold_unissued |= check_entered(backend, world, rows, &counters, was_behind);
@@ -298,8 +302,8 @@ impl<B: Backend> Tracker<B> {
         rows.handles_by_id(is_alive, |place| entity_at(backend, world, place))
     }
 
-    pub fn places_by_id(&mut self, world: &B::World) -> Arc<Vec<(PersistentId, Place)>> {
-        self.sync(world);
+    pub fn places_by_id(&mut self, world: Access<'_, B::World>) -> Arc<Vec<(PersistentId, Place)>> {
+        self.sync_with(world);
         self.rows.places_by_id()
     }
 

@@ -187,3 +187,21 @@ fn under_the_plugin_a_system_that_depends_on_order_is_caught_and_its_field_named
     let paths = Vec::from_iter(divergence.diff.changes().iter().map(|change| change.path()));
     assert_eq!((divergence.tick, paths), (Tick(0), vec![Some("Health.0"); 8]), "{divergence}");
 }
+
+#[test]
+fn undoing_a_removal_brings_back_the_local_component_that_it_requires() {
+    #[derive(Component, Default)]
+    struct Flames;
+    #[derive(Component, Persist)]
+    #[require(Flames)]
+    struct Ablaze;
+
+    let schema = Schema::builder().component::<Ablaze>().local("flames", |_| Flames);
+    let mut store = Store::new(schema.build().unwrap(), WorldId(1)).with_order(QueryOrder::ById);
+    let mut world = World::new();
+    let id = store.spawn(&mut world, Ablaze);
+    let (entity, before) = (store.entity(&world, id).unwrap(), store.capture(&world).unwrap());
+    world.entity_mut(entity).remove_with_requires::<Ablaze>();
+    store.restore(&mut world, &before, TransientPolicy::Keep).unwrap();
+    assert!(world.entity(entity).contains::<Flames>());
+}

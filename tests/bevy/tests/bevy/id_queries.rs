@@ -130,3 +130,18 @@ fn it_allocates_nothing_after_warm_up() {
         assert_eq!(count(visit), 0, "in frame {frame}");
     }
 }
+
+#[test]
+fn it_takes_whole_entities_and_those_that_a_filter_allows() {
+    #[derive(Component)]
+    struct Asleep;
+
+    let mut game = Game::with_order(QueryOrder::ById);
+    game.world.register_disabling_component::<Asleep>();
+    game.spawn(Health(1));
+    game.spawn((Health(2), Asleep));
+    let whole = |mut all: QueryById<EntityMut, With<Health>>| all.iter_mut().count();
+    assert_eq!(game.world.run_system_once(whole).unwrap(), 1);
+    let allowing = |mut all: QueryById<&mut Health, Allow<Asleep>>| all.iter_mut().count();
+    assert_eq!(game.world.run_system_once(allowing).unwrap(), 2);
+}
