@@ -55,16 +55,20 @@ fn mark_with_avx2(left: &[PersistentId], right: &[PersistentId], marks: &mut Mar
     let differing = |left: &[PersistentId], right: &[PersistentId]| {
         let ((left, left_rest), (right, right_rest)) =
             (left.as_chunks::<4>(), right.as_chunks::<4>());
-        let rest = differing_rows(left_rest, right_rest);
-        !left.iter().zip(right).rev().fold(!rest, |same, (a, b)| {
-            let lanes = _mm256_cmpeq_epi64(bytemuck::cast(*a), bytemuck::cast(*b));
-            same << 4 | _mm256_movemask_pd(bytemuck::cast(lanes)) as u64
+        let rest = differing_rows(left_rest, right_rest).unbounded_shl(4 * left.len() as u32);
+        // Forwards, which is how the processor fetches ahead.
+        (left.iter().zip(right).enumerate()).fold(rest, |rows, (index, (a, b))| {
+            let same = _mm256_cmpeq_epi64(bytemuck::cast(*a), bytemuck::cast(*b));
+            rows | (_mm256_movemask_pd(bytemuck::cast(same)) as u64 ^ 0b1111) << (4 * index)
         })
+    };
+    let are_same = |left: &[PersistentId; WORD_ROWS], right: &[PersistentId; WORD_ROWS]| {
+        left.iter().zip(right).fold(0, |bits, (a, b)| bits | a.to_bits() ^ b.to_bits()) == 0
     };
     let ((left, left_rest), (right, right_rest)) =
         (left.as_chunks::<WORD_ROWS>(), right.as_chunks::<WORD_ROWS>());
     for ((left, right), mark) in left.iter().zip(right).zip(&mut *marks) {
-        *mark = differing(left, right);
+        *mark = if are_same(left, right) { 0 } else { differing(left, right) };
     }
     if let Some(mark) = marks.get_mut(left.len()) {
         *mark = differing(left_rest, right_rest);

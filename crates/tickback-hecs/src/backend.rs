@@ -242,6 +242,11 @@ impl Backend for Hecs {
     }
 
     #[inline]
+    fn entities_at(&self, world: &World, archetype: usize) -> impl Iterator<Item = Entity> {
+        rows::entities_at(world, archetype)
+    }
+
+    #[inline]
     fn is_alive(&self, world: &World, entity: Entity) -> bool {
         world.contains(entity)
     }

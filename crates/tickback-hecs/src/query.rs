@@ -14,7 +14,7 @@ use tickback_core::PersistentId;
 
 use crate::Store;
 use crate::query_memory::{FEW_ROWS, Memory, Slot};
-use crate::rows::entity_at;
+use crate::rows::meta_of;
 
 mod sealed {
     pub trait Sealed {}
@@ -145,22 +145,6 @@ impl Walk {
         // SAFETY: both are on the heap, and stay as they are by the caller's promise.
         unsafe { Steps { rows: (*rows).iter(), slots: self.memory.slots(), meta: &*self.meta } }
     }
-}
-
-/// hecs hands its table of entities only to a query.
-fn meta_of(world: &World) -> *const [EntityMeta] {
-    struct Meta;
-    impl Query for Meta {
-        type Item<'a> = *const [EntityMeta];
-        type Fetch = <() as Query>::Fetch;
-
-        unsafe fn get<'a>(meta: &[EntityMeta], _: &Self::Fetch, _: usize) -> Self::Item<'a> {
-            meta
-        }
-    }
-    let occupied = world.archetypes().position(|archetype| !archetype.is_empty());
-    let meta = |archetype| world.query_one::<Meta>(entity_at(world, archetype, 0)).get().ok();
-    occupied.and_then(meta).unwrap_or(&[])
 }
 
 struct Steps<'q, Q: Query> {

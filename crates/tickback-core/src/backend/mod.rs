@@ -182,6 +182,16 @@ pub trait Backend: Sized + Send + 'static {
     /// The entity in a row.
     fn entity_at(&self, world: &Self::World, archetype: usize, row: usize) -> Self::Entity;
 
+    /// The entities in an archetype's rows, in order.
+    #[doc(hidden)]
+    fn entities_at(
+        &self,
+        world: &Self::World,
+        archetype: usize,
+    ) -> impl Iterator<Item = Self::Entity> {
+        (0..self.len(world, archetype)).map(move |row| self.entity_at(world, archetype, row))
+    }
+
     /// Whether a handle still names an entity.
     fn is_alive(&self, world: &Self::World, entity: Self::Entity) -> bool;
 

@@ -79,19 +79,21 @@ impl<H: Copy + Eq> EntityWatch<H> {
         rows.resize_with(rows.len().max(tracker.mirror().columns().len()), Vec::new);
         for (archetype, seen) in rows.iter_mut().enumerate() {
             let ids = tracker.mirror().columns().get(archetype).map_or(&[][..], Vec::as_slice);
-            // Handles are compared too, since an entity may be replaced in its row under its own id.
-            let current = |row| (ids[row], tracker.backend.entity_at(world, archetype, row));
             let kept = seen.len().min(ids.len());
             before.extend(seen.drain(kept..));
-            for (row, seen) in seen.iter_mut().enumerate() {
-                let current = current(row);
+            if ids.is_empty() {
+                continue;
+            }
+            // Handles are compared too, since an entity may be replaced in its row under its own id.
+            let mut rows = ids.iter().copied().zip(tracker.backend.entities_at(world, archetype));
+            for (seen, current) in seen.iter_mut().zip(&mut rows) {
                 if *seen != current {
                     before.push(std::mem::replace(seen, current));
                     after.push(current);
                 }
             }
             reserve_total(seen, ids.len());
-            seen.extend((kept..ids.len()).map(current));
+            seen.extend(rows);
             after.extend_from_slice(&seen[kept..]);
         }
         self.pair_by_id();
