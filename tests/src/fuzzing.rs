@@ -14,8 +14,8 @@ use crate::editing::messages;
 use crate::forge::{payload, seal};
 use crate::game::{Game, Health, Position, Rng};
 use crate::oracle::{Setup, check_script, decode};
-use crate::replays;
 use crate::rich::{self, Inventory};
+use crate::{replays, writing};
 
 pub struct Target {
     pub name: &'static str,
@@ -32,6 +32,7 @@ pub const TARGETS: &[Target] = &[
     Target { name: "operations", check: operations, seeds: operation_seeds },
     Target { name: "edit_messages", check: messages::check, seeds: messages::seeds },
     Target { name: "read_replay", check: replays::read_replay, seeds: replays::seeds },
+    Target { name: "append_replay", check: writing::append_replay, seeds: replays::seeds },
 ];
 
 /// The rich world, and two later states of it.
@@ -93,6 +94,13 @@ pub fn restore_bytes(input: &[u8]) -> bool {
         return false;
     };
     assert_eq!(snapshot.to_bytes(), bytes);
+    // Limits that some of these snapshots pass, and others only without their empty tables.
+    let mut store = Store::new(SCHEMA.clone(), snapshot.world_id());
+    let small = input.len() / 8 % 8;
+    store.set_limits(limits().with_tables(1 + small).with_nesting(small as u32));
+    writing::check_writers(&snapshot, &store);
+    store.set_limits(limits());
+    writing::check_writers(&snapshot, &store);
     restore(&snapshot);
     true
 }

@@ -96,6 +96,7 @@ pub mod __private {
         Codec, Coded, Label, Native, Persist, Plain, Reader, Writer, array, largest,
         no_such_variant,
     };
+    pub use crate::snapshot::{check_encoded, readable};
     pub use crate::sorted_ids::SortedIds;
     pub use crate::store::{Access, Direction, Place, arrange, places_by_id};
 }

@@ -2,6 +2,7 @@
 
 use crate::envelope::Envelope;
 use crate::persist::Reader;
+use crate::snapshot::readable;
 use crate::{
     DecodeError, Limits, LoadOptions, Loaded, MigrateError, Persist, SchemaInfo, Snapshot,
     SnapshotBuffer, StateHash, Tick, ValueError, encode_value,
@@ -86,7 +87,8 @@ impl SaveFile {
     /// The version of the format that this release writes.
     pub const VERSION: u32 = 1;
 
-    /// The bytes of a save file of `snapshot`.
+    /// The bytes of a save file of `snapshot`. If it has more tables than the limits allow, the
+    /// empty ones are left out, and a restore then reports the order of archetypes as lost.
     ///
     /// # Errors
     /// If the file could not be read back: the snapshot or the label is past a limit, or serde
@@ -94,7 +96,7 @@ impl SaveFile {
     pub fn encode(snapshot: &Snapshot, options: &SaveOptions) -> Result<Vec<u8>, DecodeError> {
         let SaveOptions { compression, tick, label, limits } = options.clone();
         check_label(&label)?;
-        snapshot.check(limits)?;
+        let snapshot = readable(snapshot, limits)?;
         let archive = snapshot.archive_bytes();
         let (archive_len, state_hash) = (archive.len() as u32, snapshot.state_hash());
         let header = Header {
@@ -113,7 +115,7 @@ impl SaveFile {
                 Compression::Lz4 => out.extend_from_slice(&lz4_flex::block::compress(archive)),
             }
         });
-        Ok(bytes)
+        Self::declared_len(&bytes, limits).map(|_| bytes)
     }
 
     /// Checks and reads the bytes of a save file, within the default limits.

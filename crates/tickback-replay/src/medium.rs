@@ -47,15 +47,7 @@ impl FileMedium {
         Self::new(File::open(path)?)
     }
 
-    pub fn create(path: &Path) -> io::Result<Self> {
-        let file = File::options().read(true).write(true).create(true).truncate(true).open(path)?;
-        // This makes the file's name durable. Not every system can sync a directory.
-        let directory = path.parent().filter(|parent| !parent.as_os_str().is_empty());
-        let _ = File::open(directory.unwrap_or(Path::new("."))).and_then(|file| file.sync_all());
-        Self::new(file)
-    }
-
-    fn new(file: File) -> io::Result<Self> {
+    pub fn new(file: File) -> io::Result<Self> {
         if file.metadata()?.is_dir() {
             return Err(io::ErrorKind::IsADirectory.into());
         }

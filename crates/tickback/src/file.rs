@@ -1,10 +1,11 @@
 //! Save files on disk.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use tickback_core::{DecodeError, Limits, SaveFile, SaveOptions, Snapshot};
+use tickback_files::{Claim, Replacement, Target};
 
 /// Why a save file could not be written or read.
 #[derive(Debug, thiserror::Error)]
@@ -33,10 +34,12 @@ pub enum FileError {
 /// Writes `snapshot` to `path` as a save file.
 ///
 /// The bytes go to a temporary file beside it, which is synced and then renamed over it. So a crash
-/// or a full disk leaves the old file whole. A crash may leave the `.tmp` file behind.
+/// or a full disk leaves the old file whole. The next save into that folder removes what a crash
+/// has left. A symbolic link is followed.
 ///
 /// # Errors
-/// If writing fails, or the file could not be read back. The old file is then untouched.
+/// If writing fails, the file could not be read back, the path is a pipe or a device, or a recorder
+/// is writing to it. The old file is then untouched.
 pub fn save(
     path: impl AsRef<Path>,
     snapshot: &Snapshot,
@@ -77,38 +80,9 @@ pub fn open_with_limits(path: impl AsRef<Path>, limits: Limits) -> Result<SaveFi
 }
 
 fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    // Through a link, so that the link stays one.
-    let path = fs::canonicalize(path).unwrap_or_else(|_| path.into());
-    let directory =
-        path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let (temporary, mut file) = create_temporary(directory)?;
-    let written = (|| {
-        if let Ok(old) = fs::metadata(&path) {
-            file.set_permissions(old.permissions())?;
-        }
-        file.write_all(bytes)?;
-        file.sync_all()?;
-        drop(file);
-        fs::rename(&temporary, &path)
-    })();
-    if written.is_err() {
-        let _ = fs::remove_file(&temporary);
-    }
-    written?;
-    // This makes the rename durable. Not every system can sync a directory, and the file is whole either way.
-    let _ = File::open(directory).and_then(|directory| directory.sync_all());
-    Ok(())
-}
-
-fn create_temporary(directory: &Path) -> io::Result<(PathBuf, File)> {
-    let mut attempt = 0u32;
-    loop {
-        let path = directory.join(format!(".tickback-{attempt}.tmp"));
-        match File::create_new(&path) {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists && attempt < 10_000 => {
-                attempt += 1
-            }
-            created => return created.map(|file| (path, file)),
-        }
-    }
+    let target = Target::resolve(path)?;
+    Claim::check_free(&target)?;
+    let replacement = Replacement::new(target)?;
+    replacement.file().write_all(bytes)?;
+    replacement.commit()
 }

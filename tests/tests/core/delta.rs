@@ -50,3 +50,38 @@ fn a_damaged_or_misplaced_delta_is_refused() {
     }
     assert!(full.delta_from(&Game::default().capture()).is_err());
 }
+
+#[test]
+fn a_small_delta_that_adds_wide_rows_is_an_error_and_no_abort_when_memory_is_short() {
+    use tickback::delta::DeltaDecoder;
+    use tickback::prelude::*;
+    use tickback::{DecodeError, Limits, SnapshotBuffer};
+    use tickback_allocations::{capped, peak_bytes};
+
+    #[derive(Persist)]
+    struct Wide([u64; 4096]);
+    #[derive(Persist)]
+    struct WideWithTail([u64; 4096], String);
+
+    let schema = Schema::builder().component::<Wide>().component::<WideWithTail>();
+    let base =
+        Store::new(schema.build().unwrap(), WorldId(1)).capture(&hecs::World::new()).unwrap();
+    for ty in [0, 1] {
+        // One new table of one type, and 3,456 new rows, each with the next id.
+        let body = [&[4, 1, 0, 1, ty, 0, 2, 0x80, 27, 0][..], &[2; 3456], &[0, 0, 0]].concat();
+        let apply = |limits| {
+            let mut buffer = SnapshotBuffer::new();
+            DeltaDecoder::with_limits(limits).apply_body(&base, &body, &mut buffer).map(drop)
+        };
+        for cap in [64 << 20, 200 << 20] {
+            let applied = capped(cap, || apply(Limits::default()));
+            assert!(matches!(applied, Err(DecodeError::OutOfMemory(_))), "{applied:?}");
+        }
+        assert!(capped(256 << 20, || apply(Limits::default())).is_err());
+        let limited = || {
+            let applied = apply(Limits::default().with_snapshot_bytes(64 << 20));
+            assert!(matches!(applied, Err(DecodeError::OverLimit { .. })), "{applied:?}");
+        };
+        assert!(peak_bytes(limited) < 1 << 20);
+    }
+}

@@ -55,6 +55,19 @@ fn edits_and_regions_keep_to_their_sizes() {
 }
 
 #[test]
+fn the_host_makes_no_region_that_a_client_would_refuse() {
+    let mut session = Session::new(0, EditLimits::default());
+    // A region starts with four cells and a hut.
+    session.host.store.set_limits(tickback::Limits::default().with_entities(5));
+    session.host.explore(0).unwrap();
+    let built = Vec::from_iter((0..4).map(|x| session.host.submit(&Edit::Build { x })));
+    assert!(built.contains(&Err(SubmitError::Rejected(Rejection::RegionFull))), "{built:?}");
+    session.host.store.set_limits(tickback::Limits::default().with_entities(4));
+    assert!(matches!(session.host.explore(1), Err(RegionError::Unreadable { .. })));
+    assert_eq!(session.host.world.len(), 5);
+}
+
+#[test]
 fn unread_events_pause_the_work_and_lose_nothing() {
     let mut session = Session::new(1, EditLimits::default().with_unread_events(3));
     for _ in 0..10 {

@@ -28,8 +28,6 @@ impl ggrs::Config for Types {
 
 #[derive(Default)]
 pub struct Inbox {
-    /// The sender whose messages are lost.
-    pub deaf_to: Option<usize>,
     polls: u64,
     messages: VecDeque<(u64, usize, Message)>,
 }
@@ -41,9 +39,7 @@ pub struct Socket(pub usize, pub Network);
 impl NonBlockingSocket<usize> for Socket {
     fn send_to(&mut self, message: &Message, to: &usize) {
         let inbox = &mut self.1.borrow_mut()[*to];
-        if inbox.deaf_to != Some(self.0) {
-            inbox.messages.push_back((inbox.polls + DELAY_POLLS, self.0, message.clone()));
-        }
+        inbox.messages.push_back((inbox.polls + DELAY_POLLS, self.0, message.clone()));
     }
 
     fn receive_all_messages(&mut self) -> Vec<(usize, Message)> {

@@ -2,11 +2,13 @@
 
 mod brawl;
 mod by_id;
+mod crashes;
 mod desyncs;
 mod driver;
 mod effects;
 mod four_peers;
 mod ggrs_departures;
 mod ggrs_sessions;
+mod lossy;
 mod recording;
 mod sync_test;

@@ -1,7 +1,9 @@
 //! Recording the confirmed ticks of a match.
 
 use tickback::prelude::*;
-use tickback::replay::{Log, PlayOptions, Player, RecordOptions, Recorder, StepReplayer};
+use tickback::replay::{
+    Log, PlayOptions, Player, RecordError, RecordOptions, Recorder, StepReplayer,
+};
 use tickback::rollback::{Inputs, PlayerId, RollbackOptions};
 use tickback::{Fingerprint, StateHash};
 
@@ -45,8 +47,8 @@ fn a_log_holds_the_final_ticks_and_no_prediction() {
     }
     assert!(rollbacks > 3);
     for log in recorders.map(|recorder| recorder.finish().unwrap()) {
-        assert_eq!(log.last_tick(), Some(Tick(75)));
-        assert_plays(&log, &hashes[..76]);
+        assert_eq!(log.last_tick(), Some(Tick(76)));
+        assert_plays(&log, &hashes[..77]);
     }
 }
 
@@ -94,4 +96,92 @@ fn inputs_keep_their_bytes_and_fingerprint() {
     let entries = [[0, 0, 0, 0, 0, 1, 7], [1, 0, 0, 0, 1, 0, 0], [2, 0, 0, 0, 2, 0, 0]];
     assert_eq!(bytes, [&[3, 0, 0, 0], entries.as_flattened()].concat());
     assert_eq!(Fingerprint::of::<Inputs<u8>>().to_string(), "56029afd7bb490f1");
+}
+
+/// The hash of the state on which playback ends.
+fn last_hash(log: &Log) -> StateHash {
+    let (mut store, mut world) = new_world();
+    let replayer = StepReplayer::new(step);
+    let mut player =
+        Player::with_replayer(log, &store, PlayOptions::new("brawl"), replayer).unwrap();
+    while player.advance(&mut store, &mut world).unwrap().is_some() {}
+    store.state_hash(&world).unwrap()
+}
+
+fn record(recorders: &mut [Recorder; 2], peer: &Peer) {
+    let report = peer.driver.last_advance();
+    recorders.iter_mut().for_each(|recorder| recorder.record_confirmed(&report).unwrap());
+}
+
+#[test]
+fn a_log_ends_on_the_last_state_however_the_match_ends() {
+    let wound = |peer: &mut Peer| {
+        peer.world.query_mut::<&mut Fighter>().into_iter().for_each(|it| it.wounds += 1);
+    };
+    for ending in ["finish", "drop", "crash", "recovery", "recovery ahead", "restart"] {
+        let mut peer = Peer::new(2, RollbackOptions::default());
+        let mut recorders = recorders(&peer.store);
+        for tick in 0..300 {
+            peer.play();
+            record(&mut recorders, &peer);
+            // A report that is given twice, and a log that is published on the way, add nothing.
+            (tick % 5 == 0).then(|| record(&mut recorders, &peer));
+            (tick % 7 == 0).then(|| recorders.iter_mut().for_each(|it| it.publish().unwrap()));
+        }
+        if ending.starts_with("re") {
+            wound(&mut peer);
+            let state = peer.store.capture(&peer.world).unwrap();
+            match ending {
+                "restart" => {
+                    _ = peer.driver.restart(&mut peer.store, &peer.world, Tick(300)).unwrap()
+                }
+                "recovery" => peer.recover(Tick(300), &state),
+                _ => peer.recover(Tick(301), &state),
+            }
+            record(&mut recorders, &peer);
+        }
+        for mut recorder in recorders {
+            let log = recorder.log().clone();
+            match ending {
+                "drop" => drop(recorder),
+                "crash" => _ = recorder.flush().unwrap(),
+                _ => _ = recorder.finish().unwrap(),
+            }
+            assert_eq!(last_hash(&log), peer.hash(), "{ending}");
+            assert_eq!(log.last_tick(), Some(peer.driver.tick()), "{ending}");
+            let audit = log.verify(|_, _| {}).unwrap();
+            assert!(
+                audit.is_sound() && (audit.inputs == 300 || audit.outcomes <= 302),
+                "{audit:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_game_can_still_add_an_event_to_the_tick_just_confirmed() {
+    let mut peer = Peer::new(2, RollbackOptions::default());
+    let mut recorders = recorders(&peer.store);
+    peer.play();
+    record(&mut recorders, &peer);
+    let state = peer.driver.last_advance().confirmed().next().unwrap().snapshot().unwrap();
+    for recorder in &mut recorders {
+        recorder.keyed("goal").record_outcome_from(Tick(0), state).unwrap();
+    }
+}
+
+#[test]
+fn a_new_match_does_not_overwrite_the_log_of_the_last() {
+    let mut peer = Peer::new(2, RollbackOptions::default());
+    let mut recorders = recorders(&peer.store);
+    for _ in 0..20 {
+        peer.play();
+        record(&mut recorders, &peer);
+    }
+    let hash = peer.hash();
+    let report = peer.driver.restart(&mut peer.store, &peer.world, Tick(0)).unwrap();
+    for mut recorder in recorders {
+        assert!(matches!(recorder.record_confirmed(&report), Err(RecordError::OutOfOrder { .. })));
+        assert_eq!(last_hash(&recorder.finish().unwrap()), hash);
+    }
 }

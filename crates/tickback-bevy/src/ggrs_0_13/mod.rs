@@ -76,7 +76,9 @@ impl<T, E> fmt::Debug for GgrsPlugin<T, E> {
 }
 
 /// Frames may be shorter than ticks, and a lockstep session stalls on late acknowledgements.
-fn poll<T: BevyConfig, E: 'static>(running: Option<NonSendMut<GgrsMatch<T, E>>>) {
+fn poll<T: BevyConfig, E: Effect + Send + Sync + 'static>(
+    running: Option<NonSendMut<GgrsMatch<T, E>>>,
+) {
     if let Some(mut running) = running {
         running.bypass_change_detection().poll();
     }

@@ -5,8 +5,8 @@ use std::fmt;
 use bevy_ecs::prelude::*;
 use ggrs::{Config, GgrsEvent, P2PSession, SpectatorSession, SyncTestSession};
 use tickback_core::Tick;
-use tickback_sync::rollback::ggrs_0_13::{GgrsDriver, ServeError};
-use tickback_sync::rollback::{Advance, Effect, PlayerId, RollbackOptions};
+use tickback_sync::rollback::ggrs_0_13::{GgrsDriver, Handover, ServeError};
+use tickback_sync::rollback::{Advance, Effect, RollbackOptions};
 
 use super::{BevyConfig, DesyncMessage, EffectMessage, EntityMessage, LocalInputs, SessionMessage};
 use crate::{Bevy, StoreWorldExt, run_step};
@@ -54,16 +54,6 @@ pub struct GgrsMatch<T: Config, E = ()> {
     error: Option<ServeError>,
 }
 
-impl<T: Config, E> GgrsMatch<T, E> {
-    pub(super) fn poll(&mut self) {
-        match &mut self.session {
-            GgrsSession::P2p(session) => session.poll_remote_clients(),
-            GgrsSession::Spectator(session) => session.poll_remote_clients(),
-            GgrsSession::SyncTest(_) => {}
-        }
-    }
-}
-
 impl<T: BevyConfig, E: Effect + Send + Sync + 'static> GgrsMatch<T, E> {
     /// Starts from the world as it is, with a session that has not advanced yet.
     ///
@@ -94,6 +84,28 @@ impl<T: BevyConfig, E: Effect + Send + Sync + 'static> GgrsMatch<T, E> {
         });
     }
 
+    /// Goes on with a new session from a handover, as [`GgrsDriver::play_on`] does.
+    ///
+    /// # Errors
+    /// As for that call. The old session then stays.
+    ///
+    /// # Panics
+    /// If the world has no store.
+    pub fn play_on(
+        &mut self,
+        world: &mut World,
+        session: impl Into<GgrsSession<T>>,
+        handover: &Handover,
+    ) -> Result<(), ServeError> {
+        let (session, driver) = (session.into(), &mut self.driver);
+        world.with_store(|store, world| {
+            let advance = with_session!(&session, |it| driver.play_on(it, store, world, handover));
+            advance.map(|advance| announce(&advance, world))
+        })?;
+        (self.session, self.frames_to_skip, self.error) = (session, 0, None);
+        Ok(())
+    }
+
     /// The session, for its statistics.
     pub fn session(&self) -> &GgrsSession<T> {
         &self.session
@@ -115,9 +127,14 @@ impl<T: BevyConfig, E: Effect + Send + Sync + 'static> GgrsMatch<T, E> {
         &mut self.driver
     }
 
-    /// The error that has stopped the match. Only a [`restart`](Self::restart) gets it going again.
+    /// The error that has stopped the match. [`play_on`](Self::play_on) or [`restart`](Self::restart)
+    /// gets it going again.
     pub fn error(&self) -> Option<&ServeError> {
         self.error.as_ref()
+    }
+
+    pub(super) fn poll(&mut self) {
+        with_session!(&mut self.session, |session| self.driver.poll(session));
     }
 
     pub(super) fn advance(&mut self, world: &mut World) -> Result<(), ServeError> {
@@ -143,7 +160,10 @@ impl<T: BevyConfig, E: Effect + Send + Sync + 'static> GgrsMatch<T, E> {
     }
 
     fn add_local_inputs(&mut self, inputs: &LocalInputs<T::Input>) -> Result<(), ServeError> {
-        let input = |handle| inputs.0.get(&PlayerId(handle as u32)).copied().unwrap_or_default();
+        let players = self.driver.players();
+        let input = |handle: usize| {
+            players.get(handle).and_then(|player| inputs.0.get(player)).copied().unwrap_or_default()
+        };
         Ok(match &mut self.session {
             GgrsSession::P2p(session) => (session.local_player_handles().into_iter())
                 .try_for_each(|handle| session.add_local_input(handle, input(handle))),

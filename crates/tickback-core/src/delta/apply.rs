@@ -119,6 +119,7 @@ impl DeltaDecoder {
         for ty in self.types.iter().map(|ty| schema.get(*ty)) {
             budget.used_bytes += ty.size as u64;
             self.limits.check_bytes(budget.used_bytes)?;
+            self.predicted.try_reserve(ty.size)?;
             predict_resource(base, ty, &mut self.predicted);
             writer
                 .copy_column(ty, self.patcher.apply_column(ty, &mut self.predicted, &mut input)?)?;
@@ -126,7 +127,7 @@ impl DeltaDecoder {
         if !input.0.is_empty() {
             return Err(DecodeError::malformed("bytes follow the delta"));
         }
-        Ok(writer.finish(schema, world, is_scoped)?)
+        Ok(writer.finish(schema, world, is_scoped, self.limits)?)
     }
 
     /// Returns the resources, if they are listed.
@@ -188,10 +189,15 @@ impl DeltaDecoder {
             _ => return Err(out_of_range()),
         }
 
+        // A new row costs the delta a byte, however wide it is.
+        let types = self.types.iter().map(|ty| base.schema().get(*ty));
+        let row_bytes = 8 + types.clone().map(|ty| ty.row_bytes() as u64).sum::<u64>();
+        let table_bytes = row_bytes.saturating_mul(self.ids.len() as u64);
+        budget.used_bytes = budget.used_bytes.saturating_add(table_bytes);
+        self.limits.check_bytes(budget.used_bytes)?;
+
         writer.begin_table(&self.ids, holds_unsaved)?;
-        for ty in self.types.iter().map(|ty| base.schema().get(*ty)) {
-            budget.used_bytes += self.ids.len() as u64 * ty.row_bytes() as u64;
-            self.limits.check_bytes(budget.used_bytes)?;
+        for ty in types {
             for (Run { len, .. }, (table, row)) in
                 self.runs.iter().filter_map(|run| Some((run, run.from?)))
             {

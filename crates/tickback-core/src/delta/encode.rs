@@ -4,24 +4,14 @@ use std::fmt;
 
 use foldhash::HashMap;
 
+use super::error::SchemaMismatch;
 use super::rows::{Run, predict_column, predict_resource};
 use super::varint::{put, put_difference, put_size};
 use super::{NEW_COUNTERS, NEW_DIRECTORY, NEW_IDENTITY, NEW_ROWS, SAME_ROWS, UNCHANGED, patch};
 use crate::compare::{first_difference, for_each_differing_row, same_ids};
 use crate::inspect::{Table, TypeIndex};
 use crate::snapshot::ColumnBuilder;
-use crate::{Fingerprint, PersistentId, Snapshot};
-
-/// A delta needs two snapshots of one schema.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
-#[error("the base has schema {base} and the target has schema {target}: migrate one of them first")]
-#[non_exhaustive]
-pub struct SchemaMismatch {
-    /// The base's schema.
-    pub base: Fingerprint,
-    /// The target's schema.
-    pub target: Fingerprint,
-}
+use crate::{PersistentId, Snapshot};
 
 /// Encodes bare deltas, for a container that has a version and checksums of its own. It keeps its
 /// working memory between calls. For a delta that stands alone, use [`Snapshot::delta_from`].
@@ -50,7 +40,8 @@ fn put_types(out: &mut Vec<u8>, types: impl ExactSizeIterator<Item = TypeIndex>)
 }
 
 impl DeltaEncoder {
-    /// Appends the body that turns `base` into `target`.
+    /// Appends the body that turns `base` into `target`. Whether a decoder accepts the target is
+    /// for [`Snapshot::check`] to say.
     ///
     /// # Errors
     /// If the two have different schemas.
@@ -61,10 +52,7 @@ impl DeltaEncoder {
         out: &mut Vec<u8>,
     ) -> Result<(), SchemaMismatch> {
         if base.schema().fingerprint() != target.schema().fingerprint() {
-            return Err(SchemaMismatch {
-                base: base.schema().fingerprint(),
-                target: target.schema().fingerprint(),
-            });
+            return Err(SchemaMismatch::of(base, target));
         }
         self.find_twins(base, target);
         self.find_moved(base, target);

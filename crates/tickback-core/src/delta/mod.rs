@@ -5,6 +5,7 @@
 
 mod apply;
 mod encode;
+mod error;
 mod patch;
 mod rows;
 mod varint;
@@ -12,7 +13,8 @@ mod varint;
 use twox_hash::XxHash3_64;
 
 pub use apply::DeltaDecoder;
-pub use encode::{DeltaEncoder, SchemaMismatch};
+pub use encode::DeltaEncoder;
+pub use error::SchemaMismatch;
 
 use crate::envelope::Envelope;
 use crate::persist::array;
@@ -42,7 +44,8 @@ impl Snapshot {
     /// changed.
     ///
     /// # Errors
-    /// If the two have different schemas.
+    /// If the two have different schemas, or this snapshot would fail [`check`](Self::check) under
+    /// the limits of the store or the reader that it came from.
     pub fn delta_from(&self, base: &Self) -> Result<Vec<u8>, SchemaMismatch> {
         let (mut bytes, mut result) = (Vec::new(), Ok(()));
         ENVELOPE.seal(&mut bytes, |out| {
@@ -51,7 +54,9 @@ impl Snapshot {
             );
             result = DeltaEncoder::default().encode_body(base, self, out);
         });
-        result.map(|()| bytes)
+        result?;
+        let refusal = |cause| SchemaMismatch::of(base, self).because(&cause);
+        self.check_readable(self.limits).map(|()| bytes).map_err(refusal)
     }
 
     /// Rebuilds, byte for byte, the snapshot that `delta` was made from, within the default limits.

@@ -104,6 +104,7 @@ impl Patcher {
             return Ok(column);
         }
         self.patched.start(ty);
+        self.patched.try_reserve(column.cells.len())?;
         let mut next_row = 0;
         while let Some(gap) = input.at_most(column.rows - next_row)?.checked_sub(1) {
             let (row, old) = (next_row + gap, column.tail(next_row + gap));

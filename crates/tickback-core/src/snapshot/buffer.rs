@@ -36,7 +36,7 @@ impl SnapshotBuffer {
     /// Replaces the contents with a copy of `snapshot`.
     pub fn copy_from(&mut self, snapshot: &Snapshot) -> &Snapshot {
         let archive = snapshot.archive.copy_into(std::mem::take(self.storage()));
-        self.hold(Snapshot { schema: snapshot.schema.clone(), archive })
+        self.hold(Snapshot { schema: snapshot.schema.clone(), archive, limits: snapshot.limits })
     }
 
     /// Drops the snapshot and keeps the memory.

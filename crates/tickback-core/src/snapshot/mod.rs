@@ -6,6 +6,7 @@ mod column;
 mod column_builder;
 pub(crate) mod layout;
 mod outline;
+mod readable;
 mod references;
 mod rewrite;
 mod table;
@@ -21,6 +22,7 @@ pub use buffer::SnapshotBuffer;
 pub use column::{Column, TypedColumn};
 pub(crate) use column_builder::ColumnBuilder;
 pub(crate) use outline::{Outline, TableSink};
+pub use readable::{check_encoded, readable};
 pub use references::Reference;
 pub(crate) use references::push_rewritten;
 pub(crate) use rewrite::Rewrite;
@@ -29,7 +31,7 @@ pub use untrusted::UntrustedSnapshot;
 pub(crate) use writer::{ArchiveWriter, Directory, TooLarge};
 
 pub(crate) use crate::erased::{ColumnBytes, ColumnSink};
-use crate::{Issuer, PersistentId, SchemaInfo, WorldId};
+use crate::{Issuer, Limits, PersistentId, SchemaInfo, WorldId};
 use archive::{RootArchive, SCOPED};
 
 /// A world's persistent state at one moment: an rkyv archive of archetype tables, read in place.
@@ -39,6 +41,8 @@ use archive::{RootArchive, SCOPED};
 pub struct Snapshot {
     schema: SchemaInfo,
     archive: RootArchive,
+    /// Those of the store or the reader that it came from.
+    pub(crate) limits: Limits,
 }
 
 impl Snapshot {
@@ -143,7 +147,8 @@ impl Snapshot {
 
 impl Clone for Snapshot {
     fn clone(&self) -> Self {
-        Self { schema: self.schema.clone(), archive: self.archive.copy_into(Storage::default()) }
+        let archive = self.archive.copy_into(Storage::default());
+        Self { schema: self.schema.clone(), archive, limits: self.limits }
     }
 }
 

@@ -1,13 +1,14 @@
 //! Writing a snapshot out of another one's tables.
 
 use super::{ArchiveWriter, Column, Directory, Snapshot, Storage, Table, TooLarge};
-use crate::{Issuer, SchemaInfo, WorldId};
+use crate::{Issuer, Limits, SchemaInfo, WorldId};
 
 /// A snapshot to be written into new memory. Start from [`of`](Self::of) and set what differs.
 pub(crate) struct Rewrite<'a> {
     pub schema: &'a SchemaInfo,
     pub world: WorldId,
     pub is_scoped: bool,
+    pub limits: Limits,
     /// The bytes to allocate up front, where the size is known.
     pub capacity: usize,
 }
@@ -18,6 +19,7 @@ impl<'a> Rewrite<'a> {
             schema: original.schema(),
             world: original.world_id(),
             is_scoped: original.is_scoped(),
+            limits: original.limits,
             capacity: 0,
         }
     }
@@ -33,7 +35,7 @@ impl<'a> Rewrite<'a> {
         let mut writer = ArchiveWriter::new(&mut storage, &mut directory);
         writer.counters(counters)?;
         contents(&mut writer)?;
-        Ok(writer.finish(self.schema, self.world, self.is_scoped)?)
+        Ok(writer.finish(self.schema, self.world, self.is_scoped, self.limits)?)
     }
 }
 

@@ -33,7 +33,7 @@ fn the_writer_gives_the_bytes_of_rkyvs_own_serializer() {
     }
     writer.begin_resources().unwrap();
     column(&mut writer, 3, 1);
-    let snapshot = writer.finish(&schema, WorldId(9), false).unwrap();
+    let snapshot = writer.finish(&schema, WorldId(9), false, crate::Limits::default()).unwrap();
 
     snapshot.check(Limits::default()).unwrap();
     let root = rkyv::from_bytes::<Root, Failure>(snapshot.archive_bytes()).unwrap();

@@ -83,7 +83,7 @@ impl SnapshotBuffer {
             *storage = kept;
             error
         })?;
-        self.hold_checked(Snapshot { schema: schema.clone(), archive }, limits)
+        self.hold_checked(Snapshot { schema: schema.clone(), archive, limits }, limits)
     }
 
     /// Holds a memory-safe archive if everything else about it is sound too.
@@ -104,7 +104,8 @@ impl SnapshotBuffer {
 
 impl Snapshot {
     /// The archive with a version and a checksum, for a peer that has the same schema.
-    /// A [`SaveFile`](crate::SaveFile) carries the schema too.
+    /// A [`SaveFile`](crate::SaveFile) carries the schema too, and is written only if it can be
+    /// read. Here that is for [`check`](Self::check) to say.
     pub fn to_bytes(&self) -> Vec<u8> {
         let mut bytes = Vec::with_capacity(self.byte_len() + 24);
         self.write_bytes(&mut bytes);
@@ -122,8 +123,7 @@ impl Snapshot {
     /// # Errors
     /// What the reader would say.
     pub fn check(&self, limits: Limits) -> Result<(), DecodeError> {
-        limits.check_bytes(self.byte_len() as u64)?;
-        check_header(self.archive.root(), &self.schema, limits)?;
+        self.check_header(limits)?;
         LayoutCheck {
             bytes: self.archive_bytes(),
             schema: &self.schema,
@@ -131,6 +131,21 @@ impl Snapshot {
         }
         .archive(self.archive.root())?;
         unique::check_ids(self)?;
+        self.check_values(limits)
+    }
+
+    /// All of [`check`](Self::check) that a sound snapshot can fail.
+    pub(crate) fn check_readable(&self, limits: Limits) -> Result<(), DecodeError> {
+        self.check_header(limits)?;
+        self.check_values(limits)
+    }
+
+    fn check_header(&self, limits: Limits) -> Result<(), DecodeError> {
+        limits.check_bytes(self.byte_len() as u64)?;
+        check_header(self.archive.root(), &self.schema, limits)
+    }
+
+    fn check_values(&self, limits: Limits) -> Result<(), DecodeError> {
         self.try_for_each_column(|column, ids| check_column(column, ids, limits))?;
         self.check_with_types(&self.schema, |ty| {
             ty.rust.as_ref().is_some_and(|rust| rust.has_typed_rule)

@@ -12,7 +12,7 @@ use super::outline::{OutlinedColumn, OutlinedTable, Stamp};
 use super::{ColumnBytes, ColumnSink, Outline, Snapshot, TableSink};
 use crate::inspect::SavedType;
 use crate::limits::MAX_ARCHIVE_BYTES;
-use crate::{DecodeError, Issuer, PersistentId, SchemaInfo, WorldId};
+use crate::{DecodeError, Issuer, Limits, PersistentId, SchemaInfo, WorldId};
 
 /// An archived `Vec`: where its items start, and how many there are.
 #[derive(Clone, Copy, Default)]
@@ -37,12 +37,16 @@ impl Directory {
     }
 }
 
-/// Past the format's size the writer refuses, so that an offset can never wrap.
+/// Past the format's size the writer refuses, so that an offset can never wrap. A smaller size is
+/// more memory than could be had.
 #[derive(Debug)]
 pub(crate) struct TooLarge(pub usize);
 
 impl From<TooLarge> for DecodeError {
     fn from(TooLarge(found): TooLarge) -> Self {
+        if found <= MAX_ARCHIVE_BYTES {
+            return Self::OutOfMemory(found);
+        }
         Self::OverLimit { unit: "bytes", found: found as u64, limit: MAX_ARCHIVE_BYTES as u64 }
     }
 }
@@ -96,7 +100,8 @@ impl<'a> ArchiveWriter<'a> {
             return Err(TooLarge(self.cursor.0));
         }
         if self.cursor.0 > self.storage.capacity() {
-            self.storage.grow_to(self.cursor.0.max(written + written / 2));
+            let roomy = self.cursor.0.max(written + written / 2).min(MAX_ARCHIVE_BYTES);
+            self.storage.try_grow_to(roomy).map_err(|_| TooLarge(roomy))?;
         }
         Ok(())
     }
@@ -228,6 +233,7 @@ impl<'a> ArchiveWriter<'a> {
         schema: &SchemaInfo,
         world: WorldId,
         is_scoped: bool,
+        limits: Limits,
     ) -> Result<Snapshot, TooLarge> {
         let resources = self.column_entries()?;
         let start = self.claim(Part::ROOT)?;
@@ -246,7 +252,7 @@ impl<'a> ArchiveWriter<'a> {
         // Callers can write only to ids and column data, where any bytes are valid.
         let archive =
             unsafe { RootArchive::new_unchecked(std::mem::take(self.storage), self.cursor.0) };
-        Ok(Snapshot { schema: schema.clone(), archive })
+        Ok(Snapshot { schema: schema.clone(), archive, limits })
     }
 }
 

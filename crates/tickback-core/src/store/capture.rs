@@ -199,7 +199,7 @@ impl<B: Backend> Store<B> {
                 write_column(&mut writer, ty, 1, tails_lens.next().unwrap_or(0), runs)?;
             }
         }
-        let snapshot = writer.finish(schema, self.world_id, false)?;
+        let snapshot = writer.finish(schema, self.world_id, false, self.limits)?;
         let snapshot = buffer.hold(snapshot);
         let hash = hasher.map(|it| it.finish_snapshot(snapshot, short_tables.iter().copied()));
         Ok((snapshot, hash.unwrap_or_default()))

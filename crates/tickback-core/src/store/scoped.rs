@@ -78,7 +78,7 @@ impl<B: Backend> Store<B> {
                 write_column(&mut writer, ty, 1, measure_tails(ty, runs)?, runs)?;
             }
         }
-        let snapshot = writer.finish(&self.schema, self.world_id, true)?;
+        let snapshot = writer.finish(&self.schema, self.world_id, true, self.limits)?;
         self.check_size(snapshot.byte_len())?;
         Ok(buffer.hold(snapshot))
     }

@@ -76,6 +76,19 @@ impl Header {
         Ok(Self { stored, bytes, schema, scope })
     }
 
+    /// What keeps `other`'s recording from going on in this log. The label does not.
+    pub(crate) fn difference(&self, other: &Self) -> Option<&'static str> {
+        let (own, other) = (&self.stored, &other.stored);
+        let parts = [
+            (own.schema_fingerprint == other.schema_fingerprint, "schema"),
+            (own.world == other.world, "world id"),
+            (own.build == other.build, "build"),
+            (own.input_fingerprint == other.input_fingerprint, "input type"),
+            (own.scope == other.scope, "scope"),
+        ];
+        parts.into_iter().find(|(is_same, _)| !is_same).map(|(_, what)| what)
+    }
+
     pub(crate) fn as_bytes(&self) -> &[u8] {
         &self.bytes
     }

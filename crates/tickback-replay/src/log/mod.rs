@@ -22,7 +22,7 @@ pub use records::{Record, RecordKind, Records};
 use source::Source;
 use tickback_core::{Limits, Tick};
 
-use crate::format::{self, Batch, Chunk, HAS_KEYS, HAS_OUTCOMES, Kind, StoredKeys};
+use crate::format::{self, Batch, Chunk, DamageKind, HAS_KEYS, HAS_OUTCOMES, Kind, StoredKeys};
 use crate::medium::{BytesMedium, FileMedium};
 use crate::{Header, Medium, Position};
 
@@ -143,6 +143,17 @@ impl Log {
             keys: Mutex::new(Some(Keys::default())),
             keys_offset: None,
         }))
+    }
+
+    /// This finished log, to be recorded on in `medium`, and the length of its file without the closing.
+    pub(crate) fn reopened(&self, medium: Box<dyn Medium>) -> Result<(Self, u64), ReadError> {
+        let len = self.0.keys_offset.ok_or_else(|| Damage::new(0, DamageKind::CutShort))?;
+        let log = Self::for_recording(self.header().clone(), self.limits(), Some(medium));
+        *log.0.keys.lock() = Some(self.load_keys()?);
+        log.edit_index(|index| {
+            *index = Index { is_finished: false, ..Index::clone(&self.index()) }
+        });
+        Ok((log, len))
     }
 
     /// The schema, the build and the rest of what the log says about itself.

@@ -175,6 +175,12 @@ impl Recorder {
         Ok(position)
     }
 
+    /// Says that the game has reached `tick`, so that playback runs the step before it.
+    pub(super) fn reach_unhashed(&mut self, tick: Tick) -> Result<(), RecordError> {
+        let position = self.next_position(tick, false)?;
+        self.submit(Task::Reach(position, None), position, None, false, |_, _| Ok(()))
+    }
+
     fn check_subject(&self, subject: &impl Subject) -> Result<(), RecordError> {
         let (header, (schema, world)) = (self.log.header(), subject.identity());
         let (expected, found) = (header.schema().fingerprint(), schema.fingerprint());

@@ -3,11 +3,14 @@
 use std::io;
 use std::sync::Arc;
 
-use tickback_core::{CaptureError, Fingerprint, ScopeError, Tick, ValueError, WorldId};
+use tickback_core::{
+    CaptureError, DecodeError, Fingerprint, ScopeError, Tick, ValueError, WorldId,
+};
 
 use crate::{Position, ReadError};
 
-/// Why something was not recorded. Unless it is [`Write`](Self::Write), the recorder is as it was.
+/// Why something was not recorded. Unless it is [`Write`](Self::Write) or
+/// [`Unreadable`](Self::Unreadable), the recorder is as it was.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum RecordError {
@@ -15,6 +18,23 @@ pub enum RecordError {
     /// gives this error. What was flushed before is safe.
     #[error("the replay could not be written: {0}")]
     Write(#[source] Arc<io::Error>),
+    /// A reader would refuse a state or an input, so it was not written. Recording has stopped, and
+    /// every later call gives this error. The log is finished, with all that came before.
+    #[error("what was recorded at {position} could not be read back: {source}")]
+    #[non_exhaustive]
+    Unreadable {
+        /// Where it would have been.
+        position: Position,
+        /// What a reader would say.
+        source: DecodeError,
+    },
+    /// The file to append to is of another game or another kind of recording. It is untouched.
+    #[error("the replay was recorded with another {what}, so recording cannot go on in it")]
+    #[non_exhaustive]
+    OtherHeader {
+        /// The part of the header that differs.
+        what: &'static str,
+    },
     /// The writer thread has not caught up, and the options say not to wait for it.
     #[error("the writer thread is behind: nothing was recorded")]
     Behind,
@@ -86,7 +106,7 @@ pub enum RecordError {
     /// An input could not be encoded.
     #[error("the input cannot be saved: {0}")]
     Input(#[from] ValueError),
-    /// The place to truncate at could not be found.
+    /// The place to truncate at could not be found, or the file to append to could not be read.
     #[error(transparent)]
     Read(#[from] ReadError),
 }
@@ -100,5 +120,27 @@ impl RecordError {
 impl From<io::Error> for RecordError {
     fn from(error: io::Error) -> Self {
         Self::Write(Arc::new(error))
+    }
+}
+
+/// Why the writer has stopped.
+#[derive(Clone)]
+pub(super) enum Failure {
+    Write(Arc<io::Error>),
+    Unreadable(Position, DecodeError),
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        Self::Write(Arc::new(error))
+    }
+}
+
+impl From<Failure> for RecordError {
+    fn from(failure: Failure) -> Self {
+        match failure {
+            Failure::Write(error) => Self::Write(error),
+            Failure::Unreadable(position, source) => Self::Unreadable { position, source },
+        }
     }
 }

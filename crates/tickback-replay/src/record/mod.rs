@@ -1,7 +1,9 @@
 //! Appending to a log.
 
+mod confirmed;
 mod entries;
 mod error;
+mod file;
 mod options;
 mod queue;
 mod subject;
@@ -11,17 +13,18 @@ use std::fmt;
 use std::io;
 use std::path::Path;
 
+use confirmed::LastState;
 pub use entries::Keyed;
 pub use error::RecordError;
+use file::OwnFile;
 use foldhash::HashMap;
 pub use options::{RecordOptions, WhenBehind};
 use queue::Queue;
 use tickback_core::backend::Backend;
-use tickback_core::{Store, Tick};
+use tickback_core::{Limits, Store, Tick};
 use writer::{Task, Writer};
 
 use crate::format::{KEY_OVERHEAD_BYTES, MAX_TEXT_BYTES};
-use crate::medium::FileMedium;
 use crate::{Header, Log, Medium, Position, Reader, Target};
 
 /// Records one world into a [`Log`].
@@ -39,6 +42,7 @@ pub struct Recorder {
     keys_bytes: usize,
     /// The next state does not follow from the inputs so far.
     has_jumped: bool,
+    last_state: LastState,
     is_finished: bool,
 }
 
@@ -51,19 +55,52 @@ impl Recorder {
         store: &Store<B>,
         options: RecordOptions,
     ) -> Result<Self, RecordError> {
-        Self::new(store, options, || Ok(None))
+        Self::new(store, options, |header, limits| {
+            Ok((None, Log::for_recording(header, limits, None)))
+        })
     }
 
-    /// Records into a file at `path`, replacing any that is there.
+    /// Records into a file at `path`. One that is there stays whole until the new one has a state to
+    /// read, and is then replaced at once. Its readers go on reading it.
     ///
     /// # Errors
-    /// If the file cannot be written, or as for [`in_memory`](Self::in_memory).
+    /// If the file cannot be written, another recorder in any process is writing to it
+    /// (`io::ErrorKind::ResourceBusy`), or as for [`in_memory`](Self::in_memory).
     pub fn create<B: Backend>(
         path: impl AsRef<Path>,
         store: &Store<B>,
         options: RecordOptions,
     ) -> Result<Self, RecordError> {
-        Self::new(store, options, || Ok(Some(Box::new(FileMedium::create(path.as_ref())?))))
+        Self::in_file(path.as_ref(), store, options, false)
+    }
+
+    /// Records on in the file at `path`, after its last intact tick, which [`end`](Self::end) gives.
+    /// It starts the file if there is none.
+    ///
+    /// The first state recorded is stored whole, so it need not follow from the last. To go on from
+    /// that one, seek to it in the [`log`](Self::log). This call checks and copies the file, and the
+    /// copy takes its place as with [`create`](Self::create).
+    ///
+    /// # Errors
+    /// If the file is no replay, or has another schema, world id, build, input type or scope. It is
+    /// then untouched. Otherwise as for `create`.
+    pub fn append<B: Backend>(
+        path: impl AsRef<Path>,
+        store: &Store<B>,
+        options: RecordOptions,
+    ) -> Result<Self, RecordError> {
+        Self::in_file(path.as_ref(), store, options, true)
+    }
+
+    fn in_file<B: Backend>(
+        path: &Path,
+        store: &Store<B>,
+        options: RecordOptions,
+        appends: bool,
+    ) -> Result<Self, RecordError> {
+        Self::new(store, options, |header, limits| {
+            OwnFile::open(path, header, limits, appends).map(|(file, log)| (Some(file), log))
+        })
     }
 
     /// Records a file into storage of your own.
@@ -75,16 +112,18 @@ impl Recorder {
         store: &Store<B>,
         options: RecordOptions,
     ) -> Result<Self, RecordError> {
-        Self::new(store, options, || match medium.byte_len()? {
-            0 => Ok(Some(Box::new(medium))),
-            _ => Err(io::Error::new(io::ErrorKind::AlreadyExists, "the medium is not empty")),
+        Self::new(store, options, |header, limits| match medium.byte_len()? {
+            0 => Ok((None, Log::for_recording(header, limits, Some(Box::new(medium))))),
+            _ => {
+                Err(io::Error::new(io::ErrorKind::AlreadyExists, "the medium is not empty").into())
+            }
         })
     }
 
     fn new<B: Backend>(
         store: &Store<B>,
         options: RecordOptions,
-        open: impl FnOnce() -> io::Result<Option<Box<dyn Medium>>>,
+        open: impl FnOnce(Header, Limits) -> Result<(Option<OwnFile>, Log), RecordError>,
     ) -> Result<Self, RecordError> {
         RecordError::check_size("the build", options.build.len(), MAX_TEXT_BYTES)?;
         RecordError::check_size("the label", options.label.len(), MAX_TEXT_BYTES)?;
@@ -92,18 +131,21 @@ impl Recorder {
             ([&*options.build, &options.label], options.input.map(|input| input.1));
         let header =
             Header::new(store.schema(), store.world_id(), texts, input, options.scope.as_ref())?;
-        let log = Log::for_recording(header, store.limits(), open()?);
+        let (file, log) = open(header, store.limits())?;
+        let keys: HashMap<_, _> =
+            log.events()?.into_iter().map(|event| (event.key.into(), event.position)).collect();
         Ok(Self {
-            queue: Queue::new(Writer::new(log.clone(), &options)?, &options)?,
-            log,
+            queue: Queue::new(Writer::new(log.clone(), file, &options)?, &options)?,
             options,
-            end: None,
-            last_checkpoint: None,
+            end: log.end(),
+            last_checkpoint: log.checkpoints().last().map(|position| position.tick()),
             last_hash: None,
-            keys: HashMap::default(),
-            keys_bytes: 0,
-            has_jumped: false,
+            keys_bytes: bytes_of(&keys),
+            keys,
+            has_jumped: log.end().is_some(),
+            last_state: LastState::default(),
             is_finished: false,
+            log,
         })
     }
 
@@ -124,7 +166,7 @@ impl Recorder {
     /// # Errors
     /// If writing has failed.
     pub fn publish(&mut self) -> Result<(), RecordError> {
-        self.queue.complete(Task::Publish)
+        self.complete(Task::Publish)
     }
 
     /// Waits until all that was recorded would survive a loss of power, and returns the last such
@@ -133,7 +175,7 @@ impl Recorder {
     /// # Errors
     /// If writing has failed. [`durable`](Self::durable) then says what is safe.
     pub fn flush(&mut self) -> Result<Option<Position>, RecordError> {
-        self.queue.complete(Task::Flush).map(|()| self.durable())
+        self.complete(Task::Flush).map(|()| self.durable())
     }
 
     /// Has the writer thread flush, without waiting for it.
@@ -141,6 +183,7 @@ impl Recorder {
     /// # Errors
     /// If writing has failed or the writer is behind.
     pub fn start_flush(&mut self) -> Result<(), RecordError> {
+        self.add_last_state(self.options.when_behind)?;
         let job = self.queue.reserve(Task::Flush, false, self.options.when_behind)?;
         self.queue.send(job)
     }
@@ -190,7 +233,8 @@ impl Recorder {
     fn cut(&mut self, kept: Option<Position>) -> Result<(), RecordError> {
         self.queue.complete(Task::Cut(kept))?;
         self.keys.retain(|_, position| Some(*position) <= kept);
-        self.keys_bytes = self.keys.keys().map(|key| key.len() + KEY_OVERHEAD_BYTES).sum();
+        self.keys_bytes = bytes_of(&self.keys);
+        self.last_state.forget();
         self.last_checkpoint = self.log.index().checkpoints.last().map(|chunk| chunk.head.first);
         (self.end, self.last_hash) = (kept, None);
         Ok(())
@@ -199,17 +243,27 @@ impl Recorder {
     /// Writes the index, flushes, ends the writer thread, and returns the log.
     ///
     /// # Errors
-    /// If writing has failed.
+    /// If writing has failed, or a state could not be read back.
     pub fn finish(mut self) -> Result<Log, RecordError> {
         self.is_finished = true;
-        self.queue.complete(Task::Finish).map(|()| self.log.clone())
+        self.complete(Task::Finish { is_asked_for: true }).map(|()| self.log.clone())
     }
+
+    /// Does `task` even if the last state cannot be added.
+    fn complete(&mut self, task: Task) -> Result<(), RecordError> {
+        let added = self.add_last_state(WhenBehind::Block);
+        self.queue.complete(task).and(added)
+    }
+}
+
+fn bytes_of(keys: &HashMap<Box<[u8]>, Position>) -> usize {
+    keys.keys().map(|key| key.len() + KEY_OVERHEAD_BYTES).sum()
 }
 
 impl Drop for Recorder {
     fn drop(&mut self) {
         if !self.is_finished {
-            let _ = self.queue.complete(Task::Finish);
+            let _ = self.complete(Task::Finish { is_asked_for: false });
         }
     }
 }

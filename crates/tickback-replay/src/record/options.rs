@@ -2,7 +2,10 @@
 
 use std::any::TypeId;
 
-use tickback_core::{Fingerprint, Persist, Scope, SizeBound};
+use tickback_core::__private::check_encoded;
+use tickback_core::{DecodeError, Fingerprint, Persist, Scope, SizeBound};
+
+pub(super) type CheckInput = fn(&[u8]) -> Result<(), DecodeError>;
 
 /// What recording does when the writer thread's queue is full.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -22,6 +25,7 @@ pub struct RecordOptions {
     pub(super) build: String,
     pub(super) label: String,
     pub(super) input: Option<(TypeId, Fingerprint)>,
+    pub(super) check_input: CheckInput,
     pub(super) scope: Option<Scope>,
     pub(super) checkpoint_interval: u64,
     pub(super) hash_interval: u64,
@@ -41,6 +45,7 @@ impl RecordOptions {
             build: build.into(),
             label: String::new(),
             input: None,
+            check_input: |_| Ok(()),
             scope: None,
             checkpoint_interval: 300,
             hash_interval: 1,
@@ -56,7 +61,8 @@ impl RecordOptions {
     /// Declares that the game's step and inputs of type `I` drive the log. A game without inputs
     /// declares `()`. Otherwise the log holds only outcomes.
     pub fn with_inputs<I: Persist>(self) -> Self {
-        Self { input: Some((TypeId::of::<I>(), Fingerprint::of::<I>())), ..self }
+        let input = Some((TypeId::of::<I>(), Fingerprint::of::<I>()));
+        Self { input, check_input: check_encoded::<I>, ..self }
     }
 
     /// Records only what `scope` covers.

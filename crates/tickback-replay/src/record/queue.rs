@@ -11,6 +11,7 @@ use crossbeam_queue::ArrayQueue;
 use parking_lot::{Condvar, Mutex};
 use tickback_core::SnapshotBuffer;
 
+use super::error::Failure;
 use super::writer::{Job, Task, Writer};
 use super::{RecordError, RecordOptions, WhenBehind};
 use crate::Position;
@@ -35,7 +36,7 @@ struct Shared {
 struct Status {
     done: u64,
     durable: Option<Position>,
-    failure: Option<Arc<io::Error>>,
+    failure: Option<Failure>,
     is_closed: bool,
 }
 
@@ -46,13 +47,13 @@ impl Shared {
             let result = match self.has_failed.load(Ordering::Relaxed) {
                 true => Ok(()),
                 false => catch_unwind(AssertUnwindSafe(|| writer.run(&mut job)))
-                    .unwrap_or_else(|_| Err(io::Error::other("the writer panicked"))),
+                    .unwrap_or_else(|_| Err(io::Error::other("the writer panicked").into())),
             };
             self.recycle(job);
             let mut status = self.status.lock();
             (status.done, status.durable) = (status.done + 1, writer.durable);
             if let Err(error) = result {
-                status.failure = Some(Arc::new(error));
+                status.failure = Some(error);
                 self.has_failed.store(true, Ordering::Relaxed);
             }
             self.has_progressed.notify_all();
@@ -107,7 +108,7 @@ impl Queue {
                 options.size_bound.map(SnapshotBuffer::with_bound).unwrap_or_default()
             }),
             has_failed: AtomicBool::new(false),
-            status: Mutex::default(),
+            status: Mutex::new(Status { durable: writer.durable, ..Status::default() }),
             has_work: Condvar::new(),
             has_progressed: Condvar::new(),
         });
@@ -192,7 +193,7 @@ impl Queue {
             self.shared.has_work.notify_one();
             self.shared.has_progressed.wait(&mut status);
         }
-        status.failure.clone().map_or(Ok(()), |error| Err(RecordError::Write(error)))
+        status.failure.clone().map_or(Ok(()), |failure| Err(failure.into()))
     }
 }
 

@@ -1,11 +1,15 @@
 //! From recorded states and inputs to chunks.
 
+use std::borrow::Cow;
 use std::io;
 
+use tickback_core::__private::readable;
 use tickback_core::delta::DeltaEncoder;
-use tickback_core::{Snapshot, SnapshotBuffer, StateHash};
+use tickback_core::{DecodeError, Snapshot, SnapshotBuffer, StateHash};
 
-use super::RecordOptions;
+use super::error::Failure;
+use super::file::OwnFile;
+use super::options::{CheckInput, RecordOptions};
 use crate::checkpoints::least_missed;
 use crate::format::{self, BatchEncoder, Chunk, Head, Kind, Layout, OF_OUTCOME, Tag};
 use crate::{Log, Position};
@@ -25,7 +29,10 @@ pub(super) enum Task {
     Publish,
     Flush,
     Cut(Option<Position>),
-    Finish,
+    /// Unless it is asked for, a log with nothing in it replaces no file.
+    Finish {
+        is_asked_for: bool,
+    },
 }
 
 /// A task with the buffers that it borrows from the queue.
@@ -39,6 +46,9 @@ pub(super) struct Job {
 
 pub(super) struct Writer {
     log: Log,
+    /// Until the log is finished.
+    file: Option<OwnFile>,
+    check_input: CheckInput,
     checkpoint_budget: u64,
     memory_limit: u64,
     /// The bytes written. In memory it only tells chunks apart.
@@ -65,17 +75,23 @@ pub(super) struct Writer {
 }
 
 impl Writer {
-    pub fn new(log: Log, options: &RecordOptions) -> io::Result<Self> {
+    pub fn new(log: Log, mut file: Option<OwnFile>, options: &RecordOptions) -> io::Result<Self> {
         let mut framed = Vec::new();
-        format::encode_opening(log.header(), &mut framed);
-        log.medium().map_or(Ok(()), |medium| medium.append(&framed))?;
+        let known = log.medium().map_or(Ok(0), |medium| medium.byte_len())?;
+        if known == 0 {
+            format::encode_opening(log.header(), &mut framed);
+            log.medium().map_or(Ok(()), |medium| medium.append(&framed))?;
+        }
+        file.as_mut().filter(|file| !file.replaces).map_or(Ok(()), OwnFile::place)?;
         Ok(Self {
+            end: log.end(),
             log,
+            file,
+            check_input: options.check_input,
             checkpoint_budget: options.checkpoint_budget,
             memory_limit: options.memory_limit,
-            offset: framed.len() as u64,
+            offset: known + framed.len() as u64,
             entry_bytes: 0,
-            end: None,
             durable: None,
             open: None,
             last_record: Position::default(),
@@ -91,7 +107,31 @@ impl Writer {
         })
     }
 
-    pub fn run(&mut self, job: &mut Job) -> io::Result<()> {
+    pub fn run(&mut self, job: &mut Job) -> Result<(), Failure> {
+        if let Task::Outcome { position, .. } | Task::Input(position) | Task::Reach(position, _) =
+            job.task
+            && let Err(source) = self.make_readable(job)
+        {
+            self.finish(false)?;
+            return Err(Failure::Unreadable(position, source));
+        }
+        Ok(self.write_job(job)?)
+    }
+
+    fn make_readable(&self, job: &mut Job) -> Result<(), DecodeError> {
+        if let Task::Input(_) = job.task {
+            (self.check_input)(&job.bytes[job.key_len.unwrap_or(0)..])?;
+        }
+        if let Some(buffer) = &mut job.state
+            && let Some(state) = buffer.get()
+            && let Cow::Owned(stored) = readable(state, self.log.limits())?
+        {
+            buffer.copy_from(&stored);
+        }
+        Ok(())
+    }
+
+    fn write_job(&mut self, job: &mut Job) -> io::Result<()> {
         let (key, input) = job.bytes.split_at(job.key_len.unwrap_or(0));
         let key = job.key_len.map(|_| key);
         match job.task {
@@ -124,7 +164,7 @@ impl Writer {
             Task::Publish => self.seal()?,
             Task::Flush => self.seal().and_then(|()| self.sync())?,
             Task::Cut(kept) => self.cut(kept)?,
-            Task::Finish => self.finish()?,
+            Task::Finish { is_asked_for } => self.finish(is_asked_for)?,
         }
         if self.batch.is_full() { self.seal() } else { Ok(()) }
     }
@@ -221,10 +261,16 @@ impl Writer {
     /// Writes the chunk in `stored`, and then shows it to readers.
     fn add(&mut self, head: Head) -> io::Result<()> {
         let chunk = self.write(head)?;
+        self.place()?;
         self.log.edit_index(|index| index.push(chunk)).map_err(io::Error::other)
     }
 
+    fn place(&mut self) -> io::Result<()> {
+        self.file.as_mut().map_or(Ok(()), OwnFile::place)
+    }
+
     fn write(&mut self, head: Head) -> io::Result<Chunk> {
+        head.check_size(self.log.limits()).map_err(io::Error::other)?;
         let (head, offset) = (Head { epoch: self.epoch, kept: self.kept, ..head }, self.offset);
         self.offset += head.chunk_len();
         let Some(medium) = self.log.medium() else {
@@ -253,6 +299,7 @@ impl Writer {
         // Twice, so that a truncation with nothing recorded after it survives damage too.
         self.write(head)?;
         self.write(head)?;
+        self.place()?;
         let dropped =
             self.log.with_keys(|keys| keys.positions.retain(|_, position| Some(*position) <= kept));
         self.log.edit_index(|index| index.cut(self.epoch, kept));
@@ -260,7 +307,7 @@ impl Writer {
         dropped.map_err(io::Error::other)
     }
 
-    fn finish(&mut self) -> io::Result<()> {
+    fn finish(&mut self, is_asked_for: bool) -> io::Result<()> {
         self.seal()?;
         if let Some(medium) = self.log.medium() {
             let keys = self.log.with_keys(|keys| keys.positions.clone().into_iter().collect());
@@ -268,6 +315,10 @@ impl Writer {
             medium.append(&format::encode_closing(self.offset, &keys, &index))?;
         }
         self.sync()?;
+        if is_asked_for {
+            self.place()?;
+        }
+        self.file = None;
         self.log.edit_index(|index| index.is_finished = true);
         Ok(())
     }

@@ -22,7 +22,7 @@ pub enum Rejection<T> {
     /// It touches a region that the world does not have.
     #[error("the edit touches a region outside the world")]
     OutsideWorld,
-    /// It would take a region past the size limit.
+    /// It would take a region past the size limit, or past one of the store's.
     #[error("the edit would make a region larger than the limit")]
     RegionFull,
     /// It left this entity outside the regions that it touches.
@@ -92,6 +92,15 @@ pub enum RegionError {
         /// The region.
         region: String,
     },
+    /// A client would refuse the region's state, so the edit or the generation is undone.
+    #[error("region {region} could not be read back: {source}")]
+    #[non_exhaustive]
+    Unreadable {
+        /// The region.
+        region: String,
+        /// What the client would say.
+        source: DecodeError,
+    },
     /// The generator spawned an entity that `region_of` puts elsewhere.
     #[error("entity {entity} was generated for region {region}, but does not belong to it")]
     #[non_exhaustive]
@@ -118,6 +127,12 @@ pub enum RegionError {
     /// The store could not restore the region.
     #[error(transparent)]
     Restore(#[from] RestoreError),
+}
+
+impl RegionError {
+    pub(super) fn unreadable(region: impl std::fmt::Debug, source: DecodeError) -> Self {
+        Self::Unreadable { region: format!("{region:?}"), source }
+    }
 }
 
 /// Why a host could not be set up as asked.

@@ -50,7 +50,8 @@ impl Body {
         let mut reason = Vec::new();
         if let Some(rejection) = rejection
             && (encode_value(rejection, &mut reason).is_err()
-                || reason.len() > limits.edit_bytes.saturating_add(REJECTION_BYTES))
+                || reason.len() > limits.edit_bytes.saturating_add(REJECTION_BYTES)
+                || decode_value::<Rejection<R::Refusal>>(&reason).is_err())
         {
             // An empty reason stands for `Unexplained`, whose own encoding is as wide as a refusal's.
             reason.clear();

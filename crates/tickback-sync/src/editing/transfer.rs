@@ -1,5 +1,6 @@
 //! A region as bytes: packing it on the host, and validating and installing it on a client.
 
+use tickback_core::__private::readable;
 use tickback_core::{DecodeError, RestoreError, Snapshot, UntrustedSnapshot};
 use twox_hash::XxHash3_64;
 
@@ -45,13 +46,14 @@ impl<R: Rules> Replica<R> {
         stage: &mut Stage<'_, R>,
         region: R::Region,
     ) -> Result<Vec<u8>, RegionError> {
-        let limit = self.limits.region_bytes;
+        let (limit, limits) = (self.limits.region_bytes, self.transfer_limits(stage));
         let snapshot = self.capture(stage, region)?;
         let bytes = snapshot.byte_len();
         if bytes > limit {
             return Err(RegionError::TooLarge { region: format!("{region:?}"), bytes, limit });
         }
-        Ok(snapshot.to_bytes())
+        let readable = readable(snapshot, limits);
+        Ok(readable.map_err(|source| RegionError::unreadable(region, source))?.to_bytes())
     }
 
     /// Unlike a checksum, it also covers what the state hash leaves out.
@@ -87,7 +89,7 @@ impl<R: Rules> Replica<R> {
         let found = lz4_flex::block::decompress_into(&packed.compressed, &mut bytes);
         ProtocolError::require(found.ok() == Some(packed.len), "its region does not decompress")?;
         UntrustedSnapshot::new(&bytes)
-            .with_limits(stage.store.limits().with_snapshot_bytes(self.limits.region_bytes))
+            .with_limits(self.transfer_limits(stage))
             .validate(stage.store.schema())
             .map_err(|source| invalid(region, source))
     }

@@ -39,10 +39,22 @@ impl<'a, B: Backend, I, E> Advance<'a, B, I, E> {
         self.timeline.reported.rolled_back_to
     }
 
-    /// Whether an authority's snapshot has replaced the state, so that the ticks confirmed from here
-    /// on need not follow from those before.
+    /// Whether an authority's snapshot or a restart has replaced the state, so that the ticks
+    /// confirmed from here on need not follow from those before.
     pub fn has_recovered(&self) -> bool {
         self.timeline.reported.has_recovered
+    }
+
+    /// Whether the match goes on from a tick before some that were reported as final.
+    #[doc(hidden)]
+    pub fn revises_final_ticks(&self) -> bool {
+        self.timeline.reported.revises_final_ticks
+    }
+
+    /// The state at the confirmed tick, unless ggrs's sparse saving left it out.
+    #[doc(hidden)]
+    pub fn confirmed_state(&self) -> Option<&'a Snapshot> {
+        self.timeline.arena.get(self.timeline.confirmed).ok()
     }
 
     /// How many ticks ran again.

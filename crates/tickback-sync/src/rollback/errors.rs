@@ -8,7 +8,7 @@ use super::PlayerId;
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum InputError {
-    /// The player has not joined by that tick, or has left.
+    /// The player has not joined by that tick, has left, or has been given up.
     #[error("player {player} is not in the match at tick {tick}")]
     #[non_exhaustive]
     NotPlaying {

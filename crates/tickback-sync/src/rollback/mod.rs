@@ -4,6 +4,7 @@
 //! |---|---|
 //! | play over a transport of your own | [`Driver`] |
 //! | play over ggrs | `ggrs_0_13::GgrsDriver`, with the feature `ggrs-0-13` |
+//! | drop a peer that has crashed | [`Driver::give_up`] |
 //! | play each sound once | [`Effect`] |
 //! | silence callbacks during resimulation | [`Quiet`] |
 //! | find out how two peers came to differ | [`Desync`] |
@@ -31,7 +32,7 @@ mod timeline;
 
 pub use advance::{Advance, ConfirmedTick};
 pub use desync::{Desync, HashReport};
-pub use driver::Driver;
+pub use driver::{DepartureNote, Driver};
 pub use effects::{Effect, EffectEvent, EffectId, EffectStatus};
 pub use errors::{AdvanceError, HashError, InputError, RosterError};
 pub use inputs::Inputs;

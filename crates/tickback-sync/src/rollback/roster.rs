@@ -21,7 +21,7 @@ pub struct Seat {
 }
 
 impl Seat {
-    fn covers(&self, tick: Tick) -> bool {
+    pub(super) fn covers(&self, tick: Tick) -> bool {
         self.joins <= tick && self.leaves.is_none_or(|leaves| tick < leaves)
     }
 }
@@ -44,8 +44,19 @@ pub(super) type Predictor<I> = Box<dyn Fn(Guess<'_, I>) -> Option<I> + Send + Sy
 
 type Received<I> = (Tick, Option<I>);
 
+/// Whether a player's own inputs still count.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Standing {
+    Heard,
+    /// The others are pooling what they have of its inputs.
+    GivenUp,
+    /// They have agreed on when it leaves.
+    Dropped,
+}
+
 struct Player<I> {
     seat: Seat,
+    standing: Standing,
     /// A ring by tick.
     received: Box<[Option<Received<I>>]>,
 }
@@ -92,6 +103,7 @@ impl<I: Clone> Roster<I> {
         }
         self.players.push(Player {
             seat: Seat { player, joins: tick, leaves: None },
+            standing: Standing::Heard,
             received: (0..self.ring_len).map(|_| None).collect(),
         });
         Ok(())
@@ -106,6 +118,42 @@ impl<I: Clone> Roster<I> {
         }
         seat.leaves = Some(tick);
         Ok(())
+    }
+
+    /// In the order of their positions.
+    pub fn standings(&self) -> impl Iterator<Item = (Seat, Standing)> {
+        self.players.iter().map(|player| (player.seat, player.standing))
+    }
+
+    pub fn is_given_up(&self, seat: usize) -> bool {
+        self.players[seat].standing != Standing::Heard
+    }
+
+    /// Says whether that leaves something new to agree on.
+    pub fn give_up(&mut self, seat: usize, confirmed: Tick) -> bool {
+        let player = &mut self.players[seat];
+        if player.standing != Standing::Heard {
+            return false;
+        }
+        let has_left = player.seat.leaves.is_some_and(|leaves| leaves <= confirmed);
+        player.standing = if has_left { Standing::Dropped } else { Standing::GivenUp };
+        !has_left
+    }
+
+    /// Makes each player who is given up leave with its first missing input from `confirmed` on.
+    /// Returns the earliest such tick.
+    pub fn drop_given_up(&mut self, confirmed: Tick) -> Option<Tick> {
+        let given_up = self.players.iter_mut().filter(|it| it.standing == Standing::GivenUp);
+        let drop = |player: &mut Player<I>| {
+            let mut gap = confirmed.max(player.seat.joins);
+            while player.get(gap).is_some() {
+                gap = gap.next();
+            }
+            let leaves = player.seat.leaves.map_or(gap, |leaves| leaves.min(gap));
+            (player.seat.leaves, player.standing) = (Some(leaves), Standing::Dropped);
+            leaves
+        };
+        given_up.map(drop).min()
     }
 
     pub fn clear(&mut self) {
@@ -144,7 +192,8 @@ impl<I: Clone> Roster<I> {
     pub fn fill(&self, tick: Tick, floor: Tick, inputs: &mut Inputs<I>) {
         for held in &self.players {
             let Seat { player, joins, leaves } = held.seat;
-            if leaves == Some(tick) {
+            // One who is dropped before any input has come was never there.
+            if leaves == Some(tick) && joins < tick {
                 inputs.set(player, Presence::Left, None);
             } else if held.seat.covers(tick) {
                 let input = held.get(tick).map(|input| input.cloned()).unwrap_or_else(|| {

@@ -25,6 +25,7 @@ pub(super) struct Progress {
     pub resimulated_ticks: u64,
     pub rolled_back_to: Option<Tick>,
     pub has_recovered: bool,
+    pub revises_final_ticks: bool,
     pub is_waiting: bool,
     pub confirmed: Range<Tick>,
 }
@@ -170,12 +171,11 @@ impl<B: Backend, I: Clone, E: Effect> Timeline<B, I, E> {
         Ok(())
     }
 
-    /// Rolls back, or skips ahead, to a final state from elsewhere. On an error nothing changes.
-    pub fn adopt(
-        &mut self,
+    /// Restores a snapshot from elsewhere, if it fits a slot.
+    pub fn replace_world(
+        &self,
         store: &mut Store<B>,
         world: &mut B::World,
-        tick: Tick,
         snapshot: &Snapshot,
     ) -> Result<(), AdvanceError> {
         let (needed, available) = (snapshot.byte_len(), self.sizing.most_bytes());
@@ -184,6 +184,18 @@ impl<B: Backend, I: Clone, E: Effect> Timeline<B, I, E> {
         }
         let _quiet = self.quiet.enter();
         store.restore(world, snapshot, self.transients)?;
+        Ok(())
+    }
+
+    /// Rolls back, or skips ahead, to a final state from elsewhere. On an error nothing changes.
+    pub fn adopt(
+        &mut self,
+        store: &mut Store<B>,
+        world: &mut B::World,
+        tick: Tick,
+        snapshot: &Snapshot,
+    ) -> Result<(), AdvanceError> {
+        self.replace_world(store, world, snapshot)?;
         self.arena.clear();
         self.arena.insert(tick, snapshot)?;
         self.note_rollback(tick);
@@ -252,13 +264,16 @@ impl<B: Backend, I: Clone, E: Effect> Timeline<B, I, E> {
         store: &mut Store<B>,
         world: &B::World,
         tick: Tick,
+        is_same_match: bool,
     ) -> Advance<'_, B, I, E> {
+        let revises_final_ticks = is_same_match && tick < self.confirmed;
         (self.world_tick, self.now, self.confirmed) = (tick, tick, tick);
         self.ledger.undo_from(Tick(0));
         self.ledger.publish(tick, tick, false);
         self.hashes.forget_waiting();
         self.progress = Progress::default();
-        self.report(store, world, Progress::default())
+        let progress = Progress { has_recovered: true, revises_final_ticks, ..Progress::default() };
+        self.report(store, world, progress)
     }
 
     fn report(

@@ -1,6 +1,7 @@
 //! Checking, applying and undoing an edit.
 
-use tickback_core::{PersistentId, Snapshot, decode_value, encode_value};
+use tickback_core::__private::readable;
+use tickback_core::{DecodeError, PersistentId, Snapshot, decode_value, encode_value};
 
 use super::{Replica, Stage};
 use crate::editing::wire::Checksum;
@@ -114,14 +115,15 @@ impl<R: Rules> Replica<R> {
                 None => return Ok(Err(Rejection::Escaped(id))),
             }
         }
-        let (mut checksums, limit) = (Vec::new(), self.limits.region_bytes);
+        let (mut checksums, limits) = (Vec::new(), self.transfer_limits(stage));
         for (&region, members) in touched.iter().zip(members) {
             self.regions.set_members(region, members);
             let snapshot = self.capture(stage, region)?;
-            if snapshot.byte_len() > limit {
-                return Ok(Err(Rejection::RegionFull));
+            match readable(snapshot, limits) {
+                Ok(_) => checksums.push(snapshot.state_hash().into()),
+                Err(DecodeError::OverLimit { .. }) => return Ok(Err(Rejection::RegionFull)),
+                Err(source) => return Err(RegionError::unreadable(region, source)),
             }
-            checksums.push(snapshot.state_hash().into());
         }
         Ok(Ok(checksums))
     }

@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 
 pub(super) use apply::{Undo, Verdict};
 pub(super) use stage::Stage;
-use tickback_core::{PersistentId, Scope, Snapshot, SnapshotBuffer};
+use tickback_core::{Limits, PersistentId, Scope, Snapshot, SnapshotBuffer};
 
 use super::event::EventOf;
 use super::message::Build;
@@ -27,6 +27,11 @@ pub(super) struct Replica<R: Rules> {
 }
 
 impl<R: Rules> Replica<R> {
+    /// What a region is written and read within.
+    pub fn transfer_limits(&self, stage: &Stage<'_, R>) -> Limits {
+        stage.store.limits().with_snapshot_bytes(self.limits.region_bytes)
+    }
+
     pub fn new(rules: R, store: &Store<R>) -> Self {
         Self {
             rules,

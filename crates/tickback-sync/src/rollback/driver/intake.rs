@@ -16,7 +16,7 @@ impl<B: Backend, I: Persist + Clone, E: Effect> Driver<B, I, E> {
     /// # Errors
     /// If the tick is final, the player is already in the match, or the match is full.
     pub fn join(&mut self, player: PlayerId, tick: Tick) -> Result<(), RosterError> {
-        if !self.seats().any(|seat| (seat.player, seat.joins) == (player, tick)) {
+        if !self.roster.seats().any(|seat| (seat.player, seat.joins) == (player, tick)) {
             self.check_open(tick)?;
             self.roster.join(player, tick)?;
             self.timeline.reserve_players(self.roster.seats().count());
@@ -31,7 +31,7 @@ impl<B: Backend, I: Persist + Clone, E: Effect> Driver<B, I, E> {
     /// # Errors
     /// If the tick is final, or the player has not joined before it or already leaves at another.
     pub fn leave(&mut self, player: PlayerId, tick: Tick) -> Result<(), RosterError> {
-        if !self.seats().any(|seat| (seat.player, seat.leaves) == (player, Some(tick))) {
+        if !self.roster.seats().any(|seat| (seat.player, seat.leaves) == (player, Some(tick))) {
             self.check_open(tick)?;
             self.roster.leave(player, tick)?;
             self.mark_wrong(tick);
@@ -44,8 +44,21 @@ impl<B: Backend, I: Persist + Clone, E: Effect> Driver<B, I, E> {
     ///
     /// # Errors
     /// If it conflicts with an earlier one, is too old or too far ahead, or the player is not in
-    /// that tick. A duplicate is no error.
+    /// that tick or has been [given up](Self::give_up). A duplicate is no error.
     pub fn add_input(
+        &mut self,
+        player: PlayerId,
+        tick: Tick,
+        input: Option<I>,
+    ) -> Result<(), InputError> {
+        let seat = self.roster.find(player, tick).filter(|seat| self.roster.is_given_up(*seat));
+        if seat.is_some_and(|seat| self.roster.received(seat, tick).is_none()) {
+            return Err(InputError::NotPlaying { player, tick });
+        }
+        self.take_input(player, tick, input)
+    }
+
+    pub(super) fn take_input(
         &mut self,
         player: PlayerId,
         tick: Tick,
@@ -86,7 +99,7 @@ impl<B: Backend, I: Persist + Clone, E: Effect> Driver<B, I, E> {
         self.timeline.add_hash(peer, report)
     }
 
-    fn mark_wrong(&mut self, tick: Tick) {
+    pub(super) fn mark_wrong(&mut self, tick: Tick) {
         let tick = tick.max(self.confirmed_tick());
         if tick < self.tick() {
             self.wrong_from = Some(self.wrong_from.map_or(tick, |earlier| earlier.min(tick)));

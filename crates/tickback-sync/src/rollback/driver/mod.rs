@@ -1,10 +1,13 @@
 //! The rollback loop, over any transport.
 
+mod departure;
 mod intake;
 mod recovery;
 
 use std::fmt;
 
+pub use departure::DepartureNote;
+use departure::Votes;
 use tickback_core::backend::Backend;
 use tickback_core::{Persist, Snapshot, Store, Tick};
 
@@ -20,6 +23,7 @@ use super::{Advance, AdvanceError, Effect, Guess, PlayerId, Quiet, RollbackOptio
 pub struct Driver<B: Backend, I, E = ()> {
     timeline: Timeline<B, I, E>,
     roster: Roster<I>,
+    votes: Votes,
     options: RollbackOptions,
     /// The tick from which this driver has had every input.
     start: Tick,
@@ -49,6 +53,7 @@ impl<B: Backend, I: Persist + Clone, E: Effect> Driver<B, I, E> {
         Ok(Self {
             timeline,
             roster: Roster::new(held_ticks as usize, options.max_players),
+            votes: Votes::default(),
             start: options.start,
             options,
             wrong_from: None,
@@ -136,7 +141,7 @@ impl<B: Backend, I: Persist + Clone, E: Effect> Driver<B, I, E> {
 
     /// Who joins and leaves when, back to the end of the input history.
     pub fn seats(&self) -> impl Iterator<Item = Seat> {
-        self.roster.seats()
+        self.roster.seats().filter(|seat| seat.leaves != Some(seat.joins))
     }
 
     /// The input that was added for a player and a tick, if it is held: to resend, or for a joiner.

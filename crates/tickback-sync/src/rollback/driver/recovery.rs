@@ -4,6 +4,7 @@ use tickback_core::backend::Backend;
 use tickback_core::{Persist, Snapshot, Store, Tick};
 
 use super::Driver;
+use super::departure::Votes;
 use crate::rollback::{Advance, AdvanceError, Effect, Step};
 
 impl<B: Backend, I: Persist + Clone, E: Effect> Driver<B, I, E> {
@@ -54,7 +55,8 @@ impl<B: Backend, I: Persist + Clone, E: Effect> Driver<B, I, E> {
         self.timeline.arena.capture(tick, store, world)?;
         self.timeline.hashes.reset(Tick(0), tick);
         self.roster.clear();
+        self.votes = Votes::default();
         (self.start, self.wrong_from, self.is_interrupted) = (tick, None, false);
-        Ok(self.timeline.restart(store, world, tick))
+        Ok(self.timeline.restart(store, world, tick, false))
     }
 }

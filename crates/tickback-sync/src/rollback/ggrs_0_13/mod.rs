@@ -1,56 +1,48 @@
 //! Serves the requests of a ggrs 0.13 session. ggrs keeps the sockets, the inputs and the predictions.
 
+mod departure;
+mod error;
+mod guard;
+mod handover;
+mod seats;
 mod session;
+mod sizes;
 
 use std::fmt;
 
-use ggrs::{Config, Frame, GgrsError, GgrsEvent, GgrsRequest, InputStatus, P2PSession};
+use ggrs::{Config, Frame, GgrsError, GgrsEvent, GgrsRequest, P2PSession};
 use tickback_core::backend::Backend;
 use tickback_core::{Snapshot, StateHash, Store, Tick};
 
+pub use error::ServeError;
+use guard::Guard;
+pub use handover::Handover;
+use seats::Seats;
 pub use session::Session;
 
-use super::inputs::Presence;
 use super::timeline::Timeline;
 use super::{
-    Advance, AdvanceError, Desync, Effect, HashError, HashReport, Inputs, PlayerId, Quiet,
-    RollbackOptions, Step,
+    Advance, AdvanceError, Desync, Effect, HashError, HashReport, PlayerId, Quiet, RollbackOptions,
+    Step,
 };
 
-/// Why a session's requests could not be served.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum ServeError {
-    /// ggrs refused to advance.
-    #[error(transparent)]
-    Ggrs(#[from] GgrsError),
-    /// The world could not be captured or restored. ggrs has moved on, so start a new session.
-    #[error(transparent)]
-    Advance(#[from] AdvanceError),
-    /// Some requests were not served, or the session is not the one that the driver started with.
-    #[error(
-        "ggrs is at tick {found} and the world at tick {expected}: serve every request of one session"
-    )]
-    #[non_exhaustive]
-    OutOfStep {
-        /// The tick that the world is at.
-        expected: Tick,
-        /// The tick that the session's requests start at.
-        found: Tick,
-    },
-}
+/// Peers' confirmed ticks lie closer together than the length of ggrs's input queue.
+const MAX_RECOVERY_TICKS: u64 = 128;
 
 /// Runs a step function for a peer-to-peer, spectator or sync-test session of ggrs.
 ///
 /// Snapshots stay in the driver's arena, so the session's `Config::State` can be `()`. Its checksums
 /// are state hashes. A connected player's input is always `Some`, and a disconnected one has
-/// [left](Inputs::left).
+/// [left](super::Inputs::left).
 pub struct GgrsDriver<B: Backend, I, E = ()> {
     timeline: Timeline<B, I, E>,
-    /// The tick of ggrs's frame 0.
-    start: Tick,
-    /// For each player, the first tick in which ggrs calls it disconnected.
-    leaves: Vec<Option<Tick>>,
+    /// Its start is the tick of ggrs's frame 0.
+    seats: Seats,
+    guard: Guard,
+    /// The next advance replaces the session with one that has no peers.
+    is_parting: bool,
+    /// The error that has ended the session.
+    halt: Option<ServeError>,
 }
 
 impl<B: Backend, I: Clone, E: Effect> GgrsDriver<B, I, E> {
@@ -63,51 +55,67 @@ impl<B: Backend, I: Clone, E: Effect> GgrsDriver<B, I, E> {
     ) -> Self {
         options.hash_interval = session.hash_interval().unwrap_or(options.hash_interval);
         let timeline = Timeline::new(store, world, &options, slots(session));
-        let mut driver = Self { timeline, start: options.start, leaves: Vec::new() };
-        driver.begin(session, options.start);
+        let (seats, guard) = Default::default();
+        let mut driver = Self { timeline, seats, guard, is_parting: false, halt: None };
+        driver.begin(session, store, world, Seats::numbered(options.start, session.players()));
         driver
     }
 
     /// Advances the session and serves its requests. Add the local inputs to the session first.
     ///
     /// While the session is synchronising, or has no inputs to go on with, the result
-    /// [`is_waiting`](Advance::is_waiting). It polls the socket once. A lockstep session needs more:
-    /// call `poll_remote_clients` between frames too.
+    /// [`is_waiting`](Advance::is_waiting). A lockstep session needs
+    /// [`poll`](Self::poll) between frames too.
+    ///
+    /// When the last remote player is disconnected, the match goes on without that player. Where ggrs
+    /// might panic at that, `session` is replaced by one in which all players are local, a frame after
+    /// its last events have come.
     ///
     /// # Errors
-    /// If ggrs fails otherwise, or the world cannot be captured or restored.
-    ///
-    /// # Panics
-    /// ggrs 0.13 itself panics after one of three or more peers is disconnected, if the others have
-    /// received different numbers of its inputs. `docs/rollback.md` shows how to avoid that.
+    /// If a player is disconnected while other peers stay: see [`play_on`](Self::play_on). Also if
+    /// ggrs fails otherwise, or the world cannot be captured or restored.
     pub fn advance(
         &mut self,
         session: &mut impl Session<Config: Config<Input = I>>,
         store: &mut Store<B>,
         world: &mut B::World,
-        step: impl FnMut(&mut Store<B>, &mut B::World, &mut Step<I, E>),
+        mut step: impl FnMut(&mut Store<B>, &mut B::World, &mut Step<I, E>),
     ) -> Result<Advance<'_, B, I, E>, ServeError> {
-        match session.advance() {
-            Ok(requests) => self.serve(session, requests, store, world, step),
-            Err(GgrsError::NotSynchronized | GgrsError::PredictionThreshold) => {
-                Ok(self.wait(store, world))
-            }
-            Err(error) => Err(error.into()),
+        let requests = match session.as_peers_mut() {
+            Some(peers) => self.advance_peers(peers, store, world, &mut step)?,
+            None => match session.advance() {
+                Err(GgrsError::NotSynchronized | GgrsError::PredictionThreshold) => None,
+                requests => Some(requests?),
+            },
+        };
+        match requests {
+            Some(requests) => self.serve(session, requests, store, world, step),
+            None => Ok(self.wait(store, world)),
+        }
+    }
+
+    /// Polls the session between advances. Unlike `poll_remote_clients`, it sees a peer time out,
+    /// and keeps ggrs from telling the others in a way that makes them panic.
+    pub fn poll(&mut self, session: &mut impl Session<Config: Config<Input = I>>) {
+        match session.as_peers_mut() {
+            Some(peers) => _ = self.poll_peers(peers),
+            None => session.poll(),
         }
     }
 
     /// Reports a frame in which the session is not advanced, as when ggrs recommends skipping some.
-    /// Poll the session yourself in such a frame.
+    /// [`poll`](Self::poll) the session in such a frame.
     pub fn wait(&mut self, store: &mut Store<B>, world: &B::World) -> Advance<'_, B, I, E> {
         self.timeline.publish(store, world, self.timeline.confirmed, true)
     }
 
     /// Serves requests that you got from the session yourself, as from `advance_frame_with_wait`.
     ///
-    /// Do not poll the session in between, or it calls ticks final that it has yet to correct.
+    /// Do not poll the session in between, or it calls ticks final that it has yet to correct. Only
+    /// [`advance`](Self::advance) can keep a session that rolls back from a panic at a disconnect.
     ///
     /// # Errors
-    /// If earlier requests were not served, or the world cannot be captured or restored.
+    /// If earlier requests were not served, or as for `advance`.
     pub fn serve<S: Session<Config: Config<Input = I>>>(
         &mut self,
         session: &S,
@@ -116,12 +124,16 @@ impl<B: Backend, I: Clone, E: Effect> GgrsDriver<B, I, E> {
         world: &mut B::World,
         mut step: impl FnMut(&mut Store<B>, &mut B::World, &mut Step<I, E>),
     ) -> Result<Advance<'_, B, I, E>, ServeError> {
+        if let Some(peers) = session.as_peers().filter(|peers| !self.guard.admits(peers)) {
+            self.halt_for_lost(peers);
+        }
+        self.check_running()?;
         let before = self.timeline.now;
         // A session that never rolls back asks for no saves, but its confirmed ticks need snapshots.
         let saves_unasked = session.window() == 0;
         self.check_frame(session, &requests)?;
-        if saves_unasked && requests.len() > self.timeline.arena.slots() {
-            self.timeline.set_slots(requests.len());
+        if saves_unasked && requests.len() >= self.timeline.arena.slots() {
+            self.timeline.set_slots(requests.len() + 1);
         }
         for request in requests {
             match request {
@@ -135,25 +147,31 @@ impl<B: Backend, I: Clone, E: Effect> GgrsDriver<B, I, E> {
                     self.timeline.roll_back(store, world, self.tick_of(frame))?;
                 }
                 GgrsRequest::AdvanceFrame { inputs } => {
+                    let tick = self.timeline.world_tick;
+                    // The game may have changed the world since the capture that ended the last frame.
                     if saves_unasked {
                         self.timeline.capture(store, world)?;
                     }
-                    let tick = self.timeline.world_tick;
-                    let fill = |out: &mut _| translate(tick, inputs, &mut self.leaves, out);
+                    let fill = |out: &mut _| self.seats.fill(tick, inputs, out);
                     self.timeline.run(store, world, fill, &mut step);
                 }
             }
         }
         let (confirmed, is_waiting) =
             (self.tick_of(session.first_open_frame()), self.timeline.now == before);
+        self.halt = self.check_sizes::<S::Config>(before, confirmed).err();
+        self.check_running()?;
+        // ggrs asks for this state only in the next frame, which a match that ends here never has.
+        if confirmed >= self.timeline.now && !is_waiting {
+            self.timeline.capture(store, world)?;
+        }
         Ok(self.timeline.publish(store, world, confirmed, is_waiting))
     }
 
     /// Goes on with a new session, whose frame 0 is `tick`, from the world as it is.
     ///
-    /// To recover or to let a player in, every peer restores the authority's
-    /// [`confirmed_snapshot`](Self::confirmed_snapshot), builds a new session and calls this.
-    /// Effects that were not final are cancelled.
+    /// Effects that were not final are cancelled, and each handle is its own player again. To go on
+    /// with the same match, use [`play_on`](Self::play_on).
     pub fn restart(
         &mut self,
         session: &impl Session<Config: Config<Input = I>>,
@@ -161,11 +179,14 @@ impl<B: Backend, I: Clone, E: Effect> GgrsDriver<B, I, E> {
         world: &B::World,
         tick: Tick,
     ) -> Advance<'_, B, I, E> {
-        self.timeline.set_slots(slots(session));
-        let hashes = &mut self.timeline.hashes;
-        hashes.interval = session.hash_interval().unwrap_or(hashes.interval);
-        self.begin(session, tick);
-        self.timeline.restart(store, world, tick)
+        let is_recovery = tick > Tick(0) && self.confirmed_tick().since(tick) <= MAX_RECOVERY_TICKS;
+        self.begin(session, store, world, Seats::numbered(tick, session.players()));
+        self.timeline.restart(store, world, tick, is_recovery)
+    }
+
+    /// The player that each of the session's handles stands for.
+    pub fn players(&self) -> &[PlayerId] {
+        self.seats.players()
     }
 
     /// If `event` is ggrs's `DesyncDetected`, the desync with this peer's snapshot of it.
@@ -182,7 +203,8 @@ impl<B: Backend, I: Clone, E: Effect> GgrsDriver<B, I, E> {
         let [local, hash] =
             [local_checksum, remote_checksum].map(|sum| StateHash::from_bits(*sum as u64));
         let remote = HashReport::new(self.tick_of(*frame), hash);
-        Some(self.timeline.hashes.desync(PlayerId(peer as u32), remote, local))
+        let peer = self.players().get(peer).copied().unwrap_or(PlayerId(peer as u32));
+        Some(self.timeline.hashes.desync(peer, remote, local))
     }
 
     /// Adds one of a peer's [`hash_reports`](Advance::hash_reports), sent over a channel of your own.
@@ -229,16 +251,34 @@ impl<B: Backend, I: Clone, E: Effect> GgrsDriver<B, I, E> {
         &self.timeline.quiet
     }
 
-    fn begin(&mut self, session: &impl Session, start: Tick) {
-        self.start = start;
-        self.leaves = vec![None; session.players()];
-        self.timeline.reserve_players(session.players());
+    fn begin(
+        &mut self,
+        session: &impl Session,
+        store: &mut Store<B>,
+        world: &B::World,
+        seats: Seats,
+    ) {
+        let (timeline, start) = (&mut self.timeline, seats.start());
+        if timeline.arena.slots() != slots(session) {
+            timeline.set_slots(slots(session));
+        }
+        timeline.reserve_players(seats.most_entries());
+        timeline.hashes.interval = session.hash_interval().unwrap_or(timeline.hashes.interval);
         // ggrs compares no checksum of frame 0.
-        self.timeline.hashes.reset(start, start.next());
+        timeline.hashes.reset(start, start.next());
+        // For a handover before the first frame. That frame captures again, and reports a failure.
+        timeline.arena.clear();
+        let _ = timeline.arena.capture(start, store, world);
+        self.guard = session.as_peers().map(Guard::new).unwrap_or_default();
+        (self.seats, self.is_parting, self.halt) = (seats, false, None);
+    }
+
+    fn check_running(&self) -> Result<(), ServeError> {
+        self.halt.clone().map_or(Ok(()), Err)
     }
 
     fn tick_of(&self, frame: Frame) -> Tick {
-        self.start + u64::try_from(frame).unwrap_or(0)
+        self.seats.start() + u64::try_from(frame).unwrap_or(0)
     }
 
     /// Works out from the session's frame where it stood before these requests.
@@ -247,7 +287,7 @@ impl<B: Backend, I: Clone, E: Effect> GgrsDriver<B, I, E> {
         session: &S,
         requests: &[GgrsRequest<S::Config>],
     ) -> Result<(), ServeError> {
-        let expected = self.timeline.world_tick.since(self.start);
+        let expected = self.timeline.world_tick.since(self.seats.start());
         let end = requests.iter().fold(expected as i64, |frame, request| match request {
             GgrsRequest::SaveGameState { .. } => frame,
             GgrsRequest::LoadGameState { frame, .. } => i64::from(*frame),
@@ -268,26 +308,9 @@ impl<B: Backend, I: Clone, E: Effect> GgrsDriver<B, I, E> {
     }
 }
 
-/// ggrs keeps one state more than its window.
+/// ggrs keeps one state more than its window. The other is that after the last final tick.
 fn slots(session: &impl Session) -> usize {
-    session.window() + 1
-}
-
-fn translate<I>(
-    tick: Tick,
-    inputs: Vec<(I, InputStatus)>,
-    leaves: &mut [Option<Tick>],
-    out: &mut Inputs<I>,
-) {
-    for ((player, leaves), (input, status)) in (0..).map(PlayerId).zip(leaves).zip(inputs) {
-        if status != InputStatus::Disconnected {
-            let presence = if tick == Tick(0) { Presence::Joined } else { Presence::Playing };
-            out.set(player, presence, Some(input));
-        } else if leaves.is_none_or(|leaves| tick <= leaves) {
-            *leaves = Some(tick);
-            out.set(player, Presence::Left, None);
-        }
-    }
+    session.window() + 2
 }
 
 impl<B: Backend, I, E> fmt::Debug for GgrsDriver<B, I, E> {

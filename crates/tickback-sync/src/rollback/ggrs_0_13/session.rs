@@ -41,6 +41,16 @@ pub trait Sealed<T: Config> {
     fn hash_interval(&self) -> Option<u64> {
         None
     }
+
+    fn poll(&mut self) {}
+
+    fn as_peers(&self) -> Option<&P2PSession<T>> {
+        None
+    }
+
+    fn as_peers_mut(&mut self) -> Option<&mut P2PSession<T>> {
+        None
+    }
 }
 
 /// The methods that ggrs gives every session under the same names.
@@ -58,6 +68,14 @@ macro_rules! shared_methods {
 
 impl<T: Config> Sealed<T> for P2PSession<T> {
     shared_methods!();
+
+    fn as_peers(&self) -> Option<&Self> {
+        Some(self)
+    }
+
+    fn as_peers_mut(&mut self) -> Option<&mut Self> {
+        Some(self)
+    }
 
     fn window(&self) -> usize {
         self.max_prediction()
@@ -81,6 +99,10 @@ impl<T: Config> Sealed<T> for P2PSession<T> {
 
 impl<T: Config> Sealed<T> for SpectatorSession<T> {
     shared_methods!();
+
+    fn poll(&mut self) {
+        self.poll_remote_clients();
+    }
 
     fn window(&self) -> usize {
         0
