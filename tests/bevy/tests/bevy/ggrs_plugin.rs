@@ -244,3 +244,60 @@ fn a_failed_advance_reports_no_tick_a_second_time() {
     assert!(matches!(error, Some(ServeError::Ggrs(GgrsError::MismatchedChecksum { .. }))));
     assert_eq!(seen(&apps[0]).hashes.len() as u64, running(&apps[0]).driver().confirmed_tick().0);
 }
+
+fn disconnect(app: &mut App, handle: usize) {
+    match app.world_mut().non_send_mut::<Match>().session_mut() {
+        GgrsSession::P2p(session) => session.disconnect_player(handle).unwrap(),
+        _ => unreachable!("it is a player's"),
+    }
+}
+
+#[test]
+fn the_last_player_plays_on_when_all_inputs_of_the_leaver_have_been_played() {
+    let mut apps = players();
+    play(&mut apps, 40);
+    let [mut stayer, _] = apps;
+    stayer.world_mut().run_schedule(PreUpdate);
+    disconnect(&mut stayer, 1);
+    let before = tick(&stayer);
+    (0..20).for_each(|_| stayer.update());
+    assert!(running(&stayer).error().is_none() && tick(&stayer) > before + 15);
+    assert_eq!(seen(&stayer).hashes.len() as u64, tick(&stayer).0);
+}
+
+#[test]
+fn two_of_three_players_play_on_from_a_handover() {
+    let session = |network: &Network, own, count| {
+        let add = |builder: SessionBuilder<Types>, handle| {
+            let kind = if handle == own { PlayerType::Local } else { PlayerType::Remote(handle) };
+            builder.add_player(kind, handle).unwrap()
+        };
+        let builder = (0..count).fold(builder().with_num_players(count).unwrap(), add);
+        builder.start_p2p_session(Socket(own, network.clone())).unwrap()
+    };
+    let network = Network::default();
+    let mut apps = [0, 1, 2].map(|own| new_app(session(&network, own, 3)));
+    play(&mut apps, 40);
+    let [_, first, second] = apps;
+    let mut apps = [first, second];
+    disconnect(&mut apps[0], 0);
+    play(&mut apps, 20);
+    assert!(matches!(running(&apps[0]).error(), Some(ServeError::PlayersLeft { .. })));
+
+    let handover = apps[1].world_mut().with_store(|store, world| {
+        world.non_send::<Match>().driver().handover(store, &[1, 2].map(PlayerId)).unwrap()
+    });
+    let network = Network::default();
+    for (own, app) in apps.iter_mut().enumerate() {
+        let world = app.world_mut();
+        let mut running = world.remove_non_send::<Match>().unwrap();
+        running.play_on(world, session(&network, own, 2), &handover).unwrap();
+        world.insert_non_send(running);
+        world.insert_resource(Seen::default());
+    }
+    play(&mut apps, 40);
+    assert_agree(&apps[0], &apps[1], 20);
+    // Player 1 now has handle 0, and must still get its own input.
+    let last = running(&apps[1]).driver().last_advance().confirmed().last().unwrap();
+    assert_eq!(last.inputs().get(PlayerId(1)), Some(&((last.tick().0 / 3) as u8)));
+}
