@@ -29,6 +29,11 @@ pub const TARGETS: &[Target] = &[
     Target { name: "restore_bytes", check: restore_bytes, seeds: snapshot_seeds },
     Target { name: "apply_delta", check: apply_delta, seeds: delta_seeds },
     Target { name: "read_untyped", check: read_untyped, seeds: save_seeds },
+    Target {
+        name: "migrate_state",
+        check: crate::upgrading::check,
+        seeds: crate::upgrading::seeds,
+    },
     Target { name: "operations", check: operations, seeds: operation_seeds },
     Target { name: "edit_messages", check: messages::check, seeds: messages::seeds },
     Target { name: "read_replay", check: replays::read_replay, seeds: replays::seeds },

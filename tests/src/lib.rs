@@ -10,6 +10,7 @@ pub mod horde;
 pub mod oracle;
 pub mod replays;
 pub mod rich;
+pub mod upgrading;
 pub mod writing;
 
 /// The examples in the README and the manual are compiled and run as tests.

@@ -61,7 +61,7 @@ pub use fingerprint::Fingerprint;
 pub use hash::StateHash;
 pub use id::{Issuer, ParseIdError, PersistentId, WorldId};
 pub use limits::Limits;
-pub use migrate::{LoadOptions, LoadReport, Loaded, MigrateError};
+pub use migrate::{Draft, LoadOptions, LoadReport, Loaded, MigrateError};
 #[cfg(feature = "serde")]
 pub use persist::Serde;
 pub use persist::{Adapter, Codec, Persist, ValueError, decode_value, encode_value};
@@ -91,6 +91,7 @@ pub mod inspect {
 #[doc(hidden)]
 pub mod __private {
     pub use crate::leb128::{Leb128Error, read_leb128, write_leb128};
+    pub use crate::migrate::{FormerType, ValueUpgrade};
     pub use crate::persist::shape::{Describer, Description};
     pub use crate::persist::{
         Codec, Coded, Label, Native, Persist, Plain, Reader, Writer, array, largest,

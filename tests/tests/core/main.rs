@@ -22,4 +22,6 @@ mod reading;
 mod restore;
 mod saves;
 mod scopes;
+mod state_migration;
 mod types;
+mod widening;

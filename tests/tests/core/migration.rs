@@ -114,8 +114,8 @@ fn reordered_added_removed_and_renamed_parts_load_by_name() {
 fn any_other_change_is_refused_with_the_type_and_the_field() {
     #[derive(Debug, Persist)]
     #[persist(name = "unit")]
-    struct Widened {
-        speed: u32,
+    struct Narrowed {
+        speed: u8,
     }
     #[derive(Debug, Persist)]
     #[persist(name = "unit")]
@@ -128,8 +128,8 @@ fn any_other_change_is_refused_with_the_type_and_the_field() {
     let save = save_of([unit(Order::Sing)]);
     for (error, start) in [
         (
-            values::<Widened>(&save, base()).unwrap_err(),
-            "cannot load `unit.speed` on entity 2: it was saved as `u16` and is now `u32`",
+            values::<Narrowed>(&save, base()).unwrap_err(),
+            "cannot load `unit.speed` on entity 2: it was saved as `u16` and is now `u8`",
         ),
         (
             values::<Extended>(&save, base()).unwrap_err(),

@@ -2,43 +2,71 @@
 
 use std::collections::BTreeSet;
 
-use super::LoadReport;
-use crate::inspect::{Fields, Items, SavedType, Value, ValueKind};
+use super::pair::{Goal, Pair, Passed, find_variant, take_by_name};
+use super::report::LoadReport;
+use super::route::{Route, Router};
+use super::scalars::widened;
+use crate::Limits;
+use crate::inspect::{Fields, Value, ValueKind};
 use crate::persist::sequence::write_len;
-use crate::persist::shape::{Field, Shape, ShapeId, Variant, tag_size};
+use crate::persist::shape::{Field, Shape, ShapeId, Variant, split_tag, tag_size};
 use crate::persist::stride;
-use crate::schema::Migration;
-use crate::shape_table::Shapes;
 use crate::value::{Path, Step};
-use crate::{Limits, SchemaInfo};
 
 /// A path and a reason.
-type Refusal = (String, String);
+pub(super) type Refusal = (String, String);
 
-fn refuse<T>(path: &Path<'_>, reason: impl ToString) -> Result<T, Refusal> {
+pub(super) fn refuse<T>(path: &Path<'_>, reason: impl ToString) -> Result<T, Refusal> {
     Err((path.to_string(), reason.to_string()))
 }
 
-pub(super) struct Converter<'a> {
-    migrations: &'a [Migration],
+/// It must not outlive a table of shapes that it has seen: see [`Router`].
+pub(super) struct Converter {
+    router: Router,
     limits: Limits,
-    /// A type's name and a field's.
-    dropped: BTreeSet<(&'a str, String)>,
-    defaulted: BTreeSet<(&'a str, &'a str)>,
-    migrated: BTreeSet<&'a str>,
+    dropped: Names,
+    defaulted: Names,
+    migrated: Names,
+}
+
+#[derive(Default)]
+struct Names {
+    all: BTreeSet<String>,
+    scratch: String,
+}
+
+impl Names {
+    /// It runs for every value, so it allocates only for a new name.
+    fn note<const N: usize>(&mut self, parts: [&str; N]) {
+        self.scratch.clear();
+        self.scratch.extend(parts);
+        if !self.all.contains(&self.scratch) {
+            self.all.insert(self.scratch.clone());
+        }
+    }
 }
 
 /// Where a value goes: its cell is at `at` in `out`, zeroed, and its tail is appended.
 struct Target<'a, 'o> {
-    shapes: &'a Shapes,
+    goal: Goal<'a>,
     shape: ShapeId,
     out: &'o mut Vec<u8>,
     at: usize,
+    /// The boxes and collections around it.
+    nesting: u32,
+    passed: Passed,
+    /// The name of the enum, if these are a variant's fields.
+    owner: Option<&'a str>,
 }
 
 impl<'a> Target<'a, '_> {
     fn part(&mut self, shape: ShapeId, at: usize) -> Target<'a, '_> {
-        Target { shapes: self.shapes, shape, out: self.out, at }
+        let (goal, nesting, passed) = (self.goal, self.nesting, Passed::default());
+        Target { goal, shape, out: self.out, at, nesting, passed, owner: None }
+    }
+
+    fn size(&self, shape: ShapeId) -> usize {
+        self.goal.shapes.size(shape)
     }
 
     /// Takes a cell followed by its tail.
@@ -48,111 +76,120 @@ impl<'a> Target<'a, '_> {
     }
 
     fn put_encoded(&mut self, value: &[u8]) {
-        let (cell, tail) = value.split_at(self.shapes.size(self.shape));
+        let (cell, tail) = value.split_at(self.size(self.shape));
         self.put(cell, tail);
+    }
+
+    fn put_len(&mut self, len: usize, capacity: u32, path: &Path<'_>) -> Result<(), Refusal> {
+        if len > capacity as usize {
+            let reason = format!("its length of {len} is above the new capacity of {capacity}");
+            return refuse(path, reason);
+        }
+        write_len(len, &mut self.out[self.at..][..4]).or_else(|error| refuse(path, error))
     }
 }
 
-impl<'a> Converter<'a> {
-    pub fn new(schema: &'a SchemaInfo, limits: Limits) -> Self {
-        let (dropped, defaulted, migrated) = Default::default();
-        Self { migrations: schema.migrations(), limits, dropped, defaulted, migrated }
+impl Converter {
+    pub fn new(limits: Limits) -> Self {
+        let (router, dropped, defaulted, migrated) = Default::default();
+        Self { router, limits, dropped, defaulted, migrated }
     }
 
-    pub fn into_report(self) -> LoadReport {
+    pub fn report(&self) -> LoadReport {
+        let list = |names: &Names| names.all.iter().cloned().collect();
         LoadReport {
-            dropped_fields: self
-                .dropped
-                .iter()
-                .map(|(owner, field)| format!("{owner}.{field}"))
-                .collect(),
-            defaulted_fields: self
-                .defaulted
-                .iter()
-                .map(|(owner, field)| format!("{owner}.{field}"))
-                .collect(),
-            migrated_types: self.migrated.into_iter().map(String::from).collect(),
+            dropped_fields: list(&self.dropped),
+            defaulted_fields: list(&self.defaulted),
+            migrated_types: list(&self.migrated),
             ..LoadReport::default()
         }
     }
 
-    /// Replaces `out` with the cell and the tail of `value` as a `ty`.
+    /// Replaces `out` with the cell and the tail of `value` as a `shape`. Keys may be out of order.
     pub fn convert(
         &mut self,
         value: Value<'_>,
-        ty: &'a SavedType,
+        goal: Goal<'_>,
+        shape: ShapeId,
         path: &Path<'_>,
         out: &mut Vec<u8>,
     ) -> Result<(), Refusal> {
         out.clear();
-        out.resize(ty.size, 0);
-        self.value(value, Target { shapes: &ty.shapes, shape: ty.shape, out, at: 0 }, path)
+        out.resize(goal.shapes.size(shape), 0);
+        let passed = Passed::default();
+        self.value(value, Target { goal, shape, out, at: 0, nesting: 0, passed, owner: None }, path)
     }
 
     fn value(
         &mut self,
         value: Value<'_>,
-        mut to: Target<'a, '_>,
+        mut to: Target<'_, '_>,
         path: &Path<'_>,
     ) -> Result<(), Refusal> {
-        let value = value.unboxed();
-        let (old, new) = (&value.shapes[value.shape], &to.shapes[to.shape]);
-        if let Shape::Boxed(item) = new {
-            let at = self.append_cells(&mut to, *item, 1, path)?;
-            return self.value(value, to.part(*item, at), path);
-        }
-        if old.version() != new.version() {
-            return self.migrate(value, to, path);
-        }
-        let owner = new.definition().map_or("", |definition| &definition.name);
-        match (value.kind(), old, new) {
-            (_, Shape::Scalar(a), Shape::Scalar(b)) | (_, Shape::NonZero(a), Shape::NonZero(b))
-                if a == b =>
-            {
-                to.put(value.cell, &[])
+        let (value, goal, passed) = (value.unboxed(), to.goal, to.passed);
+        let pair = Pair { saved: value.shapes, old: value.shape, goal, new: to.shape, passed };
+        let route = match pair.shapes() {
+            (Shape::Scalar(old), Shape::Scalar(new)) if old == new => {
+                to.put(value.cell, &[]);
+                return Ok(());
             }
-            (_, Shape::Opaque, Shape::Opaque) => to.put(value.cell, value.tail),
-            (ValueKind::Text(text), _, Shape::Text { max_len }) => {
-                check_capacity(text.len(), *max_len, path)?;
-                to.put(value.cell, value.tail);
+            (_, Shape::Boxed(item)) => {
+                let at = self.append_cells(&mut to, *item, 1, path)?;
+                return self.value(value, Target { passed, ..to.part(*item, at) }, path);
             }
-            (ValueKind::Option(inner), _, Shape::Option(item)) => {
-                if let Some(inner) = inner {
-                    to.put(&[1], &[]);
-                    self.value(inner, to.part(*item, to.at + 1), path)?;
+            _ => self.router.route(pair),
+        };
+        match route {
+            Route::Direct => self.direct(value, to, path),
+            Route::Migrate(index) => self.migrate(value, index, to, path),
+            Route::Wrap => match pair.wrapped() {
+                Some(inner) => self.items([value].into_iter(), inner.passed, to, path),
+                None => refuse(path, mismatch(pair)),
+            },
+            Route::Unwrap => match pair.unwrapped().zip(only_part(value)) {
+                Some((inner, value)) => {
+                    self.value(value, Target { passed: inner.passed, ..to }, path)
                 }
+                None => refuse(path, mismatch(pair)),
+            },
+            Route::Refuse => refuse(path, mismatch(pair)),
+        }
+    }
+
+    /// The router has made sure that the two kinds go together.
+    fn direct(
+        &mut self,
+        value: Value<'_>,
+        mut to: Target<'_, '_>,
+        path: &Path<'_>,
+    ) -> Result<(), Refusal> {
+        let (shapes, passed) = (to.goal.shapes, Passed::default());
+        match (value.kind(), &shapes[to.shape]) {
+            (_, Shape::Scalar(new) | Shape::NonZero(new)) => {
+                to.put(&widened(value, *new)[..new.size()], &[])
             }
-            (
-                ValueKind::List(items),
-                Shape::Array { len: a, .. },
-                Shape::Array { item, len: b },
-            ) if a == b => {
-                let size = to.shapes.size(*item);
-                self.items(items, to.part(*item, to.at), size, path)?;
+            (ValueKind::Char(character), Shape::Text { max_len }) => {
+                to.put_len(character.len_utf8(), *max_len, path)?;
+                to.put(&[], character.encode_utf8(&mut [0; 4]).as_bytes());
             }
-            (ValueKind::List(items), Shape::List { .. }, Shape::List { item, max_len }) => {
-                check_capacity(items.len(), *max_len, path)?;
-                self.collection(items, to, *item, path)?;
+            (_, Shape::Text { max_len }) => {
+                to.put_len(value.tail.len(), *max_len, path)?;
+                to.put(&[], value.tail);
             }
-            (ValueKind::Set(items), _, Shape::Set(item))
-            | (ValueKind::Map(items), _, Shape::Map(item)) => {
-                self.collection(items, to, *item, path)?;
+            (ValueKind::Struct(saved), Shape::Struct(definition, fields)) => {
+                self.fields(saved, to.owner.unwrap_or(&definition.name), fields, to, path)?
             }
-            (ValueKind::Struct(saved), _, Shape::Struct(_, fields)) => {
-                self.fields(saved, owner, fields, to, path)?
+            (ValueKind::Variant(name, _), Shape::Enum(definition, variants)) => {
+                self.variant(name, value, &definition.name, variants, to, path)?
             }
-            (ValueKind::Variant(name, saved), _, Shape::Enum(_, variants)) => {
-                self.variant(name, saved, owner, variants, to, path)?
+            (ValueKind::Option(inner), _) => self.items(inner.into_iter(), passed, to, path)?,
+            (ValueKind::List(items) | ValueKind::Set(items) | ValueKind::Map(items), _) => {
+                self.items(items, passed, to, path)?
             }
-            _ => {
-                let (old, new) = (value.shapes.describe(value.shape), to.shapes.describe(to.shape));
-                return refuse(
-                    path,
-                    format!(
-                        "it was saved as `{old}` and is now `{new}`: raise the version of the type that holds it, and add a migration"
-                    ),
-                );
+            (ValueKind::Struct(saved), _) => {
+                self.items(saved.map(|(_, value)| value), passed, to, path)?
             }
+            _ => to.put(value.cell, value.tail),
         }
         Ok(())
     }
@@ -161,35 +198,25 @@ impl<'a> Converter<'a> {
     fn migrate(
         &mut self,
         value: Value<'_>,
-        mut to: Target<'a, '_>,
+        index: usize,
+        mut to: Target<'_, '_>,
         path: &Path<'_>,
     ) -> Result<(), Refusal> {
-        let (old, new) = (value.shapes[value.shape].version(), to.shapes[to.shape].version());
-        let start = |step: &&Migration| to.shapes[step.from].version();
-        let steps = self.migrations.iter().filter(|step| step.to == to.shape && start(step) >= old);
-        let Some(step) = steps.min_by_key(start) else {
-            return refuse(
-                path,
-                format!(
-                    "it was saved at version {old}, and no migration leads from there to version {new}"
-                ),
-            );
-        };
-        let (mut before, mut after) = (vec![0; to.shapes.size(step.from)], Vec::new());
-        self.value(
-            value,
-            Target { shapes: to.shapes, shape: step.from, out: &mut before, at: 0 },
-            path,
-        )?;
+        let Target { goal, shape, passed, .. } = to;
+        let (step, new) = (&goal.migrations[index], &goal.shapes[shape]);
+        let (mut before, mut after) = (vec![0; to.size(step.from)], Vec::new());
+        self.value(value, Target { out: &mut before, passed, ..to.part(step.from, 0) }, path)?;
         (step.run)(&before, &mut after).or_else(|error| {
-            refuse(path, format!("the migration to version {new} failed: {error}"))
+            refuse(path, format!("the migration to version {} failed: {error}", new.version()))
         })?;
-        self.migrated.extend(to.shapes[to.shape].definition().map(|definition| &*definition.name));
+        if let Some(definition) = new.definition() {
+            self.migrated.note([&definition.name]);
+        }
         to.put_encoded(&after);
         Ok(())
     }
 
-    /// Returns where the cells start.
+    /// Goes one level down, and returns where the cells start.
     fn append_cells(
         &self,
         to: &mut Target<'_, '_>,
@@ -197,72 +224,75 @@ impl<'a> Converter<'a> {
         len: usize,
         path: &Path<'_>,
     ) -> Result<usize, Refusal> {
+        to.nesting += 1;
+        if to.nesting > self.limits.nesting() {
+            return refuse(path, "boxes and collections are nested past the limit");
+        }
         let start = to.out.len();
-        let end = start as u64 + len as u64 * stride(to.shapes.size(item)) as u64;
+        let end = start as u64 + len as u64 * stride(to.size(item)) as u64;
         let end = self.limits.check_bytes(end).or_else(|error| refuse(path, error))?;
         to.out.try_reserve(end - start).or_else(|error| refuse(path, error))?;
         to.out.resize(end, 0);
         Ok(start)
     }
 
-    fn collection(
+    /// Fills an option, an array, a collection or a struct's fields with `items`, in their order.
+    fn items<'v>(
         &mut self,
-        items: Items<'_>,
-        mut to: Target<'a, '_>,
-        item: ShapeId,
+        mut items: impl ExactSizeIterator<Item = Value<'v>>,
+        passed: Passed,
+        mut to: Target<'_, '_>,
         path: &Path<'_>,
     ) -> Result<(), Refusal> {
-        write_len(items.len(), &mut to.out[to.at..][..4]).or_else(|error| refuse(path, error))?;
-        let (at, step) =
-            (self.append_cells(&mut to, item, items.len(), path)?, stride(to.shapes.size(item)));
-        self.items(items, to.part(item, at), step, path)
-    }
-
-    fn items(
-        &mut self,
-        items: Items<'_>,
-        mut first: Target<'a, '_>,
-        step: usize,
-        path: &Path<'_>,
-    ) -> Result<(), Refusal> {
-        items.enumerate().try_for_each(|(index, item)| {
-            self.value(
-                item,
-                first.part(first.shape, first.at + index * step),
-                &path.then(Step::Index(index)),
-            )
+        let shapes = to.goal.shapes;
+        let (item, capacity) = match &shapes[to.shape] {
+            Shape::Option(item) => {
+                let Some(value) = items.next() else { return Ok(()) };
+                to.put(&[1], &[]);
+                return self.value(value, Target { passed, ..to.part(*item, to.at + 1) }, path);
+            }
+            Shape::Struct(_, fields) => {
+                let mut at = to.at;
+                for (value, field) in items.zip(fields) {
+                    let part = Target { passed, ..to.part(field.shape, at) };
+                    self.value(value, part, &path.then(Step::Name(&field.name)))?;
+                    at += shapes.size(field.shape);
+                }
+                return Ok(());
+            }
+            Shape::Array { item, .. } => (*item, None),
+            Shape::List { item, max_len } => (*item, Some(*max_len)),
+            Shape::Set(item) | Shape::Map(item) => (*item, Some(u32::MAX)),
+            _ => return refuse(path, "it was saved with parts, and now has none"),
+        };
+        let (mut at, mut step) = (to.at, shapes.size(item));
+        if let Some(capacity) = capacity {
+            to.put_len(items.len(), capacity, path)?;
+            (at, step) = (self.append_cells(&mut to, item, items.len(), path)?, stride(step));
+        }
+        items.enumerate().try_for_each(|(index, value)| {
+            let part = Target { passed, ..to.part(item, at + index * step) };
+            self.value(value, part, &path.then(Step::Index(index)))
         })
     }
 
     fn fields(
         &mut self,
         saved: Fields<'_>,
-        owner: &'a str,
-        fields: &'a [Field],
-        mut to: Target<'a, '_>,
+        owner: &str,
+        fields: &[Field],
+        mut to: Target<'_, '_>,
         path: &Path<'_>,
     ) -> Result<(), Refusal> {
-        let mut saved: Vec<_> = saved.collect();
-        // Current names first, so that a former name cannot take another field's value.
-        let mut take = |name: &str| {
-            saved
-                .iter()
-                .position(|(other, _)| *other == name)
-                .map(|position| saved.remove(position).1)
-        };
-        let mut values: Vec<_> = fields.iter().map(|field| take(&field.name)).collect();
-        for (value, field) in values.iter_mut().zip(fields).filter(|(value, _)| value.is_none()) {
-            *value = field.former_names.iter().find_map(|name| take(name));
-        }
-        let mut at = to.at;
-        for (value, field) in values.into_iter().zip(fields) {
+        let (mut saved, mut at) = (saved.collect(), to.at);
+        for (value, field) in take_by_name(&mut saved, fields).into_iter().zip(fields) {
             let (path, mut part) = (path.then(Step::Name(&field.name)), to.part(field.shape, at));
-            at += part.shapes.size(field.shape);
+            at += part.size(field.shape);
             match (value, &field.default) {
                 (Some(value), _) => self.value(value, part, &path)?,
                 (None, Some(default)) => {
                     part.put_encoded(default);
-                    self.defaulted.insert((owner, &field.name));
+                    self.defaulted.note([owner, ".", &field.name]);
                 }
                 (None, None) => {
                     return refuse(
@@ -272,45 +302,59 @@ impl<'a> Converter<'a> {
                 }
             }
         }
-        self.dropped.extend(saved.into_iter().map(|(name, _)| (owner, name.to_owned())));
+        saved.into_iter().for_each(|(name, _)| self.dropped.note([owner, ".", name]));
         Ok(())
     }
 
-    fn variant(
+    fn variant<'a>(
         &mut self,
         name: &str,
-        saved: Fields<'_>,
+        value: Value<'_>,
         owner: &'a str,
-        variants: &'a [Variant],
+        variants: &[Variant],
         mut to: Target<'a, '_>,
         path: &Path<'_>,
     ) -> Result<(), Refusal> {
         let path = path.then(Step::Name(name));
-        let by_former_name =
-            || variants.iter().position(|variant| variant.former_names.contains(&name));
-        let Some(index) =
-            variants.iter().position(|variant| variant.name == name).or_else(by_former_name)
-        else {
+        let Some((index, fields)) = find_variant(variants, name).zip(variant_fields(value)) else {
             return refuse(
                 &path,
                 "this build has no such variant: name it in `renamed_from`, or add a migration",
             );
         };
-        let (tag_size, shape) = (tag_size(variants), variants[index].fields);
+        let tag_size = tag_size(variants);
         to.put(&index.to_le_bytes()[..tag_size], &[]);
-        match &to.shapes[shape] {
-            Shape::Struct(_, fields) => {
-                self.fields(saved, owner, fields, to.part(shape, to.at + tag_size), &path)
-            }
-            _ => Ok(()),
-        }
+        let part = to.part(variants[index].fields, to.at + tag_size);
+        self.value(fields, Target { owner: Some(owner), ..part }, &path)
     }
 }
 
-fn check_capacity(len: usize, capacity: u32, path: &Path<'_>) -> Result<(), Refusal> {
-    if len > capacity as usize {
-        refuse(path, format!("its length of {len} is above the new capacity of {capacity}"))
-    } else {
-        Ok(())
+/// The fields of an enum's current variant, as one struct.
+fn variant_fields(value: Value<'_>) -> Option<Value<'_>> {
+    let Shape::Enum(_, variants) = &value.shapes[value.shape] else { return None };
+    let (index, rest) = split_tag(variants, value.cell);
+    let shape = variants[index].fields;
+    Some(Value { shape, cell: &rest[..value.shapes.size(shape)], ..value })
+}
+
+fn only_part(value: Value<'_>) -> Option<Value<'_>> {
+    match value.kind() {
+        ValueKind::Struct(mut fields) => fields.next().map(|(_, value)| value),
+        ValueKind::List(mut items) => items.next(),
+        _ => None,
     }
+}
+
+fn mismatch(pair: Pair<'_>) -> String {
+    let (old, new) = pair.shapes();
+    if old.version() != new.version() && new.definition().is_some() {
+        let (old, new) = (old.version(), new.version());
+        return format!(
+            "it was saved at version {old}, and no migration leads from there to version {new}"
+        );
+    }
+    let (old, new) = (pair.saved.describe(pair.old), pair.goal.shapes.describe(pair.new));
+    format!(
+        "it was saved as `{old}` and is now `{new}`: raise the version of the type that holds it, and add a migration"
+    )
 }

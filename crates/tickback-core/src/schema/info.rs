@@ -7,7 +7,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use twox_hash::XxHash3_64;
 
-use super::{Migration, TypeKeys};
+use super::{Migration, StateMigration, TypeKeys};
 use crate::erased::ValueOps;
 use crate::persist::PlainType;
 use crate::persist::shape::{Shape, ShapeId};
@@ -173,6 +173,7 @@ pub(crate) struct Extras {
     /// The shapes of types that only migrations use.
     pub later_shapes: Vec<Shape>,
     pub migrations: Vec<Migration>,
+    pub state_migrations: Vec<StateMigration>,
     pub archetypes: Vec<Box<[TypeIndex]>>,
 }
 
@@ -308,6 +309,10 @@ impl SchemaInfo {
 
     pub(crate) fn migrations(&self) -> &[Migration] {
         &self.0.extras.migrations
+    }
+
+    pub(crate) fn state_migrations(&self) -> &[StateMigration] {
+        &self.0.extras.state_migrations
     }
 
     pub(crate) fn is_same_build(&self, other: &Self) -> bool {

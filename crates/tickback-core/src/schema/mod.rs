@@ -7,4 +7,4 @@ mod migration;
 pub(crate) use info::{Extras, Factory, RustType, Stored, StoredType};
 pub use info::{Role, SavedType, SchemaInfo, TypeIndex};
 pub(crate) use keys::{MAX_WORDS, TypeKeys, WordKeys};
-pub(crate) use migration::Migration;
+pub(crate) use migration::{Migration, StateMigration};

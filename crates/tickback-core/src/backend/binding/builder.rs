@@ -2,14 +2,17 @@
 
 use std::any::{Any, TypeId, type_name};
 use std::collections::HashSet;
+use std::error::Error;
 
 use super::{ComponentSet, Saved, Schema};
 use crate::backend::resources::NewResourceSlot;
 use crate::backend::{Backend, Holds, HoldsResource};
 use crate::erased::ValueOps;
+use crate::migrate::{Draft, state_migration};
 use crate::persist::shape::Describer;
 use crate::schema::{
-    Extras, Factory, Migration, Role, RustType, SchemaInfo, Stored, StoredType, TypeIndex,
+    Extras, Factory, Migration, Role, RustType, SchemaInfo, StateMigration, Stored, StoredType,
+    TypeIndex,
 };
 use crate::{Persist, PersistentId, ValueError};
 
@@ -49,6 +52,17 @@ pub enum SchemaError {
     /// A name or a type is beyond what the format can describe.
     #[error("{0}")]
     Unsupported(&'static str),
+    /// A migration of the whole state would also run on the saves of this very schema.
+    #[error(
+        "the state migration for `{old}` would run on new saves too: raise the `#[persist(version)]` of `{name}`"
+    )]
+    #[non_exhaustive]
+    StateMigrationNotOld {
+        /// The Rust type that it was declared for.
+        old: &'static str,
+        /// The saved name that the schema still has, at that type's version or a lower one.
+        name: String,
+    },
 }
 
 /// Collects the types of a [`Schema`]. Mistakes are reported by [`build`](Self::build).
@@ -57,6 +71,8 @@ pub struct SchemaBuilder<B: Backend> {
     types: Vec<Registration<B>>,
     archetypes: Vec<Vec<(TypeId, &'static str)>>,
     migrations: Vec<PendingMigration>,
+    /// Each with the Rust name of its old type.
+    state_migrations: Vec<(StateMigration, &'static str)>,
 }
 
 type PendingMigration =
@@ -77,7 +93,12 @@ struct Registration<B: Backend> {
 
 impl<B: Backend> SchemaBuilder<B> {
     pub(super) fn new() -> Self {
-        Self { types: Vec::new(), archetypes: Vec::new(), migrations: Vec::new() }
+        Self {
+            types: Vec::new(),
+            archetypes: Vec::new(),
+            migrations: Vec::new(),
+            state_migrations: Vec::new(),
+        }
     }
 
     /// Saves the component `T`.
@@ -171,6 +192,28 @@ impl<B: Backend> SchemaBuilder<B> {
         self
     }
 
+    /// Lets `migrate` read and write the whole of any state that was saved with `Old`: to move a
+    /// field to another type, split or merge components, or spawn and despawn entities.
+    ///
+    /// `Old` is a copy of a component or resource as it was. The step runs if the saved schema has
+    /// that name at that version or a lower one, or an earlier step has inserted such a value. So
+    /// this schema must lack the name, or have it at a higher version. Steps run in the order of
+    /// their declaration, and what they leave is then loaded like any save.
+    ///
+    /// It runs on each state of a replay, in any order, so it must depend on nothing but the draft.
+    /// Declaring it does not change the fingerprint.
+    pub fn state_migration<Old: Persist>(
+        mut self,
+        migrate: impl Fn(&mut Draft<'_>) -> Result<(), Box<dyn Error + Send + Sync>>
+        + Send
+        + Sync
+        + 'static,
+    ) -> Self {
+        self.state_migrations
+            .push((state_migration(Old::LABEL, Box::new(migrate)), type_name::<Old>()));
+        self
+    }
+
     fn register<T: 'static>(mut self, saved: Saved<T>, role: Role, binding: B::Binding) -> Self {
         let Saved { name, former_names, hashed, ops, new_slot, .. } = saved;
         let (id, rust_name, ops) = (TypeId::of::<T>(), type_name::<T>(), Some(ops));
@@ -223,6 +266,19 @@ impl<B: Backend> SchemaBuilder<B> {
             });
             types.push(StoredType { name, role, hashed, shape });
             bindings.push(binding);
+        }
+        for (step, old) in self.state_migrations {
+            if step.old.name.is_empty() {
+                return Err(SchemaError::Unsupported(
+                    "a state migration needs an old type with a saved name: derive `Persist` for a stand-in",
+                ));
+            }
+            let is_old =
+                |ty: &&StoredType| step.is_for(&ty.name, shapes.shapes[ty.shape.index()].version());
+            if let Some(ty) = types.iter().find(is_old) {
+                return Err(SchemaError::StateMigrationNotOld { old, name: ty.name.clone() });
+            }
+            extras.state_migrations.push(step);
         }
         let stored_shapes = shapes.shapes.len();
         for migration in self.migrations {
