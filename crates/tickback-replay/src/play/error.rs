@@ -17,7 +17,7 @@ pub enum PlayError {
     #[error(transparent)]
     Read(#[from] ReadError),
     /// The log's inputs are not known to give the same states in this build.
-    #[error("the inputs are from another build: {}", listed(mismatches))]
+    #[error("the inputs are from another build: {}. {}", listed(mismatches), advice(mismatches))]
     #[non_exhaustive]
     WrongBuild {
         /// What differs.
@@ -112,6 +112,23 @@ pub enum PlayError {
     /// The world could not be captured or hashed.
     #[error(transparent)]
     Capture(#[from] CaptureError),
+    /// A state migration has put values where a scoped log's scope would leave them unplayed.
+    #[error(
+        "a state migration has written outside the log's scope: give today's scope to `with_migrated_scope`"
+    )]
+    MigratedOutOfScope,
+}
+
+fn advice(mismatches: &[BuildMismatch]) -> &'static str {
+    match mismatches {
+        [BuildMismatch::Input { .. }] => {
+            "Give `with_former_input` an exact copy of the recorded input type"
+        }
+        [.., BuildMismatch::Input { .. }] => {
+            "To play them, use `allow_other_build`, and give `with_former_input` an exact copy of the recorded input type"
+        }
+        _ => "To play them all the same, use `allow_other_build`",
+    }
 }
 
 fn listed(mismatches: &[BuildMismatch]) -> String {

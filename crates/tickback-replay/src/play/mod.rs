@@ -3,6 +3,7 @@
 mod cold;
 mod error;
 mod ghost;
+mod inputs;
 mod options;
 mod replayer;
 mod stage;
@@ -10,11 +11,12 @@ mod stage;
 pub use cold::{ColdCheck, Divergence};
 pub use error::{BuildMismatch, PlayError, SeekError, Standing};
 pub use ghost::{Ghost, GhostMode, GhostOptions, Snap};
+use inputs::{InputDecoder, InputType};
 pub use options::PlayOptions;
 pub use replayer::{OutcomesOnly, Replayer, ReplayerError};
 use stage::Stage;
 use tickback_core::backend::Backend;
-use tickback_core::{Fingerprint, RestoreOptions, StateHash, Store};
+use tickback_core::{RestoreOptions, StateHash, Store};
 
 use crate::format::Tag;
 use crate::log::Index;
@@ -29,6 +31,7 @@ pub struct Player<R = OutcomesOnly> {
     reader: Reader,
     options: PlayOptions,
     replayer: R,
+    inputs: InputDecoder,
     mismatches: Vec<BuildMismatch>,
     checkpoints: Option<Checkpoints>,
     epoch: u32,
@@ -59,14 +62,14 @@ impl<R> Player<R> {
     pub fn with_replayer<B: Backend>(
         log: &Log,
         store: &Store<B>,
-        options: PlayOptions,
+        mut options: PlayOptions,
         replayer: R,
     ) -> Result<Self, PlayError>
     where
         R: Replayer<B>,
     {
-        let input = R::SIMULATES.then(Fingerprint::of::<R::Input>);
-        let mismatches = options.compare(log.header(), store.schema(), input)?;
+        let input = R::SIMULATES.then(InputType::of::<R::Input>);
+        let (mismatches, inputs) = options.meet(log.header(), store.schema(), input)?;
         let (expected, found) = (store.world_id(), log.header().world_id());
         if found != expected && !options.allows_other_world {
             return Err(PlayError::WrongWorld { expected, found });
@@ -83,6 +86,7 @@ impl<R> Player<R> {
             reader,
             options,
             replayer,
+            inputs,
             mismatches,
             checkpoints: None,
             epoch,
@@ -199,6 +203,7 @@ impl<R> Player<R> {
             store,
             world,
             replayer: &mut self.replayer,
+            inputs: &self.inputs,
             header: log.header(),
             options: &self.options,
             checkpoints: self.checkpoints.as_mut(),

@@ -2,8 +2,11 @@
 
 use std::borrow::Cow;
 
-use tickback_core::{Fingerprint, LoadOptions, SchemaInfo, Snapshot, WorldId};
+use tickback_core::__private::FormerType;
+use tickback_core::{LoadOptions, Persist, SchemaInfo, Scope, Snapshot, WorldId};
+use tickback_sync::rollback::Inputs;
 
+use super::inputs::{InputDecoder, InputType};
 use crate::{BuildMismatch, Header, PlayError};
 
 /// The options of a [`Player`](crate::Player) or a [`Ghost`](crate::Ghost).
@@ -16,6 +19,9 @@ pub struct PlayOptions {
     pub(super) checks_hashes: bool,
     pub(super) max_steps: u64,
     load: LoadOptions,
+    former_inputs: Vec<FormerType>,
+    /// Once the options have met a log, the scope that it plays in, if it has one.
+    pub(super) scope: Option<Scope>,
 }
 
 impl PlayOptions {
@@ -28,13 +34,32 @@ impl PlayOptions {
             checks_hashes: true,
             max_steps: 1 << 20,
             load: LoadOptions::default(),
+            former_inputs: Vec::new(),
+            scope: None,
         }
     }
 
-    /// Plays inputs even if the build, the schema or the input type differs. Recorded hashes still
-    /// catch a divergence, unless it is the schema that differs.
+    /// Plays inputs even if the build or the schema differs. Recorded hashes still catch a
+    /// divergence, unless it is the schema that differs. Another input type takes
+    /// [`with_former_input`](Self::with_former_input).
     pub fn allow_other_build(self) -> Self {
         Self { allows_other_build: true, ..self }
+    }
+
+    /// Plays a log whose inputs were recorded as `Old`, or under rollback as `Inputs<Old>`. Each is
+    /// converted to today's type by name, as saved state is, and the schema's migrations apply.
+    ///
+    /// `Old` is an exact copy of the type as it was, with its saved names, since a log holds only
+    /// its fingerprint. Call this once for each type that there has been.
+    pub fn with_former_input<Old: Persist>(mut self) -> Self {
+        self.former_inputs.extend([FormerType::of::<Old>(), FormerType::of::<Inputs<Old>>()]);
+        self
+    }
+
+    /// Plays a scoped log of another schema within `scope` instead of the recorded one, for when a
+    /// state migration moves values out of that. Any other log plays as it was recorded.
+    pub fn with_migrated_scope(self, scope: Scope) -> Self {
+        Self { scope: Some(scope), ..self }
     }
 
     /// Plays into a store with another [`WorldId`]. A ghost always does.
@@ -58,13 +83,13 @@ impl PlayOptions {
         Self { load, ..self }
     }
 
-    /// Lists what differs. It is an error if inputs of the type `input` are to be played.
-    pub(super) fn compare(
-        &self,
+    /// Settles the scope and lists what differs, which can be an error if `input` is to be played.
+    pub(super) fn meet(
+        &mut self,
         header: &Header,
         schema: &SchemaInfo,
-        input: Option<Fingerprint>,
-    ) -> Result<Vec<BuildMismatch>, PlayError> {
+        input: Option<InputType>,
+    ) -> Result<(Vec<BuildMismatch>, InputDecoder), PlayError> {
         let mut mismatches = Vec::new();
         if header.build_fingerprint() != Header::fingerprint_of_build(&self.build) {
             mismatches.push(BuildMismatch::Build {
@@ -76,16 +101,24 @@ impl PlayOptions {
         if recorded != current {
             mismatches.push(BuildMismatch::Schema { recorded, current });
         }
-        let Some((recorded, current)) = header.input_fingerprint().zip(input) else {
-            return Ok(mismatches);
+        let migrated = self.scope.take().filter(|_| recorded != current);
+        self.scope = header.scope().map(|recorded| migrated.unwrap_or_else(|| recorded.clone()));
+
+        let Some((recorded, input)) = header.input_fingerprint().zip(input) else {
+            return Ok((mismatches, InputDecoder::default()));
         };
-        if recorded != current {
-            mismatches.push(BuildMismatch::Input { recorded, current });
-        }
-        if mismatches.is_empty() || self.allows_other_build {
-            Ok(mismatches)
+        let may_play = mismatches.is_empty() || self.allows_other_build;
+        let decoder = if recorded == input.fingerprint {
+            Some(InputDecoder::default())
         } else {
-            Err(PlayError::WrongBuild { mismatches })
+            // Bytes read as another type could be other commands than were recorded.
+            mismatches.push(BuildMismatch::Input { recorded, current: input.fingerprint });
+            let former = self.former_inputs.iter().find(|former| former.fingerprint == recorded);
+            former.map(|former| input.decoder(*former, schema)).transpose()?
+        };
+        match decoder {
+            Some(decoder) if may_play => Ok((mismatches, decoder)),
+            _ => Err(PlayError::WrongBuild { mismatches }),
         }
     }
 
@@ -102,6 +135,13 @@ impl PlayOptions {
             let loaded = snapshot.migrate(schema, self.load);
             let loaded =
                 loaded.map_err(|source| PlayError::WrongSchema { expected, found, source })?;
+            if let Some(scope) = &self.scope
+                && loaded.snapshot.is_scoped()
+                && !loaded.report.state_migrations.is_empty()
+                && extent(&loaded.snapshot.narrowed(scope)?) != extent(&loaded.snapshot)
+            {
+                return Err(PlayError::MigratedOutOfScope);
+            }
             snapshot = Cow::Owned(loaded.snapshot);
         }
         Ok(if snapshot.world_id() == world {
@@ -110,4 +150,10 @@ impl PlayOptions {
             Cow::Owned(snapshot.with_world_id(world))
         })
     }
+}
+
+/// The number of components and resources. Narrowing only ever takes some away.
+fn extent(state: &Snapshot) -> usize {
+    let components: usize = state.tables().map(|table| table.len() * table.columns().len()).sum();
+    components + state.resources().len()
 }

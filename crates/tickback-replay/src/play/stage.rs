@@ -1,8 +1,9 @@
 //! Applying records to a world, and knowing where that leaves it.
 
 use tickback_core::backend::Backend;
-use tickback_core::{RestoreOptions, Snapshot, StateHash, Store, Tick, decode_value};
+use tickback_core::{RestoreOptions, Snapshot, StateHash, Store, Tick};
 
+use super::inputs::InputDecoder;
 use crate::{Checkpoints, Header, PlayError, PlayOptions, Position, Replayer, SeekError, Standing};
 
 /// A world for the length of one call.
@@ -10,6 +11,7 @@ pub(super) struct Stage<'a, B: Backend, R> {
     pub store: &'a mut Store<B>,
     pub world: &'a mut B::World,
     pub replayer: &'a mut R,
+    pub inputs: &'a InputDecoder,
     pub header: &'a Header,
     pub options: &'a PlayOptions,
     pub checkpoints: Option<&'a mut Checkpoints>,
@@ -39,7 +41,7 @@ impl<B: Backend, R: Replayer<B>> Stage<'_, B, R> {
         options: RestoreOptions,
     ) -> Result<(), PlayError> {
         let snapshot = self.options.load(snapshot, self.store.schema(), self.store.world_id())?;
-        match self.header.scope() {
+        match &self.options.scope {
             Some(scope) => self.store.restore_scoped(self.world, &snapshot, scope)?,
             None => self.store.restore(self.world, &snapshot, options)?,
         };
@@ -49,7 +51,8 @@ impl<B: Backend, R: Replayer<B>> Stage<'_, B, R> {
     }
 
     pub fn apply(&mut self, position: Position, input: &[u8]) -> Result<(), PlayError> {
-        let input = decode_value(input).map_err(|source| PlayError::Input { position, source })?;
+        let input =
+            self.inputs.decode(input).map_err(|source| PlayError::Input { position, source })?;
         self.standing = Standing::Interrupted(self.position);
         self.replayer
             .apply(self.store, self.world, position, input)
@@ -92,7 +95,7 @@ impl<B: Backend, R: Replayer<B>> Stage<'_, B, R> {
     }
 
     pub fn capture(&mut self) -> Result<Snapshot, PlayError> {
-        Ok(match self.header.scope() {
+        Ok(match &self.options.scope {
             Some(scope) => {
                 self.store.capture_scoped(self.world, scope, &mut Default::default())?.clone()
             }
@@ -101,7 +104,7 @@ impl<B: Backend, R: Replayer<B>> Stage<'_, B, R> {
     }
 
     pub fn hash(&mut self) -> Result<StateHash, PlayError> {
-        Ok(match self.header.scope() {
+        Ok(match &self.options.scope {
             Some(scope) => self.store.scoped_hash(self.world, scope)?,
             None => self.store.state_hash(self.world)?,
         })

@@ -5,7 +5,7 @@ use tickback_core::backend::Backend;
 use tickback_core::{IdSource, Issuer, PersistentId, SchemaInfo, Scope, Snapshot, Store};
 
 use super::GhostOptions;
-use crate::{Header, PlayError};
+use crate::PlayError;
 
 /// Ids that the recording no longer uses are forgotten once there are this many.
 const SPARE_IDS: usize = 1024;
@@ -51,13 +51,9 @@ fn with_entities(components: &Scope, ids: impl IntoIterator<Item = PersistentId>
 }
 
 impl Cast {
-    pub fn new<B: Backend>(
-        header: &Header,
-        store: &Store<B>,
-        options: &GhostOptions,
-    ) -> Result<Self, PlayError> {
+    pub fn new<B: Backend>(store: &Store<B>, options: &GhostOptions) -> Result<Self, PlayError> {
         let (source, all) = (store.id_source().clone(), Scope::all_entities());
-        let recorded = header.scope().unwrap_or(&all);
+        let recorded = options.play.scope.as_ref().unwrap_or(&all);
         let cloned_components = shared_components(&[recorded, &options.scope], store.schema())?;
         let recorded_components = shared_components(&[recorded], store.schema())?;
         let unused = || (1..=u16::MAX).rev().map(Issuer).find(|issuer| !source.is_used(*issuer));

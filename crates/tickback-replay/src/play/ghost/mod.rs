@@ -8,10 +8,9 @@ use std::any::TypeId;
 use cast::Cast;
 pub use options::{GhostMode, GhostOptions, Snap};
 use tickback_core::backend::Backend;
-use tickback_core::{
-    Issuer, Persist, PersistentId, Snapshot, Store, ValueError, decode_value, remap_references,
-};
+use tickback_core::{Issuer, Persist, PersistentId, Snapshot, Store, ValueError, remap_references};
 
+use super::inputs::InputDecoder;
 use super::next_stop;
 use crate::format::Tag;
 use crate::{Log, PlayError, PlayOptions, Position, ReadError, Reader, Target};
@@ -25,6 +24,7 @@ pub struct Ghost {
     reader: Reader,
     options: PlayOptions,
     input: Option<TypeId>,
+    inputs: InputDecoder,
     cast: Cast,
     mode: GhostMode,
     position: Position,
@@ -40,14 +40,16 @@ impl Ghost {
         log: &Log,
         store: &mut Store<B>,
         world: &mut B::World,
-        options: GhostOptions,
+        mut options: GhostOptions,
     ) -> Result<Self, PlayError> {
-        options.play.compare(log.header(), store.schema(), options.input.map(|input| input.1))?;
+        let input = options.input.map(|input| input.1);
+        let (_, inputs) = options.play.meet(log.header(), store.schema(), input)?;
         let mut ghost = Self {
             position: log.start().ok_or(ReadError::NothingRecorded)?,
             reader: Reader::with_types(log, store.schema()),
-            cast: Cast::new(log.header(), store, &options)?,
+            cast: Cast::new(store, &options)?,
             input: options.input.map(|input| input.0),
+            inputs,
             options: options.play,
             mode: options.mode,
         };
@@ -94,7 +96,7 @@ impl Ghost {
         store: &mut Store<B>,
         world: &mut B::World,
     ) -> Result<Option<Position>, PlayError> {
-        self.play(store, world, |_, _, _, _, _| Ok(()))
+        self.play(store, world, |_, _, _, _, _, _| Ok(()))
     }
 
     /// Plays one tick, and hands each input on the way to `deliver` with its ids remapped.
@@ -112,8 +114,9 @@ impl Ghost {
             let source = ValueError::new("its type was not declared with `with_inputs`");
             return Err(PlayError::Input { position: self.position, source });
         }
-        self.play(store, world, |store, world, cast, position, bytes| {
-            let input = decode_value::<I>(bytes)
+        self.play(store, world, |store, world, cast, inputs, position, bytes| {
+            let input = inputs
+                .decode::<I>(bytes)
                 .and_then(|input| remap_references(&input, |id| cast.live_id(id)));
             deliver(store, world, input.map_err(|source| PlayError::Input { position, source })?);
             Ok(())
@@ -128,11 +131,12 @@ impl Ghost {
             &mut Store<B>,
             &mut B::World,
             &mut Cast,
+            &InputDecoder,
             Position,
             &[u8],
         ) -> Result<(), PlayError>,
     ) -> Result<Option<Position>, PlayError> {
-        let Self { reader, options, cast, mode, position, .. } = self;
+        let Self { reader, options, inputs, cast, mode, position, .. } = self;
         let (index, from) = (reader.begin(), *position);
         let Some(target) = next_stop(reader, &index, Some(from), true)? else { return Ok(None) };
         let driving = if let GhostMode::Driven(scope) = &*mode { Some(scope) } else { None };
@@ -142,7 +146,7 @@ impl Ghost {
             let batch = reader.batch(&index, chunk)?;
             for item in batch.between(from, target) {
                 if item.tag == Tag::Input {
-                    deliver(store, world, cast, item.position, batch.body(item))?;
+                    deliver(store, world, cast, inputs, item.position, batch.body(item))?;
                 } else if item.tag.is_outcome() && follows {
                     let outcome = reader.outcome(&index, item.position)?;
                     let outcome = options.load(outcome, store.schema(), store.world_id())?;

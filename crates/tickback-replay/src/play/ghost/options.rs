@@ -2,9 +2,10 @@
 
 use std::any::TypeId;
 
-use tickback_core::{Fingerprint, Issuer, Persist, PersistentId, Scope};
+use tickback_core::{Issuer, Persist, PersistentId, Scope};
 
 use crate::PlayOptions;
+use crate::play::inputs::InputType;
 
 /// How a ghost's clones follow the recording.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -39,7 +40,7 @@ pub struct GhostOptions {
     pub(super) bindings: Vec<(PersistentId, PersistentId)>,
     pub(super) issuer: Option<Issuer>,
     pub(super) mode: GhostMode,
-    pub(super) input: Option<(TypeId, Fingerprint)>,
+    pub(super) input: Option<(TypeId, InputType)>,
 }
 
 impl GhostOptions {
@@ -80,6 +81,6 @@ impl GhostOptions {
 
     /// Declares the type that [`Ghost::advance_with`](crate::Ghost::advance_with) delivers.
     pub fn with_inputs<I: Persist>(self) -> Self {
-        Self { input: Some((TypeId::of::<I>(), Fingerprint::of::<I>())), ..self }
+        Self { input: Some((TypeId::of::<I>(), InputType::of::<I>())), ..self }
     }
 }
