@@ -44,6 +44,10 @@ pub enum Cause {
     Exists,
     #[error("no state in it is intact")]
     NothingIntact,
+    #[error("cannot copy it to a temporary file: {0}")]
+    Spool(io::Error),
+    #[error("a pipe is read up to {0} bytes, and this one has more: give a file")]
+    PipeTooLong(u64),
 }
 
 /// Names the file that a result is about.

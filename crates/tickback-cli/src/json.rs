@@ -7,8 +7,9 @@ use serde_json::json;
 use tickback::diff::{Change, Side};
 use tickback::inspect::{Fields, Value, ValueKind};
 use tickback::replay::Position;
-use tickback::{Diff, PersistentId, Tick};
+use tickback::{PersistentId, Tick};
 
+use crate::difference::Difference;
 use crate::error::Result;
 use crate::terminal::{hex, is_control};
 
@@ -121,8 +122,8 @@ fn change(change: &Change) -> serde_json::Value {
     json!({ "kind": kind, "entity": entity, "path": change.path(), "left": left, "right": right, "text": change.to_string() })
 }
 
-pub fn changes(diff: &Diff) -> Vec<serde_json::Value> {
-    diff.changes().iter().map(change).collect()
+pub fn changes(diff: &Difference) -> Vec<serde_json::Value> {
+    diff.changes().map(change).collect()
 }
 
 /// Also escapes the control characters that JSON allows in a string, but a terminal would obey.

@@ -2,7 +2,9 @@
 #![forbid(unsafe_code)]
 
 mod commands;
+mod difference;
 mod error;
+mod input;
 mod json;
 mod parting;
 mod source;
@@ -13,7 +15,8 @@ use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::error::ErrorKind;
+use clap::{CommandFactory, Parser, Subcommand};
 use tickback::{PersistentId, Tick};
 
 use error::{Error, Result};
@@ -23,7 +26,7 @@ use source::Moment;
 #[derive(Parser)]
 #[command(name = "tickback", version)]
 #[command(
-    after_help = "Exit codes: 0 sound or equal; 1 damaged, different or failed; 2 wrong usage; 3 recovered with loss."
+    after_help = "A file to read may be a pipe, or - for standard input.\n\nExit codes: 0 sound or equal; 1 damaged, different or failed; 2 wrong usage; 3 recovered with loss."
 )]
 struct Arguments {
     #[command(subcommand)]
@@ -112,8 +115,22 @@ fn run(command: Command, out: &mut impl Write) -> Result<Verdict> {
     }
 }
 
+fn reads_stdin_twice(command: &Command) -> bool {
+    match command {
+        Command::Diff { a, b, .. } => input::is_stdin(a) && input::is_stdin(b),
+        Command::View { files, .. } => {
+            files.iter().filter(|file| input::is_stdin(file)).count() > 1
+        }
+        _ => false,
+    }
+}
+
 fn main() -> ExitCode {
     let command = Arguments::parse().command;
+    if reads_stdin_twice(&command) {
+        let message = "only one file can come from standard input";
+        Arguments::command().error(ErrorKind::ArgumentConflict, message).exit();
+    }
     let mut out = BufWriter::new(terminal::IgnoresClosedPipe(io::stdout().lock()));
     match run(command, &mut out)
         .and_then(|verdict| out.flush().map(|()| verdict).map_err(Error::Output))

@@ -6,8 +6,9 @@ use std::iter::Peekable;
 use std::path::PathBuf;
 
 use tickback::replay::{Log, Position, RecordKind, Records};
-use tickback::{Diff, StateHash, Tick};
+use tickback::{StateHash, Tick};
 
+use crate::difference::Difference;
 use crate::error::{About, Cause, Result};
 use crate::source::{Moment, Source};
 
@@ -15,13 +16,41 @@ pub struct Comparison {
     /// How many pairs of states or recorded hashes were compared.
     pub compared: u64,
     pub parting: Option<Parting>,
+    /// The first states that differ only outside the hash, which peers are free to do.
+    pub unhashed: Option<Difference>,
+}
+
+impl Comparison {
+    /// A difference outside the hash is where the files part only if there is no other.
+    fn new(compared: u64, parting: Option<Parting>, unhashed: Option<Difference>) -> Self {
+        let parting = parting.or_else(|| unhashed.clone().map(Parting::of_states));
+        Self { compared, parting, unhashed }
+    }
+
+    /// Mentions the difference outside the hash, unless that is the parting itself.
+    pub fn aside(&self) -> Option<String> {
+        let is_news = self.parting.as_ref().is_some_and(|parting| !parting.is_unhashed());
+        let unhashed = self.unhashed.as_ref().filter(|_| is_news)?;
+        let (tick, change) = unhashed.tick.zip(unhashed.changes().next())?;
+        Some(format!("outside the hash, they first differ at tick {tick}: {change}"))
+    }
 }
 
 pub struct Parting {
     pub tick: Option<Tick>,
     pub reason: Reason,
-    /// With its tick: the first from the parting on at which both files store a state that differs.
-    pub diff: Option<(Option<Tick>, Diff)>,
+    /// Of the first tick from the parting on at which both files store a state that differs.
+    pub diff: Option<Difference>,
+}
+
+impl Parting {
+    fn of_states(difference: Difference) -> Self {
+        Self { tick: difference.tick, reason: Reason::State, diff: Some(difference) }
+    }
+
+    pub fn is_unhashed(&self) -> bool {
+        self.diff.as_ref().is_some_and(|difference| !difference.is_hashed)
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -46,6 +75,9 @@ impl Reason {
 impl fmt::Display for Parting {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.reason {
+            Reason::State if self.is_unhashed() => {
+                f.write_str("no hashed difference, but the states differ outside the hash")?
+            }
             Reason::State => f.write_str("the states differ")?,
             Reason::Hash(left, right) => {
                 write!(f, "the recorded hashes differ ({left} -> {right})")?
@@ -59,7 +91,7 @@ impl fmt::Display for Parting {
                 });
                 return write!(
                     f,
-                    "no tick that both have differs, but one has {left} and the other {right}"
+                    "no tick that both have differs in anything hashed, but one has {left} and the other {right}"
                 );
             }
         }
@@ -87,14 +119,10 @@ pub fn compare(
             (Moment::Tick(tick), Some(tick))
         }
     };
-    let diff = left.state(&moment)?.snapshot.diff(right.state(&moment)?.snapshot);
-    Ok(Comparison {
-        compared: 1,
-        parting: (!diff.is_empty()).then_some(Parting {
-            tick,
-            reason: Reason::State,
-            diff: Some((tick, diff)),
-        }),
+    let states = [left.state(&moment)?.snapshot, right.state(&moment)?.snapshot];
+    Ok(match Difference::between(states, tick, true) {
+        Some(found) if found.is_hashed => Comparison::new(1, Some(Parting::of_states(found)), None),
+        unhashed => Comparison::new(1, None, unhashed),
     })
 }
 
@@ -109,7 +137,7 @@ fn compare_replays(
         .zip(ranges[1])
         .map(|(a, b)| (a.0.max(b.0), a.1.min(b.1)))
         .filter(|(first, last)| first <= last);
-    let (mut compared, mut parting) = (0, None::<Parting>);
+    let (mut compared, mut parting, mut unhashed) = (0, None::<Parting>, None);
     if let Some((first, last)) = overlap {
         let mut walks = [Walk::new(left, &logs[0], first), Walk::new(right, &logs[1], first)];
         let mut next = Some(first);
@@ -123,12 +151,15 @@ fn compare_replays(
                 let (a, b) = (left.state(&Moment::Tick(tick))?, right.state(&Moment::Tick(tick))?);
                 if a.shortfall.is_none() && b.shortfall.is_none() {
                     compared += 1;
-                    let diff = a.snapshot.diff(b.snapshot);
-                    if !diff.is_empty() {
-                        part(Reason::State);
-                        let parting = parting
-                            .map(|parting| Parting { diff: Some((Some(tick), diff)), ..parting });
-                        return Ok(Comparison { compared, parting });
+                    let states = [a.snapshot, b.snapshot];
+                    match Difference::between(states, Some(tick), unhashed.is_none()) {
+                        Some(found) if found.is_hashed => {
+                            part(Reason::State);
+                            let parting =
+                                parting.map(|parting| Parting { diff: Some(found), ..parting });
+                            return Ok(Comparison::new(compared, parting, unhashed));
+                        }
+                        found => unhashed = unhashed.or(found),
                     }
                 }
             }
@@ -163,7 +194,7 @@ fn compare_replays(
             diff: None,
         })
     };
-    Ok(Comparison { compared, parting: parting.or_else(by_range) })
+    Ok(Comparison::new(compared, parting.or_else(by_range), unhashed))
 }
 
 /// What a replay holds for one tick.

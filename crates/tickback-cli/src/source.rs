@@ -1,14 +1,12 @@
 //! A save or a replay, told apart by its first bytes.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use tickback::file::{self, FileError};
 use tickback::replay::{Log, Position, ReadError, Reader, Target};
 use tickback::{SaveFile, Snapshot, Tick};
 
 use crate::error::{About, Cause, Result};
+use crate::input::Input;
 use crate::terminal::key_bytes;
 
 pub const NEEDS_GAME: &str =
@@ -16,6 +14,7 @@ pub const NEEDS_GAME: &str =
 
 pub struct Source {
     pub path: PathBuf,
+    pub input: Input,
     pub contents: Contents,
 }
 
@@ -38,19 +37,12 @@ pub struct State<'a> {
     pub shortfall: Option<(Position, Position)>,
 }
 
-fn read(path: &Path) -> std::result::Result<Contents, Cause> {
-    let mut magic = Vec::new();
-    File::open(path)?.take(8).read_to_end(&mut magic)?;
-    match &magic[..] {
-        b"TICKSNAP" | b"TICKDLTA" => Err(Cause::Bare),
-        magic if magic == SaveFile::MAGIC => match file::open(path) {
-            Ok(save) => Ok(Contents::Save(save)),
-            Err(FileError::Invalid { source, .. }) => Err(source.into()),
-            Err(FileError::Io { source, .. }) => Err(source.into()),
-            Err(other) => Err(std::io::Error::other(other).into()),
-        },
-        // A replay opens even if its first bytes are damaged.
-        _ => match Log::open(path) {
+fn read(input: &Input, path: &Path) -> std::result::Result<Contents, Cause> {
+    match input.head()?.first_chunk() {
+        Some(b"TICKSNAP" | b"TICKDLTA") => Err(Cause::Bare),
+        Some(&SaveFile::MAGIC) => input.save().map(Contents::Save),
+        // A replay that is cut short within its first bytes is still known as one.
+        _ => match input.log(path) {
             Ok(log) => Ok(Contents::Replay(Box::new(Reader::new(&log)))),
             Err(ReadError::Foreign) => Err(Cause::Foreign),
             Err(error) => Err(error.into()),
@@ -60,7 +52,8 @@ fn read(path: &Path) -> std::result::Result<Contents, Cause> {
 
 impl Source {
     pub fn open(path: &Path) -> Result<Self> {
-        Ok(Self { path: path.into(), contents: read(path).about(path)? })
+        let input = Input::open(path).about(path)?;
+        Ok(Self { path: path.into(), contents: read(&input, path).about(path)?, input })
     }
 
     pub fn log(&self) -> Option<&Log> {

@@ -24,7 +24,7 @@ pub fn run(path: &Path, as_json: bool, out: &mut impl Write) -> Result<Verdict> 
             (describe_replay(reader.log(), path)?, reader.log().header().schema().clone())
         }
     };
-    info["file_bytes"] = json::unsigned(std::fs::metadata(path).about(path)?.len());
+    info["file_bytes"] = json::unsigned(source.input.byte_len().about(path)?);
     info["hash_version"] = json!(StateHash::VERSION);
     info["schema_fingerprint"] = json!(schema.fingerprint().to_string());
 

@@ -41,7 +41,7 @@ pub fn run(input: &Path, output: &Path, out: &mut impl Write) -> Result<Verdict>
 
 fn copy_intact(source: &Source, mut file: File, output: &Path) -> Result<Option<Audit>> {
     let audit = match source.log() {
-        None => io::copy(&mut File::open(&source.path).about(&source.path)?, &mut file)
+        None => io::copy(&mut source.input.rewound().about(&source.path)?, &mut file)
             .map(|_| None)
             .about(output)?,
         Some(log) => {

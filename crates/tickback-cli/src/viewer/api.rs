@@ -9,7 +9,7 @@ use super::fields::{self, Field};
 use super::frame::{Frame, Subject, summary, values_of};
 use crate::error::{About, Result};
 use crate::json;
-use crate::parting::compare;
+use crate::parting::{Comparison, compare};
 use crate::source::{Moment, NEEDS_GAME, Source};
 use crate::terminal::{key_text, printable, progress};
 
@@ -55,21 +55,8 @@ impl Api {
         let files = sources.iter().map(describe).collect::<Result<Vec<_>>>()?;
         let mut overview = json!({ "files": files });
         if let [left, right] = &mut sources[..] {
-            overview["parting"] = match compare([left, right], progress("comparing"))
-                .map(|comparison| comparison.parting)
-            {
-                Ok(Some(parting)) => {
-                    let first = parting.diff.as_ref().and_then(|(_, diff)| diff.changes().first());
-                    // Only a tick with stored states has anything to show.
-                    let tick = parting.diff.as_ref().and_then(|(tick, _)| *tick).or(parting.tick);
-                    json!({
-                        "tick": tick.map(json::tick),
-                        "entity": first.and_then(|change| change.entity()).map(|id| id.to_string()),
-                        "path": first.and_then(|change| change.path()),
-                        "text": first.map_or(parting.to_string(), |change| format!("{parting}: {change}")),
-                    })
-                }
-                Ok(None) => json!({ "text": "no differences" }),
+            overview["parting"] = match compare([left, right], progress("comparing")) {
+                Ok(comparison) => describe_parting(&comparison),
                 Err(error) => json!({ "text": format!("cannot compare: {error}") }),
             };
         }
@@ -131,6 +118,21 @@ impl Api {
         }
         self.panes.iter_mut().for_each(|pane| pane.search = None);
     }
+}
+
+fn describe_parting(comparison: &Comparison) -> Value {
+    let Some(parting) = &comparison.parting else { return json!({ "text": "no differences" }) };
+    let first = parting.diff.as_ref().and_then(|diff| diff.changes().next());
+    // Only a tick with stored states has anything to show.
+    let tick = parting.diff.as_ref().and_then(|diff| diff.tick).or(parting.tick);
+    let text = first.map_or(parting.to_string(), |change| format!("{parting}: {change}"));
+    let aside = comparison.aside().map(|aside| format!("; {aside}")).unwrap_or_default();
+    json!({
+        "tick": tick.map(json::tick),
+        "entity": first.and_then(|change| change.entity()).map(|id| id.to_string()),
+        "path": first.and_then(|change| change.path()),
+        "text": text + &aside,
+    })
 }
 
 fn describe(source: &Source) -> Result<Value> {

@@ -4,8 +4,10 @@ mod damage;
 #[allow(dead_code)]
 #[path = "../../examples/sample_files/hunt.rs"]
 mod hunt;
+mod pipes;
 mod reading;
 mod server;
+mod unhashed;
 
 use std::fs;
 use std::process::Command;

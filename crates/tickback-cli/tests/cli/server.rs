@@ -6,10 +6,10 @@ use std::process::{Child, Stdio};
 
 use crate::Folder;
 
-struct Viewer(Child, String);
+pub struct Viewer(Child, String);
 
 impl Viewer {
-    fn start(folder: &Folder, files: &str) -> Self {
+    pub fn start(folder: &Folder, files: &str) -> Self {
         let mut viewer = Self(
             folder
                 .command(&format!("view --no-open {files}"))
@@ -34,7 +34,7 @@ impl Viewer {
         response
     }
 
-    fn ask(&self, target: &str) -> serde_json::Value {
+    pub fn ask(&self, target: &str) -> serde_json::Value {
         let response = self.send(&format!("GET /api/{target} HTTP/1.1\r\nHost: OURS\r\n\r\n"));
         serde_json::from_str(response.split_once("\r\n\r\n").unwrap().1).unwrap()
     }

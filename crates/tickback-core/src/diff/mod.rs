@@ -24,6 +24,13 @@ pub struct Diff {
     omitted: usize,
 }
 
+/// Collects a diff.
+struct Collector {
+    diff: Diff,
+    /// If set, it takes the changes that the state hash leaves out.
+    unhashed: Option<Diff>,
+}
+
 impl Diff {
     /// Compares the snapshots, keeping the first 10,000 changes.
     pub fn between(left: &Snapshot, right: &Snapshot) -> Self {
@@ -32,16 +39,49 @@ impl Diff {
 
     /// Compares the snapshots, keeping the first `limit` changes and counting the rest.
     pub fn with_limit(left: &Snapshot, right: &Snapshot, limit: usize) -> Self {
-        Self::compare(left, right, limit, true)
+        Collector::new(limit, false).compare(left, right, true).diff
+    }
+
+    /// The changes that count towards the state hash, and apart from them those that do not: of
+    /// unhashed fields and types, of local components and of order. Each keeps its first 10,000.
+    pub fn hashed_and_unhashed(left: &Snapshot, right: &Snapshot) -> (Self, Self) {
+        let Collector { diff, unhashed } =
+            Collector::new(DEFAULT_LIMIT, true).compare(left, right, true);
+        (diff, unhashed.unwrap_or_else(|| Self::empty(DEFAULT_LIMIT)))
     }
 
     /// Leaves out the order of entities and their local components.
     pub(crate) fn of_state(left: &Snapshot, right: &Snapshot) -> Self {
-        Self::compare(left, right, DEFAULT_LIMIT, false)
+        Collector::new(DEFAULT_LIMIT, false).compare(left, right, false).diff
     }
 
-    fn compare(left: &Snapshot, right: &Snapshot, limit: usize, counts_layout: bool) -> Self {
-        let mut diff = Self { changes: Vec::new(), limit, omitted: 0 };
+    fn empty(limit: usize) -> Self {
+        Self { changes: Vec::new(), limit, omitted: 0 }
+    }
+
+    /// Whether the snapshots hold the same state in the same order.
+    pub fn is_empty(&self) -> bool {
+        self.changes.is_empty() && self.omitted == 0
+    }
+
+    /// The changes: of entities by id, then of resources, counters and order.
+    pub fn changes(&self) -> &[Change] {
+        &self.changes
+    }
+
+    /// How many changes were past the limit.
+    pub fn omitted(&self) -> usize {
+        self.omitted
+    }
+}
+
+impl Collector {
+    fn new(limit: usize, splits: bool) -> Self {
+        Self { diff: Diff::empty(limit), unhashed: splits.then(|| Diff::empty(limit)) }
+    }
+
+    fn compare(self, left: &Snapshot, right: &Snapshot, counts_layout: bool) -> Self {
+        let mut diff = self;
         if left == right {
             return diff;
         }
@@ -63,8 +103,8 @@ impl Diff {
                 (Some(left), Some(right)) => {
                     diff.compare_values(Some(id), values(left), values(right), same_schema)
                 }
-                (None, _) => diff.push(|| Change::EntityAdded(id)),
-                (_, None) => diff.push(|| Change::EntityRemoved(id)),
+                (None, _) => diff.push(true, || Change::EntityAdded(id)),
+                (_, None) => diff.push(true, || Change::EntityRemoved(id)),
             };
         }
         let resources = |snapshot| {
@@ -80,32 +120,18 @@ impl Diff {
         if let Some((position, (left, right))) =
             out_of_order.filter(|_| counts_layout && same_structure)
         {
-            diff.push(|| Change::Order { position, left, right });
+            diff.push(false, || Change::Order { position, left, right });
         }
         diff
     }
 
-    /// Whether the snapshots hold the same state in the same order.
-    pub fn is_empty(&self) -> bool {
-        self.changes.is_empty() && self.omitted == 0
-    }
-
-    /// The changes: of entities by id, then of resources, counters and order.
-    pub fn changes(&self) -> &[Change] {
-        &self.changes
-    }
-
-    /// How many changes were past the limit.
-    pub fn omitted(&self) -> usize {
-        self.omitted
-    }
-
     /// Returns `false`, for callers that track whether the structure is still the same.
-    fn push(&mut self, change: impl FnOnce() -> Change) -> bool {
-        if self.changes.len() < self.limit {
-            self.changes.push(change());
+    fn push(&mut self, is_hashed: bool, change: impl FnOnce() -> Change) -> bool {
+        let diff = self.unhashed.as_mut().filter(|_| !is_hashed).unwrap_or(&mut self.diff);
+        if diff.changes.len() < diff.limit {
+            diff.changes.push(change());
         } else {
-            self.omitted += 1;
+            diff.omitted += 1;
         }
         false
     }
@@ -124,15 +150,15 @@ impl Diff {
                 (Some((ty, left)), Some((_, right))) => {
                     values::compare(self, entity, ty, left, right, same_schema)
                 }
-                (None, Some((_, value))) => {
-                    same_types = self.push(|| Change::Added {
+                (None, Some((ty, value))) => {
+                    same_types = self.push(ty.is_hashed(), || Change::Added {
                         entity,
                         type_name: name.into(),
                         value: Side::of(value),
                     })
                 }
-                (Some((_, value)), None) => {
-                    same_types = self.push(|| Change::Removed {
+                (Some((ty, value)), None) => {
+                    same_types = self.push(ty.is_hashed(), || Change::Removed {
                         entity,
                         type_name: name.into(),
                         value: Side::of(value),
@@ -151,7 +177,7 @@ impl Diff {
             let [left, right] =
                 [&left, &right].map(|side| side.get(&issuer).map_or(0, |next| next - 1));
             if left != right {
-                self.push(|| Change::Counter { issuer, left, right });
+                self.push(true, || Change::Counter { issuer, left, right });
             }
         }
     }

@@ -2,14 +2,14 @@
 
 use foldhash::HashMap;
 
-use super::{Change, Diff, Side};
+use super::{Change, Collector, Side};
 use crate::PersistentId;
 use crate::compare::first_difference;
 use crate::inspect::{Fields, Items, SavedType, Value, ValueKind};
 use crate::value::{Path, Step};
 
 pub(super) fn compare(
-    diff: &mut Diff,
+    diff: &mut Collector,
     entity: Option<PersistentId>,
     ty: &SavedType,
     left: Value<'_>,
@@ -21,7 +21,7 @@ pub(super) fn compare(
 }
 
 struct Comparer<'a> {
-    diff: &'a mut Diff,
+    diff: &'a mut Collector,
     entity: Option<PersistentId>,
     type_name: &'a str,
     same_schema: bool,
@@ -112,8 +112,11 @@ impl Comparer<'_> {
                 is_hashed && field.hashed,
             );
         }
-        for (name, value) in right.filter(|(name, _)| by_name.contains_key(name)) {
-            self.values(None, Some(value), &path.then(Step::Name(name)), is_hashed);
+        while let Some((field, value)) = right.next_described() {
+            if by_name.contains_key(&*field.name) {
+                let path = path.then(Step::Name(&field.name));
+                self.values(None, Some(value), &path, is_hashed && field.hashed);
+            }
         }
     }
 
@@ -148,7 +151,7 @@ impl Comparer<'_> {
     }
 
     fn report(&mut self, path: &Path<'_>, is_hashed: bool, sides: impl FnOnce() -> (Side, Side)) {
-        self.diff.push(|| {
+        self.diff.push(is_hashed, || {
             let (left, right) = sides();
             Change::Field {
                 entity: self.entity,
