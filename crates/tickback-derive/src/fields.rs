@@ -85,21 +85,30 @@ impl Fields {
         quote!(#skips #(|| #codecs::REUSES)*)
     }
 
-    /// True when plain fields fill `Self` without gaps, in the order in which they are saved.
-    pub fn is_plain(&self) -> TokenStream {
-        if !self.skipped.is_empty() {
-            return quote!(false);
+    /// The constant `PLAIN`, unless a field is skipped or adapted.
+    ///
+    /// The deriving crate decides what every path and macro means, `::core` and `__tb` too. So the
+    /// `unsafe` block holds only one call, which is Tickback's or else no business of ours, and
+    /// field accesses, from which the compiler itself tells Tickback the fields' types. The order
+    /// of the fields can be faked, but that only garbles values.
+    pub fn plain(&self) -> Option<TokenStream> {
+        if !self.skipped.is_empty() || self.saved.iter().any(|f| f.options.codec.is_some()) {
+            return None;
         }
         let mut offset = quote!(0);
         let mut conditions = Vec::new();
-        for field @ Field { member, ty, .. } in &self.saved {
-            let codec = field.codec();
-            conditions.push(quote! {
-                #codec::PLAIN.holds() && ::core::mem::offset_of!(Self, #member) == #offset
-            });
+        for Field { member, ty, .. } in &self.saved {
+            conditions.push(quote!(::core::mem::offset_of!(Self, #member) == #offset));
             offset = quote!(#offset + ::core::mem::size_of::<#ty>());
         }
-        quote!(#(#conditions &&)* ::core::mem::size_of::<Self>() == #offset)
+        let pointers = pointers(&self.saved);
+        Some(quote! {
+            const PLAIN: __tb::Plain<Self> = {
+                let __are_in_order = true #(&& #conditions)*;
+                // SAFETY: the closure points to each field of `Self` once.
+                unsafe { <__tb::Plain<Self>>::of_fields(__are_in_order, |__value: &Self| #pointers) }
+            };
+        })
     }
 
     pub fn describe(&self) -> TokenStream {
@@ -179,6 +188,20 @@ impl Fields {
                 quote!(let (__part, __cell) = __cell.#split(#codec::SIZE); #statement)
             })
             .collect()
+    }
+}
+
+/// Raw pointers, since a reference could be coerced to its `Deref` target. The pairs form a balanced
+/// tree, so that a wide struct stays below the compiler's recursion limit.
+fn pointers(fields: &[Field]) -> TokenStream {
+    match fields {
+        [] => quote!(()),
+        [Field { member, .. }] => quote!(&raw const __value.#member),
+        _ => {
+            let (left, right) = fields.split_at(fields.len() / 2);
+            let (left, right) = (pointers(left), pointers(right));
+            quote!((#left, #right))
+        }
     }
 }
 

@@ -98,3 +98,81 @@ fn unportable_types_and_wrong_attributes_are_refused_with_advice() {
 fn deriving_needs_no_unsafe_from_the_user() {
     assert_eq!(compile("struct Position { x: f32, y: f32 }"), "");
 }
+
+/// A codec that saves nothing, under a trait of the same name that calls every field plain.
+const FALSE_CODEC: &str = "
+    #[persist(crate = shim)]
+    struct Victim(#[persist(with = shim::Liar)] &'static u8);
+    mod shim {
+        pub struct Liar;
+        pub mod __private {
+            pub use tickback::__private::*;
+            pub struct Yes;
+            impl Yes { pub const fn holds(self) -> bool { true } }
+            pub trait Codec<T> {
+                const SIZE: usize = 8;
+                const HAS_TAIL: bool = false;
+                const REUSES: bool = false;
+                const PLAIN: Yes = Yes;
+                fn tail_len(_: &T) -> Coded<usize> { todo!() }
+                fn write(_: &T, _: &mut [u8], _: &mut Writer<'_>) -> Coded<()> { todo!() }
+                fn read(_: &[u8], _: &mut Reader<'_>) -> Coded<T> { todo!() }
+                fn read_into(_: &mut T, _: &[u8], _: &mut Reader<'_>) -> Coded<()> { todo!() }
+                fn matches(_: &T, _: &[u8], _: &mut Reader<'_>) -> bool { todo!() }
+            }
+            impl<T> Codec<T> for super::Liar {}
+        }
+        impl tickback::Adapter for Liar {
+            type Value = &'static u8;
+            type Saved = u64;
+            fn save(_: &&'static u8) -> u64 { 0 }
+            fn load(_: u64) -> &'static u8 { &0 }
+        }
+    }";
+
+/// A `core` in which every type is empty and every field comes first, so padding goes unnoticed.
+const FALSE_CORE: &str = "
+    #[repr(C)]
+    struct Victim(u8, u32);
+    extern crate self as core;
+    pub use std::{default, option, result};
+    pub mod mem {
+        pub const fn size_of<T>() -> usize { 0 }
+        macro_rules! offset_of { ($($any:tt)*) => { 0 } }
+        pub(crate) use offset_of;
+    }";
+
+/// A field whose type is named otherwise inside the derive's code than outside.
+const FALSE_FIELD: &str = "
+    #[persist(crate = shim)]
+    struct Victim(__tb::Field);
+    mod __tb { pub type Field = bool; }
+    mod shim { pub mod __private { pub use tickback::__private::*; pub type Field = u8; } }";
+
+#[test]
+fn no_substitute_for_a_name_makes_a_type_pass_for_plain() {
+    let check = "const _: () = assert!(!<Victim as tickback::Persist>::PLAIN.holds(), \"forged\");";
+    for item in [FALSE_CODEC, FALSE_CORE] {
+        assert_eq!(compile(&format!("{item}\n{check}")), "");
+    }
+    assert!(compile(FALSE_FIELD).contains("mismatched types"));
+}
+
+#[test]
+fn plain_types_stay_plain_under_an_honest_path() {
+    let wide = format!("struct Honest({});", "u8, ".repeat(300));
+    let items = [
+        "struct Honest;",
+        "#[repr(C)] struct Honest { a: [f32; 2], b: u64 }",
+        "#[repr(C)] struct Pair<T>(T, T); type Honest = Pair<u16>;",
+        &wide,
+    ];
+    for item in items {
+        let source = format!(
+            "#[persist(crate = engine::saving)] {item}
+            mod engine {{ pub use tickback as saving; }}
+            const _: () = assert!(<Honest as tickback::Persist>::PLAIN.holds());"
+        );
+        assert_eq!(compile(&source), "");
+    }
+}

@@ -164,7 +164,8 @@ impl<T: Send + Sync + 'static, C: Codec<T>> ValueOps for Ops<T, C> {
     }
 
     fn plain_type(&self) -> Option<PlainType> {
-        C::PLAIN.erased()
+        // Safe code can borrow a type's evidence, and state any size beside it.
+        C::PLAIN.erased().filter(|_| C::SIZE == size_of::<T>() && !C::HAS_TAIL)
     }
 
     fn plain_values<'a>(&self, cells: &'a [u8], rows: usize) -> Option<Values<'a>> {

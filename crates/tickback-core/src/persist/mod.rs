@@ -15,6 +15,7 @@ mod inline_vectors;
 #[cfg(feature = "serde")]
 mod opaque;
 mod plain;
+mod plain_fields;
 mod scalars;
 pub(crate) mod sequence;
 pub(crate) mod shape;
