@@ -6,7 +6,6 @@ use std::ops::Range;
 use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
 use bevy_ecs::query::Allow;
-use bevy_ecs::world::WorldId;
 use bytemuck::TransparentWrapper;
 use tickback_core::backend::{
     Archetype, Backend, Blueprint, Holds, Reservation, Source, Spawns, UnsavedKey, Values,
@@ -19,11 +18,12 @@ use crate::binding::{Binding, Ops};
 use crate::despawning::Despawner;
 use crate::entities::{despawn, edit};
 use crate::hierarchy::Hierarchy;
-use crate::ids::{self, IdIndex};
+use crate::ids::{self, IdIndex, Serial};
 use crate::links::LinkCheck;
 use crate::markers::{Aside, Parked};
 use crate::mending::Mender;
 use crate::parking::Hidden;
+use crate::released::Released;
 use crate::resources::WorldResources;
 use crate::transients::{self, Selector, Transient, TransientFilter};
 use crate::{ParentLink, Persistent, Schema, column};
@@ -37,13 +37,11 @@ pub struct Bevy {
     despawner: Despawner,
     links: LinkCheck,
     ids: IdSource,
-    /// The world that has been given the id index and the counters.
-    installed: Option<WorldId>,
+    serial: Serial,
     transients: Selector,
     is_restoring: bool,
     has_queued_commands: bool,
-    /// Parked entities to despawn when the world can next be changed.
-    released: Vec<Entity>,
+    released: Released,
     /// Working memory, kept for its capacity.
     selected: Vec<Entity>,
 }
@@ -59,13 +57,20 @@ impl Bevy {
 
     /// Called first by everything that can change the world.
     pub(crate) fn prepare(&mut self, world: &mut World) {
-        if self.installed.replace(world.id()) != Some(world.id()) {
-            self.released.clear();
-            ids::install(world, &self.ids);
-        }
+        self.install(world);
         while let Some(entity) = self.released.pop() {
             self.despawner.despawn_sparing(world, entity, &mut self.hierarchy);
         }
+    }
+
+    fn install(&mut self, world: &mut World) -> Serial {
+        let serial = ids::install(world, &self.ids, self.serial);
+        if self.released.enter(serial) {
+            // A panic may have left handles of the last world.
+            self.hierarchy.forget_moves();
+            self.despawner.forget_doomed();
+        }
+        serial
     }
 
     /// Gives `entity` exactly the blueprint's types, and `id`.
@@ -110,11 +115,11 @@ impl Backend for Bevy {
             despawner: Despawner::new(saves_links),
             links: LinkCheck::default(),
             ids: ids.clone(),
-            installed: None,
+            serial: Serial::default(),
             transients: transients::selector::<With<Transient>>(),
             is_restoring: false,
             has_queued_commands: false,
-            released: Vec::new(),
+            released: Released::default(),
             selected: Vec::new(),
         }
     }
@@ -187,6 +192,10 @@ impl Backend for Bevy {
         world.get::<Persistent>(entity).map(|persistent| persistent.id())
     }
 
+    fn holds_id(&self, world: &World, id: PersistentId) -> Option<bool> {
+        world.get_resource::<IdIndex>().map(|index| index.get(id).is_some())
+    }
+
     fn inspect(&self, world: &World, entity: Entity, types: &mut Vec<TypeIndex>) -> UnsavedKey {
         let found = world.get_entity(entity);
         found.map_or(UnsavedKey::NONE, |found| {
@@ -256,6 +265,7 @@ impl Backend for Bevy {
 
     /// Undoes what a panic in the middle of a restore left behind.
     fn put_all_back(&mut self, world: &mut World) {
+        self.install(world);
         self.hierarchy.forget_moves();
         self.despawner.despawn_doomed(world, &mut self.hierarchy);
         let mut aside =
@@ -266,10 +276,15 @@ impl Backend for Bevy {
     }
 
     fn park(&mut self, world: &mut World, entity: Entity) -> Hidden {
-        let hidden = Hidden::of(world, entity);
+        let home = self.install(world);
+        let hidden = Hidden::of(world, home, entity);
         self.prepare(world);
         hidden.hide(world, &mut self.despawner.descendants);
         hidden
+    }
+
+    fn can_unpark(&self, world: &World, hidden: &Hidden) -> bool {
+        hidden.is_in(world)
     }
 
     fn unpark(&mut self, world: &mut World, hidden: Hidden) -> Entity {
@@ -277,7 +292,7 @@ impl Backend for Bevy {
     }
 
     fn release(&mut self, hidden: Hidden) {
-        self.released.push(hidden.entity);
+        self.released.push(hidden.home, hidden.entity);
     }
 
     /// Bevy sizes tables only for bundles known at compile time, so those grow as they are used.
@@ -317,6 +332,11 @@ impl Backend for Bevy {
             self.hierarchy.apply(world) | self.despawner.despawn_doomed(world, &mut self.hierarchy);
         world.flush();
         std::mem::take(&mut self.has_queued_commands) || changed_hierarchy
+    }
+
+    /// A link names a parent and a sibling.
+    fn depends_on_others(&self, ty: TypeIndex) -> bool {
+        self.archetypes.link == Some(ty)
     }
 
     /// Archetypes that differ only in sparse sets share a table, whose order no snapshot holds.

@@ -30,6 +30,7 @@ pub(crate) struct Ops {
     pub read_one: fn(&World, Entity, Visit<'_>),
     pub write_one: fn(&mut World, Entity, Source<'_>, usize) -> bool,
     pub insert_resource: Option<fn(&mut World, Source<'_>)>,
+    pub is_mutable: bool,
     push: fn(&mut World, &mut BundleWriter<'_>, &Blueprint<'_>, TypeIndex),
     insert_alone: fn(&mut World, Entity, &Blueprint<'_>, TypeIndex),
 }
@@ -43,6 +44,7 @@ impl Ops {
             read_one: read_one::<T>,
             write_one: write_one::<T>,
             insert_resource: None,
+            is_mutable: column::is_mutable::<T>(),
             push: |world, writer, blueprint, ty| push(world, writer, blueprint.value::<T>(ty)),
             insert_alone: |world, entity, blueprint, ty| {
                 edit(world, entity, |entity| _ = entity.insert(blueprint.value::<T>(ty)));

@@ -36,6 +36,10 @@ impl Despawner {
         self.doomed.push(entity);
     }
 
+    pub fn forget_doomed(&mut self) {
+        self.doomed.clear();
+    }
+
     /// Says whether there were any.
     pub fn despawn_doomed(&mut self, world: &mut World, hierarchy: &mut Hierarchy) -> bool {
         let were_any = !self.doomed.is_empty();

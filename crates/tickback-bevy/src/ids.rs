@@ -1,12 +1,12 @@
 //! The id component, and the index through which systems resolve ids without the store.
 
 use std::fmt;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, PoisonError};
 
-use bevy_ecs::entity_disabling::Disabled;
+use bevy_ecs::entity_disabling::DefaultQueryFilters;
 use bevy_ecs::lifecycle::HookContext;
 use bevy_ecs::prelude::*;
-use bevy_ecs::query::Allow;
 use bevy_ecs::system::SystemParam;
 use bevy_ecs::world::DeferredWorld;
 use bytemuck::TransparentWrapper;
@@ -52,11 +52,25 @@ fn leave(mut world: DeferredWorld<'_>, HookContext { entity, .. }: HookContext) 
     }
 }
 
+/// Tells one value from all others in the process. Each default is a new one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Serial(u64);
+
+impl Default for Serial {
+    fn default() -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Self(NEXT.fetch_add(1, Ordering::Relaxed))
+    }
+}
+
 type Pair = (PersistentId, Entity);
 
 /// Kept by the hooks of [`Persistent`], so it is right at every moment of a step.
 #[derive(Resource, Default)]
 pub(crate) struct IdIndex {
+    /// Names the world. Unlike Bevy's own id, it changes when the world is cleared, and its handles
+    /// come to mean other entities.
+    pub world: Serial,
     entities: HashMap<PersistentId, Entity>,
     /// By entity index, the id that lists it in `entities`. So no entity is listed twice, even if
     /// a hook was skipped.
@@ -123,20 +137,30 @@ impl IdIndex {
     }
 }
 
-/// The counters of the store that last changed this world.
+/// The counters of the store that last changed this world, and which store that was.
 #[derive(Resource)]
-pub(crate) struct Counters(pub IdSource);
+pub(crate) struct Counters(pub IdSource, Serial);
 
-/// Gives `world` what systems and commands need.
-pub(crate) fn install(world: &mut World, ids: &IdSource) {
-    world.insert_resource(Counters(ids.clone()));
-    if !world.contains_resource::<IdIndex>() {
-        let mut index = IdIndex::default();
-        let mut present = world.query_filtered::<(&Persistent, Entity), Allow<Disabled>>();
-        present.iter(world).for_each(|(persistent, entity)| index.enter(persistent.0, entity));
-        world.insert_resource(index);
-        world.register_disabling_component::<Parked>();
+/// Gives `world` what systems and commands need, unless it has that, and returns its serial.
+pub(crate) fn install(world: &mut World, ids: &IdSource, store: Serial) -> Serial {
+    if world.get_resource::<Counters>().is_none_or(|counters| counters.1 != store) {
+        world.insert_resource(Counters(ids.clone(), store));
     }
+    if let Some(index) = world.get_resource::<IdIndex>() {
+        return index.world;
+    }
+    world.init_resource::<DefaultQueryFilters>();
+    world.register_disabling_component::<Parked>();
+    let mut index = IdIndex::default();
+    // A query would miss those that a disabling component hides.
+    for entity in world.archetypes().iter().flat_map(|archetype| archetype.entities()) {
+        if let Some(&Persistent(id)) = world.get(entity.id()) {
+            index.enter(id, entity.id());
+        }
+    }
+    let serial = index.world;
+    world.insert_resource(index);
+    serial
 }
 
 /// A system parameter that resolves ids to entities. It conflicts with no query.

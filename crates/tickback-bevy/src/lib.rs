@@ -22,6 +22,7 @@ mod mending;
 mod park_requests;
 mod parking;
 mod query;
+mod released;
 #[cfg(feature = "replay")]
 mod replay;
 mod resources;

@@ -6,21 +6,30 @@ use crate::Persistent;
 use crate::descendants::Descendants;
 use crate::entities::{despawn, edit};
 use crate::hierarchy::parent_of;
+use crate::ids::{IdIndex, Serial};
 use crate::markers::{Aside, Parked};
 
 /// A parked entity, and what was taken from it.
 #[doc(hidden)]
 pub struct Hidden {
     pub(crate) entity: Entity,
+    /// The world that the handles are of.
+    pub(crate) home: Serial,
     id: Persistent,
     parent: Option<Entity>,
 }
 
 impl Hidden {
     /// Notes what [`hide`](Self::hide) will take from `entity`.
-    pub(crate) fn of(world: &World, entity: Entity) -> Self {
+    pub(crate) fn of(world: &World, home: Serial, entity: Entity) -> Self {
         let id = *world.get(entity).expect("the store parks only persistent entities");
-        Self { entity, id, parent: parent_of(world, entity) }
+        Self { entity, home, id, parent: parent_of(world, entity) }
+    }
+
+    /// The game may have despawned it through a handle that it kept.
+    pub(crate) fn is_in(&self, world: &World) -> bool {
+        world.get_resource::<IdIndex>().is_some_and(|index| index.world == self.home)
+            && world.get_entity(self.entity).is_ok()
     }
 
     /// As in a despawn, the entity leaves its parent and its persistent descendants go. Its
@@ -38,10 +47,7 @@ impl Hidden {
     }
 
     pub(crate) fn reveal(self, world: &mut World, descendants: &mut Descendants) -> Entity {
-        let Self { entity, id, parent } = self;
-        // The game may have despawned it through a handle that it kept.
-        let entity =
-            if world.get_entity(entity).is_ok() { entity } else { world.spawn(Aside).id() };
+        let Self { entity, id, parent, .. } = self;
         for &hidden in descendants.list(world, entity, |_| false).iter().chain([&entity]) {
             edit(world, hidden, |hidden| _ = hidden.remove::<Parked>());
         }

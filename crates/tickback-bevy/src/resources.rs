@@ -43,6 +43,10 @@ impl ResourceHost<Bevy> for WorldResources {
         world.flush();
     }
 
+    fn overwriting_runs_hooks(&self, ty: TypeIndex) -> bool {
+        !self.ops(ty).is_mutable
+    }
+
     fn remove(&mut self, world: &mut World, ty: TypeIndex) {
         if let Some(entity) = self.holder(world, ty) {
             let component = (self.ops(ty).register)(world);

@@ -78,8 +78,7 @@ impl Arena {
     ///
     /// # Errors
     /// If the snapshot does not fit, or as for [`Store::capture`]. The arena then holds what it held,
-    /// unless a value's adapter or serde code failed or changed its size after being measured: the
-    /// snapshots that this one was to replace are then gone.
+    /// as it does if an adapter or serde code panics.
     pub fn capture<B: Backend>(
         &mut self,
         tick: Tick,
@@ -137,9 +136,18 @@ impl Arena {
         mut access: Access<'_, B::World>,
         hasher: Option<&mut Hasher>,
     ) -> Result<(Captured, StateHash), CaptureError> {
-        let captured = self.make_room(tick, store.measure(&mut access)?)?;
-        let slot = self.position(self.len);
-        let (_, hash) = store.write_measured(&mut access, &mut self.slots[slot].buffer, hasher)?;
+        let bytes = store.measure(&mut access)?;
+        let capacity = self.capacity_for(tick, bytes)?;
+        let (captured, hash);
+        if store.spare.is_needed() {
+            store.spare.reserve(bytes, capacity);
+            hash = store.write_measured(&mut access, None, hasher)?;
+            captured = self.make_room(tick, bytes, capacity);
+            store.spare.hand_over(self.free_buffer());
+        } else {
+            captured = self.make_room(tick, bytes, capacity);
+            hash = store.write_measured(&mut access, Some(self.free_buffer()), hasher)?;
+        }
         self.len += 1;
         store.note_arena(self.slots[self.oldest].tick, tick);
         Ok((captured, hash))
@@ -150,40 +158,44 @@ impl Arena {
     /// # Errors
     /// If it does not fit. The arena then holds what it held.
     pub fn insert(&mut self, tick: Tick, snapshot: &Snapshot) -> Result<Captured, CaptureError> {
-        let captured = self.make_room(tick, snapshot.byte_len())?;
-        self.slots[self.position(self.len)].buffer.copy_from(snapshot);
+        let bytes = snapshot.byte_len();
+        let captured = self.make_room(tick, bytes, self.capacity_for(tick, bytes)?);
+        self.free_buffer().copy_from(snapshot);
         self.len += 1;
         Ok(captured)
     }
 
-    /// Frees the slot after the newest, or fails without changing anything.
-    fn make_room(&mut self, tick: Tick, bytes: usize) -> Result<Captured, CaptureError> {
-        let kept = self.count_before(tick);
-        let position = self.position(kept);
-        let slot = &mut self.slots[position];
-        let capacity = slot.buffer.capacity();
-        let grew_to = match self.overflow {
-            _ if bytes <= capacity => None,
-            OverflowPolicy::GrowTo(cap) if bytes <= cap => {
-                slot.buffer.storage().grow_to((bytes + bytes / 2).min(cap));
-                Some(slot.buffer.capacity())
-            }
-            OverflowPolicy::GrowTo(cap) => {
-                return Err(CaptureError::SlotTooSmall {
-                    needed: bytes,
-                    available: cap.max(capacity),
-                });
-            }
-            OverflowPolicy::Error => {
-                return Err(CaptureError::SlotTooSmall { needed: bytes, available: capacity });
-            }
+    /// The size that the slot for `tick` has or must get, if it may hold so many bytes.
+    fn capacity_for(&self, tick: Tick, bytes: usize) -> Result<usize, CaptureError> {
+        let capacity = self.slots[self.position(self.count_before(tick))].buffer.capacity();
+        let available = match self.overflow {
+            _ if bytes <= capacity => return Ok(capacity),
+            OverflowPolicy::GrowTo(cap) if bytes <= cap => return Ok((bytes + bytes / 2).min(cap)),
+            OverflowPolicy::GrowTo(cap) => cap.max(capacity),
+            OverflowPolicy::Error => capacity,
         };
+        Err(CaptureError::SlotTooSmall { needed: bytes, available })
+    }
+
+    /// Frees the slot for `tick`, and gives it this capacity.
+    fn make_room(&mut self, tick: Tick, bytes: usize, capacity: usize) -> Captured {
+        let kept = self.count_before(tick);
+        let slot = &mut self.slots[self.position(kept)];
+        let grew_to = (capacity > slot.buffer.capacity()).then(|| {
+            slot.buffer.storage().grow_to(capacity);
+            slot.buffer.capacity()
+        });
         slot.tick = tick;
         self.len = kept;
         if kept == self.slots.len() {
             (self.oldest, self.len) = (self.position(1), kept - 1);
         }
-        Ok(Captured { bytes, grew_to })
+        Captured { bytes, grew_to }
+    }
+
+    /// That of the slot after the newest.
+    fn free_buffer(&mut self) -> &mut SnapshotBuffer {
+        &mut self.slots[self.position(self.len)].buffer
     }
 
     /// The snapshot of `tick`.

@@ -49,6 +49,15 @@ struct Counter {
     next: u64,
     /// Ids from here up to `next` may have been spawned behind the store's back.
     unseen_from: u64,
+    /// Ids from `next` up to here were handed out in a branch that was undone since the last capture.
+    undone_end: u64,
+}
+
+impl Counter {
+    fn set(&mut self, next: u64) {
+        self.undone_end = self.undone_end.max(self.next);
+        (self.next, self.unseen_from) = (next, next);
+    }
 }
 
 /// Sorted by issuer.
@@ -63,7 +72,8 @@ impl Counters {
 
     fn entry(&mut self, issuer: Issuer) -> &mut Counter {
         let position = self.find(issuer).unwrap_or_else(|position| {
-            let counter = Counter { issuer, next: FIRST_SERIAL, unseen_from: FIRST_SERIAL };
+            let next = FIRST_SERIAL;
+            let counter = Counter { issuer, next, unseen_from: next, undone_end: next };
             self.0.insert(position, counter);
             position
         });
@@ -82,14 +92,12 @@ impl Counters {
     }
 
     pub fn set(&mut self, issuer: Issuer, next: u64) {
-        let counter = self.entry(issuer);
-        counter.next = next;
-        counter.unseen_from = next;
+        self.entry(issuer).set(next);
     }
 
     pub fn replace(&mut self, saved: impl Iterator<Item = (Issuer, u64)>) {
-        self.0.clear();
-        self.0.extend(saved.map(|(issuer, next)| Counter { issuer, next, unseen_from: next }));
+        self.0.iter_mut().for_each(|counter| counter.set(FIRST_SERIAL));
+        saved.for_each(|(issuer, next)| self.set(issuer, next));
     }
 
     /// Makes sure that `id` is never handed out again. Says whether a counter moved, and so no
@@ -104,12 +112,11 @@ impl Counters {
         id.issuer().is_none_or(|issuer| (FIRST_SERIAL..self.next(issuer)).contains(&id.serial()))
     }
 
-    /// Whether the world could hold `id` without the id map knowing.
-    pub fn may_be_unseen(&self, id: PersistentId) -> bool {
-        let Some(issuer) = id.issuer() else { return true };
-        self.find(issuer).is_ok_and(|position| {
-            let counter = &self.0[position];
-            (counter.unseen_from..counter.next).contains(&id.serial())
+    /// The ids that a restore has taken back since the last capture, and that are not out again.
+    #[inline]
+    pub fn undone(&self) -> impl Iterator<Item = PersistentId> {
+        self.0.iter().flat_map(|c| {
+            (c.next..c.undone_end).map(|serial| PersistentId::counted(c.issuer, serial))
         })
     }
 
@@ -122,7 +129,7 @@ impl Counters {
 
     /// Narrows the unseen ranges past every id for which `seen` holds.
     pub fn skip_seen(&mut self, seen: impl Fn(PersistentId) -> bool) {
-        for Counter { issuer, next, unseen_from } in &mut self.0 {
+        for Counter { issuer, next, unseen_from, .. } in &mut self.0 {
             while unseen_from < next && seen(PersistentId::counted(*issuer, *unseen_from)) {
                 *unseen_from += 1;
             }
@@ -132,7 +139,10 @@ impl Counters {
     /// Stops expecting the ids reserved so far.
     #[inline]
     pub fn settle(&mut self) {
-        self.0.iter_mut().for_each(|counter| counter.unseen_from = counter.next);
+        self.0.retain_mut(|counter| {
+            (counter.unseen_from, counter.undone_end) = (counter.next, counter.next);
+            counter.next > FIRST_SERIAL
+        });
     }
 
     pub fn reserve_issuers(&mut self, additional: usize) {

@@ -15,26 +15,23 @@ pub(crate) struct Seen {
 }
 
 impl Seen {
-    /// Unless the archetypes are as they were, says how many of the first ones are.
+    /// If the world is another or has more archetypes, says how many of the first are as they were.
     #[inline]
     pub fn update(&mut self, world: &World) -> Option<usize> {
         WAS_PREPARED.set(false);
         drop(self.probe.query(world));
-        WAS_PREPARED.get().then(|| self.compare(world)).flatten()
+        WAS_PREPARED.get().then(|| self.compare(world))
     }
 
-    fn compare(&mut self, world: &World) -> Option<usize> {
+    fn compare(&mut self, world: &World) -> usize {
         let digest = |archetype: &Archetype| {
             archetype.component_types().fold(UnsavedKey::NONE, UnsavedKey::with)
         };
         let pairs = world.archetypes().zip(&self.archetypes);
         let kept = pairs.take_while(|(archetype, seen)| digest(archetype) == **seen).count();
-        if kept == self.archetypes.len() && kept == world.archetypes().len() {
-            return None;
-        }
         self.archetypes.truncate(kept);
         self.archetypes.extend(world.archetypes().skip(kept).map(digest));
-        Some(kept)
+        kept
     }
 
     pub fn reserve_spare(&mut self) {

@@ -34,7 +34,7 @@ fn a_capture_that_meets_a_borrowed_id_column_leaves_no_stale_ids() {
 }
 
 #[test]
-fn a_slot_that_an_adapter_left_half_written_is_written_anew() {
+fn an_adapter_that_panics_leaves_the_buffer_and_the_column_usable() {
     struct Fuse(u8);
     impl Adapter for Fuse {
         type Value = Self;
@@ -53,7 +53,7 @@ fn a_slot_that_an_adapter_left_half_written_is_written_anew() {
     let mut other = Game::with_schema(schema_builder().component_as(Saved::with::<Fuse>("fuse")));
     (0..9).rev().for_each(|number| _ = other.spawn((Health(7), Fuse(number))));
     assert!(panics(|| other.store.capture_into(&other.world, &mut buffer).is_ok()));
-    assert!(buffer.get().is_none());
+    assert_eq!(buffer.get(), Some(&expected));
     assert_eq!(other.world.query::<&mut Fuse>().iter().count(), 9, "the column is free again");
     assert_eq!(game.store.capture_into(&game.world, &mut buffer).unwrap(), &expected);
     assert_eq!(expected.tables().next().unwrap().ids(), [first]);

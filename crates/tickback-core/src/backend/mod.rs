@@ -120,6 +120,7 @@ pub trait Backend: Sized + Send + 'static {
     ///
     /// An entry is `None` unless the archetype holds persistent entities that are neither set aside
     /// nor parked. The store calls this before it reads, and the world may be another than last time.
+    /// If it is known to be, that counts as a change.
     fn survey(&mut self, world: &Self::World, archetypes: &mut Vec<Option<Archetype>>) -> bool;
 
     /// The number of rows in an archetype.
@@ -192,11 +193,24 @@ pub trait Backend: Sized + Send + 'static {
         (0..self.len(world, archetype)).map(move |row| self.entity_at(world, archetype, row))
     }
 
+    /// Like [`entity_at`](Self::entity_at), for many scattered rows.
+    #[doc(hidden)]
+    fn row_resolver(&self, world: &Self::World) -> impl Fn(usize, usize) -> Self::Entity {
+        move |archetype, row| self.entity_at(world, archetype, row)
+    }
+
     /// Whether a handle still names an entity.
     fn is_alive(&self, world: &Self::World, entity: Self::Entity) -> bool;
 
     /// The id of an entity, if it is alive, persistent and not parked.
     fn id_of(&self, world: &Self::World, entity: Self::Entity) -> Option<PersistentId>;
+
+    /// Whether some entity has this id, if the ECS can tell for certain without a search. Otherwise
+    /// the store compares the id columns before it calls an id absent.
+    fn holds_id(&self, world: &Self::World, id: PersistentId) -> Option<bool> {
+        let _ = (world, id);
+        None
+    }
 
     /// Appends an entity's saved and local types to `types`, in any order, and returns its other ones.
     fn inspect(
@@ -266,6 +280,13 @@ pub trait Backend: Sized + Send + 'static {
     /// Hides an entity from queries, with the effect on row order that despawning it has.
     fn park(&mut self, world: &mut Self::World, entity: Self::Entity) -> Self::Parked;
 
+    /// Whether a parked entity can return into `world`, which may be another than it left. If not,
+    /// it is released, and revived like a despawned one.
+    fn can_unpark(&self, world: &Self::World, parked: &Self::Parked) -> bool {
+        let _ = (world, parked);
+        true
+    }
+
     /// Brings a parked entity back, set aside.
     fn unpark(&mut self, world: &mut Self::World, parked: Self::Parked) -> Self::Entity;
 
@@ -306,6 +327,13 @@ pub trait Backend: Sized + Send + 'static {
     /// and says whether there was any. It is called after each pass, if `RUNS_HOOKS` is set.
     fn apply_deferred(&mut self, world: &mut Self::World) -> bool {
         let _ = world;
+        false
+    }
+
+    /// Whether values of `ty` follow from other entities, so that a scope may be unable to restore them.
+    #[doc(hidden)]
+    fn depends_on_others(&self, ty: TypeIndex) -> bool {
+        let _ = ty;
         false
     }
 

@@ -21,6 +21,13 @@ pub trait ResourceHost<B: Backend>: Send + Sync {
     /// Overwrites or inserts the resource. The store calls it only when the value differs.
     fn write(&mut self, world: &mut B::World, source: Source<'_>);
 
+    /// Whether overwriting this resource can run hooks, as inserting and removing it can. It is
+    /// asked only if [`Backend::RUNS_HOOKS`] is set, and `false` saves the restore a pass.
+    fn overwriting_runs_hooks(&self, ty: TypeIndex) -> bool {
+        let _ = ty;
+        true
+    }
+
     /// Removes a resource that is present.
     fn remove(&mut self, world: &mut B::World, ty: TypeIndex);
 }

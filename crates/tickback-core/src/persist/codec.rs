@@ -107,6 +107,7 @@ impl<A: Adapter> Codec<A::Value> for A {
 
     fn shape(shapes: &mut Describer) -> ShapeId {
         shapes.note_typed_rule();
+        shapes.saw_adapter = true;
         shapes.shape::<A::Saved>()
     }
 

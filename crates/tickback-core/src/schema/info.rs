@@ -77,6 +77,7 @@ pub(crate) struct RustType {
     pub factory: Option<Factory>,
     pub has_typed_rule: bool,
     pub has_opaque: bool,
+    pub has_adapter: bool,
 }
 
 /// One component or resource type of a schema.

@@ -50,12 +50,11 @@ impl<B: Backend> Store<B> {
         }
         for (_, row) in moves.filter(|(origin, _)| *origin == Origin::Absent) {
             has_changed = true;
-            let Some(parked) = tracker.parking.take(row.id()) else {
+            let Some(entity) = tracker.unpark(world, row.id()) else {
                 let blueprint = Blueprint::new(schema, row, homes.types_of(row.table()));
                 tracker.revive(world, blueprint, report);
                 continue;
             };
-            let entity = tracker.backend.unpark(world, parked);
             types.clear();
             tracker.backend.inspect(world, entity, types);
             keep_only_locals_and_add_saved(types, schema, row.table());

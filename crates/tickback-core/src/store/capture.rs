@@ -13,7 +13,7 @@ use crate::hash::{Hasher, SHORT_ROWS};
 use crate::inspect::SavedType;
 use crate::snapshot::layout::Part;
 use crate::snapshot::{ArchiveWriter, Directory, Outline};
-use crate::{Issuer, Snapshot, SnapshotBuffer, StateHash};
+use crate::{Issuer, Limits, Snapshot, SnapshotBuffer, StateHash};
 
 #[derive(Default)]
 pub(super) struct Scratch {
@@ -52,16 +52,17 @@ impl<B: Backend> Store<B> {
     /// # Errors
     /// If two entities have one id, the snapshot is over the limit, or serde fails on a value.
     pub fn capture(&mut self, world: &B::World) -> Result<Snapshot, CaptureError> {
-        let mut buffer = SnapshotBuffer::new();
-        self.capture_into(world, &mut buffer)?;
+        let world = &mut Access::Shared(world);
+        let mut buffer = SnapshotBuffer::with_capacity(self.measure(world)?);
+        self.write_measured(world, Some(&mut buffer), None)?;
         Ok(buffer.into_snapshot().expect("the capture succeeded"))
     }
 
     /// Captures the world into `buffer`, which grows if it is too small.
     ///
     /// # Errors
-    /// As for [`capture`](Self::capture). The buffer keeps the snapshot that it had, unless a
-    /// value's adapter or serde code failed or changed its size after being measured.
+    /// As for [`capture`](Self::capture). The buffer keeps the snapshot that it had, as it
+    /// does if an adapter or serde code panics.
     pub fn capture_into<'b>(
         &mut self,
         world: &B::World,
@@ -69,11 +70,36 @@ impl<B: Backend> Store<B> {
     ) -> Result<&'b Snapshot, CaptureError> {
         let world = &mut Access::Shared(world);
         let needed = self.measure(world)?;
-        if needed > buffer.capacity() {
-            let roomy = needed.max(buffer.capacity() + buffer.capacity() / 2);
-            buffer.storage().grow_to(roomy.min(self.limits.snapshot_bytes()));
+        if self.spare.is_needed() {
+            self.spare.reserve(needed, self.capacity_for(buffer, needed));
+            self.write_measured(world, None, None)?;
+            return Ok(self.hand_over_spare(buffer, needed));
         }
-        Ok(self.write_measured(world, buffer, None)?.0)
+        self.grow(buffer, needed);
+        self.write_measured(world, Some(buffer), None)?;
+        Ok(buffer.get().expect("the capture succeeded"))
+    }
+
+    pub(super) fn hand_over_spare<'b>(
+        &mut self,
+        buffer: &'b mut SnapshotBuffer,
+        bytes: usize,
+    ) -> &'b Snapshot {
+        self.grow(buffer, bytes);
+        self.spare.hand_over(buffer);
+        buffer.get().expect("it has been handed over")
+    }
+
+    fn grow(&self, buffer: &mut SnapshotBuffer, needed: usize) {
+        let capacity = self.capacity_for(buffer, needed);
+        buffer.storage().grow_to(capacity);
+    }
+
+    fn capacity_for(&self, buffer: &SnapshotBuffer, needed: usize) -> usize {
+        match buffer.capacity() {
+            enough if enough >= needed => enough,
+            small => needed.max(small + small / 2).min(self.limits.snapshot_bytes()),
+        }
     }
 
     /// Checks the world and returns the exact size of its snapshot.
@@ -101,7 +127,7 @@ impl<B: Backend> Store<B> {
         cursor.place(Part::column_entries(resource_tails_lens.len()));
         cursor.place(Part::ROOT);
         self.capturing.measured_bytes = cursor.0;
-        self.check_size(cursor.0)
+        check_size(self.limits, cursor.0)
     }
 
     /// Keeps the last outline unless an id, or the length of a column's tails, has changed.
@@ -146,13 +172,15 @@ impl<B: Backend> Store<B> {
         Ok(())
     }
 
-    /// Call it right after [`measure`](Self::measure). The hash is zero without a `hasher`.
-    pub(crate) fn write_measured<'b>(
+    /// Call it right after [`measure`](Self::measure). Without a `buffer` it writes to the spare
+    /// one, and without a `hasher` the hash is zero.
+    pub(crate) fn write_measured(
         &mut self,
         access: &mut Access<'_, B::World>,
-        buffer: &'b mut SnapshotBuffer,
+        buffer: Option<&mut SnapshotBuffer>,
         mut hasher: Option<&mut Hasher>,
-    ) -> Result<(&'b Snapshot, StateHash), CaptureError> {
+    ) -> Result<StateHash, CaptureError> {
+        let buffer = buffer.unwrap_or(self.spare.buffer());
         let tracker = &*unlocked(&mut self.tracker);
         let Scratch {
             directory,
@@ -202,15 +230,15 @@ impl<B: Backend> Store<B> {
         let snapshot = writer.finish(schema, self.world_id, false, self.limits)?;
         let snapshot = buffer.hold(snapshot);
         let hash = hasher.map(|it| it.finish_snapshot(snapshot, short_tables.iter().copied()));
-        Ok((snapshot, hash.unwrap_or_default()))
+        Ok(hash.unwrap_or_default())
     }
 
     pub(super) fn check_whole(&self) -> Result<(), CaptureError> {
         if self.is_half_restored { Err(CaptureError::HalfRestored) } else { Ok(()) }
     }
+}
 
-    pub(super) fn check_size(&self, needed: usize) -> Result<usize, CaptureError> {
-        let limit = self.limits.snapshot_bytes();
-        if needed > limit { Err(CaptureError::OverLimit { needed, limit }) } else { Ok(needed) }
-    }
+pub(super) fn check_size(limits: Limits, needed: usize) -> Result<usize, CaptureError> {
+    let limit = limits.snapshot_bytes();
+    if needed > limit { Err(CaptureError::OverLimit { needed, limit }) } else { Ok(needed) }
 }

@@ -6,65 +6,108 @@
 use super::{QueryOrder, RestoreMode, Store, unlocked};
 use crate::Snapshot;
 use crate::backend::Backend;
+use crate::inspect::{Role, TypeIndex};
 
 /// Two or three are usual. The bound is for hooks that undo what the restore does.
-const MAX_PASSES: usize = 8;
+pub(super) const MAX_PASSES: usize = 8;
+
+/// How the passes ended.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Outcome {
+    /// The state is the snapshot's, and every entity stands in its saved row.
+    Ordered,
+    /// The state is the snapshot's.
+    Unordered,
+    /// Hooks may have run after the last value was written.
+    InDoubt,
+}
+
+impl Outcome {
+    pub fn of_rows(are_ordered: bool) -> Self {
+        if are_ordered { Self::Ordered } else { Self::Unordered }
+    }
+}
 
 impl<B: Backend> Store<B> {
-    /// Says whether every entity ended in its saved row.
+    /// Restores entities and resources.
     pub(super) fn converge(
         &mut self,
         world: &mut B::World,
         snapshot: &Snapshot,
         mode: RestoreMode,
-    ) -> bool {
+    ) -> Outcome {
         if mode == RestoreMode::Spawn {
             unlocked(&mut self.tracker).sync(world);
             self.respawn(world, snapshot);
             unlocked(&mut self.tracker).backend.apply_deferred(world);
         }
-        let is_ordered = match self.order {
-            QueryOrder::Exact => self.converge_on_rows(world, snapshot),
-            QueryOrder::ById => {
-                self.converge_on_members(world, snapshot);
-                false
+        let mut outcome = Outcome::InDoubt;
+        for _ in 0..MAX_PASSES {
+            let of_entities = match self.order {
+                QueryOrder::Exact => self.converge_on_rows(world, snapshot),
+                QueryOrder::ById => self.converge_on_members(world, snapshot),
+            };
+            let ran_hooks = self.restore_resources(world, snapshot, |_| true);
+            if !ran_hooks || of_entities == Outcome::InDoubt {
+                outcome = of_entities;
+                break;
             }
-        };
+        }
         // A hook may have taken ids, for entities that a later pass removed.
         self.ids.lock().replace(snapshot.counters());
-        is_ordered
+        outcome
     }
 
     /// Values are written in the first pass that finds nothing else to do.
-    fn converge_on_members(&mut self, world: &mut B::World, snapshot: &Snapshot) {
+    fn converge_on_members(&mut self, world: &mut B::World, snapshot: &Snapshot) -> Outcome {
         for pass in 1..=MAX_PASSES {
             let tracker = unlocked(&mut self.tracker);
             tracker.sync(world);
             self.homes.assign(tracker, snapshot);
-            let has_mended = pass < MAX_PASSES && self.mend_members(world, snapshot);
+            let is_last = pass == MAX_PASSES;
+            let has_mended = !is_last && self.mend_members(world, snapshot);
             if !has_mended {
                 self.write_anywhere(world, snapshot);
             }
-            if !(unlocked(&mut self.tracker).backend.apply_deferred(world) || has_mended) {
-                break;
+            if !(unlocked(&mut self.tracker).backend.apply_deferred(world) || has_mended || is_last)
+            {
+                return Outcome::Unordered;
             }
         }
+        Outcome::InDoubt
     }
 
-    fn converge_on_rows(&mut self, world: &mut B::World, snapshot: &Snapshot) -> bool {
-        let mut is_ordered = false;
+    fn converge_on_rows(&mut self, world: &mut B::World, snapshot: &Snapshot) -> Outcome {
         for pass in 0..MAX_PASSES {
             let before = self.report.revived.len() + self.report.removed.len();
-            is_ordered = self.run_pass(world, snapshot);
+            let is_ordered = self.run_pass(world, snapshot);
             let is_calm =
                 pass > 0 && before == self.report.revived.len() + self.report.removed.len();
-            if unlocked(&mut self.tracker).backend.apply_deferred(world) {
-                is_ordered = false;
-            } else if is_ordered || is_calm {
-                break;
+            if !unlocked(&mut self.tracker).backend.apply_deferred(world)
+                && (is_ordered || is_calm && self.holds_members(snapshot))
+            {
+                return Outcome::of_rows(is_ordered);
             }
         }
-        is_ordered
+        Outcome::InDoubt
+    }
+
+    /// Whether the last sync found just the snapshot's entities, each with its saved components.
+    fn holds_members(&mut self, snapshot: &Snapshot) -> bool {
+        let (_, archetypes, rows) = unlocked(&mut self.tracker).split();
+        let is_saved = |ty: &TypeIndex| self.schema.get(*ty).role() != Role::Local;
+        let mut tables = snapshot.tables().zip(&self.homes.archetype_of);
+        rows.mirror().columns().iter().map(Vec::len).sum::<usize>() == snapshot.entity_count()
+            && tables.all(|(table, home)| {
+                let at_home = home.map_or(&[][..], |home| &rows.mirror()[home]);
+                let ids = table.ids().iter().enumerate();
+                ids.filter(|(row, id)| at_home.get(*row) != Some(id)).all(|(_, id)| {
+                    rows.place_of(*id).is_some_and(|place| {
+                        let types = archetypes.get(place.archetype as usize).types().iter();
+                        types.copied().filter(is_saved).eq(table.types().filter(is_saved))
+                    })
+                })
+            })
     }
 
     fn run_pass(&mut self, world: &mut B::World, snapshot: &Snapshot) -> bool {
@@ -77,9 +120,6 @@ impl<B: Backend> Store<B> {
         tracker.sync(world);
         self.homes.reconsider(tracker, snapshot);
         let is_ordered = self.reconcile(world, snapshot);
-        let tracker = unlocked(&mut self.tracker);
-        let archetypes = tracker.archetypes().positions().iter();
-        let present: usize = archetypes.map(|index| tracker.backend.len(world, *index)).sum();
-        is_ordered && present == snapshot.tables().map(|table| table.len()).sum()
+        is_ordered && unlocked(&mut self.tracker).count_rows(world) == snapshot.entity_count()
     }
 }

@@ -21,8 +21,9 @@ impl<B: Backend> Store<B> {
     /// Spawns a persistent entity with a reserved or [derived](PersistentId::derived) id.
     ///
     /// # Errors
-    /// If an entity that the store knows of has the id, or the store never handed it out. A
-    /// duplicate that it does not know of yet is reported by the next capture.
+    /// If an entity has the id, or the store never handed it out. So that many spawns stay cheap, a
+    /// hecs world of over 1,024 entities is not always searched for an id that the game itself has
+    /// just put there. The next capture then reports the duplicate.
     pub fn spawn_with_id<T>(
         &mut self,
         world: &mut B::World,
@@ -35,7 +36,7 @@ impl<B: Backend> Store<B> {
         if !self.ids.lock().has_issued(id) {
             return Err(SpawnError::UnissuedId(id));
         }
-        if unlocked(&mut self.tracker).find_restored(world, id).is_some() {
+        if unlocked(&mut self.tracker).is_taken(world, id) {
             return Err(SpawnError::DuplicateId(id));
         }
         Ok(self.spawn_checked(world, id, bundle))
@@ -55,9 +56,7 @@ impl<B: Backend> Store<B> {
 
     /// Takes an id without touching the world, as inside a query.
     ///
-    /// Spawn it as a component, for example through a command buffer, before the next capture or
-    /// restore. If it is spawned later than that, use [`spawn_with_id`](Self::spawn_with_id), or
-    /// look-ups find it only from the capture after.
+    /// Spawn it as a component, for example through a command buffer, before the next restore.
     pub fn reserve_id(&self) -> PersistentId {
         self.ids.reserve()
     }
@@ -69,9 +68,10 @@ impl<B: Backend> Store<B> {
 
     /// The live entity with this id.
     ///
-    /// It takes constant time, whether the entity is alive or not. The exception is an id that may
-    /// have been spawned behind the store's back and that it does not know: one reserved since the
-    /// last capture, or a derived one. Then it first compares the world's id columns with its copy.
+    /// It is right whatever the game has done to the world, and takes constant time for an entity
+    /// that the store has seen. For any other id it first compares the world's id columns with its
+    /// copy, at the speed of `memcmp`. Bevy needs that only for a new entity, but hecs also for an
+    /// absent id, unless [spawns are tracked](Self::set_spawns_tracked).
     pub fn entity(&self, world: &B::World, id: PersistentId) -> Option<B::Entity> {
         self.lock().find(world, id)
     }
@@ -88,8 +88,8 @@ impl<B: Backend> Store<B> {
         tracker.find(world, id).map(|entity| tracker.backend.despawn(world, entity)).is_some()
     }
 
-    /// Promises that persistent entities are spawned only through the store, and returns the
-    /// earlier setting. No look-up then compares id columns, not even for an absent derived id.
+    /// Promises that entities get their ids only through the store, and returns the earlier
+    /// setting. Looking up an absent id then takes constant time on every ECS.
     ///
     /// An entity spawned otherwise is still saved, and look-ups find it from the next capture on.
     pub fn set_spawns_tracked(&mut self, are_tracked: bool) -> bool {

@@ -44,8 +44,9 @@ pub enum CaptureError {
     /// The scope does not fit the schema.
     #[error(transparent)]
     Scope(#[from] ScopeError),
-    /// A panic in the game's code interrupted the last restore.
-    #[error("a panic interrupted the last restore: restore a whole snapshot again first")]
+    /// A panic in the game's code interrupted the last restore, or hooks left it
+    /// [unsettled](RestoreError::Unsettled).
+    #[error("a panic or a hook interrupted the last restore: restore a whole snapshot again first")]
     HalfRestored,
 }
 
@@ -62,7 +63,8 @@ impl From<TooLarge> for CaptureError {
     }
 }
 
-/// Why a snapshot could not be restored. The world is untouched.
+/// Why a snapshot could not be restored. The world is untouched, except after
+/// [`Unsettled`](Self::Unsettled).
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum RestoreError {
@@ -98,9 +100,31 @@ pub enum RestoreError {
     /// The scope does not fit the schema.
     #[error(transparent)]
     Scope(#[from] ScopeError),
-    /// A panic in the game's code interrupted the last restore, and a scope cannot mend that.
-    #[error("a panic interrupted the last restore: restore a whole snapshot again first")]
+    /// A panic in the game's code interrupted the last restore, or hooks left it
+    /// [unsettled](Self::Unsettled), and a scope cannot mend that.
+    #[error("a panic or a hook interrupted the last restore: restore a whole snapshot again first")]
     HalfRestored,
+    /// Hooks or observers undid the restore's work in every pass. The world has changed, and is
+    /// unlike the snapshot.
+    ///
+    /// After a whole restore, the store refuses to capture or hash until another one has succeeded.
+    /// After a scoped one, it goes on with the world as it is.
+    #[error("hooks or observers keep undoing the restore of {}", name_culprit(.id, .type_name))]
+    #[non_exhaustive]
+    Unsettled {
+        /// The first entity found to differ, unless a resource does.
+        id: Option<PersistentId>,
+        /// The saved name of the component or resource, unless an entity is missing or surplus.
+        type_name: Option<String>,
+    },
+}
+
+fn name_culprit(id: &Option<PersistentId>, type_name: &Option<String>) -> String {
+    match (id, type_name) {
+        (Some(id), Some(name)) => format!("`{name}` of entity {id}"),
+        (Some(id), None) => format!("entity {id}"),
+        (None, name) => format!("the resource `{}`", name.as_deref().unwrap_or_default()),
+    }
 }
 
 /// Why an entity could not be spawned with a chosen id.

@@ -33,7 +33,7 @@ impl<B: Backend> Store<B> {
     /// The persistent entities sorted by id: an order that is the same on every peer and ECS,
     /// whatever unsaved or local components they have.
     ///
-    /// It merges the changes into the last result, and allocates only if that one is still held.
+    /// It sorts only the ids that have changed, and allocates only if the last result is still held.
     pub fn in_id_order(&self, world: &B::World) -> IdOrder<B::Entity> {
         IdOrder(self.lock().handles_by_id(world))
     }

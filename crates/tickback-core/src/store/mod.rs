@@ -27,8 +27,11 @@ mod restore;
 mod revive;
 mod rows;
 mod scoped;
+mod scoped_restore;
+mod spare;
 mod tracker;
 mod values;
+mod verify;
 mod warm_up;
 mod watch;
 
@@ -63,10 +66,11 @@ pub struct Store<B: Backend> {
     resources: B::Resources,
     /// Locked so that a look-up, which may have to catch up with the world, takes `&self`.
     tracker: Mutex<Tracker<B>>,
-    /// Set while a restore changes the world, and so still set after a panic in the game's code.
+    /// Set while a restore changes the world, and so still set if a panic or hooks kept it from ending.
     is_half_restored: bool,
     report: RestoreReport<B::Entity>,
     capacity: Option<warm_up::Capacity>,
+    pub(crate) spare: spare::Spare,
     // Working memory, kept for its capacity.
     capturing: capture::Scratch,
     hashing: Vec<u8>,
@@ -89,6 +93,7 @@ impl<B: Backend> Store<B> {
             is_half_restored: false,
             report: RestoreReport::new(&schema),
             capacity: None,
+            spare: spare::Spare::new(&schema),
             capturing: Default::default(),
             hashing: Vec::new(),
             homes: Default::default(),

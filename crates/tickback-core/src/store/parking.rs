@@ -11,6 +11,9 @@ impl<B: Backend> Store<B> {
     /// Queries never see a parked entity, and the simulation goes on exactly as after a despawn. At
     /// most 4,096 are kept, or as many as [`SizeBound::with_parked_entities`](crate::SizeBound::with_parked_entities)
     /// declared; past that, this is a plain despawn. Says whether there was such an entity.
+    ///
+    /// It is dropped when the store sees another entity under its id. If the store moves to another
+    /// world, it moves along on hecs; on Bevy it can return only into the world that it was parked in.
     pub fn park(&mut self, world: &mut B::World, id: PersistentId) -> bool {
         let tracker = unlocked(&mut self.tracker);
         let Some(entity) = tracker.find(world, id) else { return false };

@@ -11,6 +11,8 @@ struct Parked<P> {
     entity: P,
     /// The newest tick whose snapshot can hold the entity; `None` if no arena has captured.
     last_seen: Option<Tick>,
+    /// No sync has seen it gone yet.
+    is_new: bool,
 }
 
 /// It never holds more than its limit, and gives each entity back or releases it once.
@@ -18,11 +20,17 @@ pub(super) struct ParkingLot<B: Backend> {
     parked: HashMap<PersistentId, Parked<B::Parked>>,
     limit: usize,
     newest_capture: Option<Tick>,
+    has_new: bool,
 }
 
 impl<B: Backend> Default for ParkingLot<B> {
     fn default() -> Self {
-        Self { parked: HashMap::default(), limit: DEFAULT_LIMIT, newest_capture: None }
+        Self {
+            parked: HashMap::default(),
+            limit: DEFAULT_LIMIT,
+            newest_capture: None,
+            has_new: false,
+        }
     }
 }
 
@@ -48,17 +56,45 @@ impl<B: Backend> ParkingLot<B> {
             return backend.despawn(world, entity);
         }
         let entity = backend.park(world, entity);
-        self.parked.insert(id, Parked { entity, last_seen: self.newest_capture });
+        self.parked.insert(id, Parked { entity, last_seen: self.newest_capture, is_new: true });
+        self.has_new = true;
+    }
+
+    /// Brings the entity back, set aside, if it is parked and can return into this world.
+    #[inline]
+    pub fn unpark(
+        &mut self,
+        backend: &mut B,
+        world: &mut B::World,
+        id: PersistentId,
+    ) -> Option<B::Entity> {
+        let parked = self.take(id)?;
+        if backend.can_unpark(world, &parked) {
+            return Some(backend.unpark(world, parked));
+        }
+        backend.release(parked);
+        None
     }
 
     #[inline]
-    pub fn take(&mut self, id: PersistentId) -> Option<B::Parked> {
+    fn take(&mut self, id: PersistentId) -> Option<B::Parked> {
         if self.is_empty() { None } else { self.parked.remove(&id).map(|parked| parked.entity) }
     }
 
     pub fn release(&mut self, backend: &mut B, id: PersistentId) {
         if let Some(parked) = self.take(id) {
             backend.release(parked);
+        }
+    }
+
+    /// Releases those parked since the last sync whose ids are in the world again. The sync sees no
+    /// change if the new entity stands in the row that the parked one left.
+    pub fn release_replaced(&mut self, backend: &mut B, is_live: impl Fn(PersistentId) -> bool) {
+        if self.has_new {
+            self.parked
+                .extract_if(|id, parked| std::mem::take(&mut parked.is_new) && is_live(*id))
+                .for_each(|(_, parked)| backend.release(parked.entity));
+            self.has_new = false;
         }
     }
 

@@ -1,5 +1,6 @@
 //! From a snapshot into a live world: check, mend the structure, then write the values.
 
+use super::converge::Outcome;
 use super::reconcile::Reconciler;
 use super::{
     QueryOrder, RestoreError, RestoreMode, RestoreOptions, RestoreReport, RestoredOrder, Store,
@@ -17,6 +18,8 @@ impl<B: Backend> Store<B> {
     /// # Errors
     /// If the snapshot is of another world or schema, or scoped, or two entities in the world have
     /// one id. Everything is checked first, so the world is then untouched.
+    ///
+    /// Only [`RestoreError::Unsettled`] comes later: if hooks keep undoing the restore.
     pub fn restore(
         &mut self,
         world: &mut B::World,
@@ -27,7 +30,7 @@ impl<B: Backend> Store<B> {
         Ok(&self.report)
     }
 
-    /// What the last successful restore did.
+    /// What the last restore did, of those that passed their checks.
     pub fn last_restore(&self) -> &RestoreReport<B::Entity> {
         &self.report
     }
@@ -57,6 +60,9 @@ impl<B: Backend> Store<B> {
                 return Err(RestoreError::DuplicateId(id));
             }
             self.homes.reconsider(tracker, snapshot);
+        } else if !tracker.parking.is_empty() {
+            // An entity that the game has spawned under a parked one's id now takes its place.
+            tracker.sync(world);
         }
 
         self.begin_changes(world);
@@ -69,22 +75,26 @@ impl<B: Backend> Store<B> {
         if is_exact {
             self.create_missing_archetypes(world, snapshot);
         }
-        let rows_are_ordered = match options.mode {
-            mode if B::RUNS_HOOKS => self.converge(world, snapshot, mode),
-            RestoreMode::Spawn => self.respawn(world, snapshot),
-            _ if is_in_place => self.write_in_place(world, snapshot),
-            _ if is_exact => self.reconcile(world, snapshot),
-            _ => {
-                // Values first, while the id map still knows where each entity stands.
-                self.write_anywhere(world, snapshot);
-                self.mend_members(world, snapshot);
-                false
-            }
+        let outcome = if B::RUNS_HOOKS {
+            self.converge(world, snapshot, options.mode)
+        } else {
+            let rows_are_ordered = match options.mode {
+                RestoreMode::Spawn => self.respawn(world, snapshot),
+                _ if is_in_place => self.write_in_place(world, snapshot),
+                _ if is_exact => self.reconcile(world, snapshot),
+                _ => {
+                    // Values first, while the id map still knows where each entity stands.
+                    self.write_anywhere(world, snapshot);
+                    self.mend_members(world, snapshot);
+                    false
+                }
+            };
+            self.restore_resources(world, snapshot, |_| true);
+            Outcome::of_rows(rows_are_ordered)
         };
         // The next capture compares the id columns anyway, so the id map catches up then.
         unlocked(&mut self.tracker).expect_unseen();
-        self.restore_resources(world, snapshot, |_| true);
-        self.report.order = match is_exact && rows_are_ordered {
+        self.report.order = match is_exact && outcome == Outcome::Ordered {
             true if !B::CAN_REORDER_ARCHETYPES => unlocked(&mut self.tracker).backend.best_order(),
             true if self.order_archetypes(world, snapshot) => {
                 unlocked(&mut self.tracker).backend.best_order()
@@ -93,6 +103,9 @@ impl<B: Backend> Store<B> {
             false => RestoredOrder::Unpromised,
         };
         self.finish_changes(world);
+        if outcome == Outcome::InDoubt {
+            self.verify_whole(world, snapshot).inspect_err(|_| self.is_half_restored = true)?;
+        }
         Ok(())
     }
 

@@ -2,6 +2,7 @@
 
 use super::RestoreReport;
 use super::tracker::Tracker;
+use crate::PersistentId;
 use crate::backend::{Backend, Blueprint};
 
 impl<B: Backend> Tracker<B> {
@@ -13,13 +14,17 @@ impl<B: Backend> Tracker<B> {
         blueprint: Blueprint<'_>,
         report: &mut RestoreReport<B::Entity>,
     ) -> B::Entity {
-        if let Some(parked) = self.parking.take(blueprint.id()) {
-            let entity = self.backend.unpark(world, parked);
+        if let Some(entity) = self.unpark(world, blueprint.id()) {
             return self.finish_unparking(world, entity, blueprint, report);
         }
         let entity = self.backend.spawn(world, blueprint);
         report.revived.push((blueprint.id(), entity));
         entity
+    }
+
+    #[inline]
+    pub(super) fn unpark(&mut self, world: &mut B::World, id: PersistentId) -> Option<B::Entity> {
+        self.parking.unpark(&mut self.backend, world, id)
     }
 
     pub(super) fn finish_unparking(

@@ -9,12 +9,13 @@ use crate::PersistentId;
 use crate::sorted_ids::SortedIds;
 
 /// The map holds the mirror's ids, each with its row, and those that the store has spawned since.
-/// The sorted lists hear of every change to it.
+/// The sorted list hears of every change to it.
 pub(super) struct Rows<E> {
     mirror: Mirror,
     map: IdMap<E>,
-    handles: SortedIds<E>,
     places: SortedIds<Place>,
+    /// The last result of `handles_by_id`, kept for its capacity.
+    handles: Arc<Vec<(PersistentId, E)>>,
     changes: Changes,
 }
 
@@ -67,6 +68,12 @@ impl<E: Copy + Eq> Rows<E> {
         &self.mirror
     }
 
+    /// How many ids the map holds.
+    #[inline]
+    pub fn id_count(&self) -> usize {
+        self.map.len()
+    }
+
     #[inline]
     pub fn get(&self, id: PersistentId) -> Option<&Entry<E>> {
         self.map.get(id)
@@ -90,16 +97,13 @@ impl<E: Copy + Eq> Rows<E> {
     pub fn forget(&mut self) {
         self.mirror.clear();
         self.map.remove_placed();
-        self.handles.invalidate();
         self.places.invalidate();
     }
 
     /// Enters a handle. Its row is left to the next sync.
     #[inline]
     pub fn set_handle(&mut self, id: PersistentId, entity: E) {
-        if self.map.insert_unplaced(id, entity) != Some(entity) {
-            self.handles.note_change(id);
-        }
+        self.map.insert_unplaced(id, entity);
     }
 
     pub fn has_many_unplaced(&self) -> bool {
@@ -131,7 +135,7 @@ impl<E: Copy + Eq> Rows<E> {
         if !self.changes.are_listed() {
             return self.refill_map(entity_at);
         }
-        let Self { mirror, map, handles, places, changes } = self;
+        let Self { mirror, map, places, changes, .. } = self;
         let (mut duplicate, mut placed) = (None, 0);
         for &place in &changes.entered {
             let (id, entity) =
@@ -143,24 +147,19 @@ impl<E: Copy + Eq> Rows<E> {
                 Some(Some(other)) if mirror.id_at(other) == Some(id) => duplicate = Some(id),
                 _ => {}
             }
-            if old.is_none_or(|old| old.entity != entity) {
-                handles.note_change(id);
-            }
         }
         for &id in &changes.left {
             if map.remove_if(id, |old| old.place().and_then(|at| mirror.id_at(at)) != Some(id)) {
-                handles.note_change(id);
                 places.note_change(id);
             }
         }
-        map.remove_unplaced(placed, |id| handles.note_change(id));
+        map.remove_unplaced(placed);
         map.fit(map.len());
         duplicate
     }
 
     fn refill_map(&mut self, entity_at: impl Fn(Place) -> E) -> Option<PersistentId> {
         const AHEAD: usize = 16;
-        self.handles.invalidate();
         self.places.invalidate();
         self.map.clear();
         self.map.fit(self.mirror.columns().iter().map(Vec::len).sum());
@@ -191,23 +190,20 @@ impl<E: Copy + Eq> Rows<E> {
         }
     }
 
-    /// Call it right after a sync, which misses an entity that was replaced in its row by one with
-    /// the same id: `is_alive` finds those.
-    pub fn handles_by_id(
-        &mut self,
-        is_alive: impl Fn(E) -> bool,
-        entity_at: impl Fn(Place) -> E,
-    ) -> Arc<Vec<(PersistentId, E)>> {
-        let Self { map, handles, .. } = self;
-        let all = || map.iter().map(|entry| (entry.id, entry.entity));
-        let sorted = handles.update(all, |id| Some(map.get(id)?.entity));
-        if let Some(first) = sorted.iter().position(|(_, entity)| !is_alive(*entity)) {
-            let rest = Arc::make_mut(sorted)[first..].iter_mut();
-            for (id, entity) in rest.filter(|(_, entity)| !is_alive(*entity)) {
-                *entity = entity_at(map.get(*id).and_then(Entry::place).expect("it is in sync"));
-            }
+    /// Call it right after a sync. That compares no handles, and a handle that is alive may have
+    /// passed to another entity, so each is read from its row.
+    pub fn handles_by_id(&mut self, entity_at: impl Fn(Place) -> E) -> Arc<Vec<(PersistentId, E)>> {
+        let places = self.places_by_id();
+        let current = || places.iter().map(|(id, place)| (*id, entity_at(*place)));
+        if let Some(handles) = Arc::get_mut(&mut self.handles) {
+            handles.clear();
+            handles.extend(current());
+        } else if current().ne(self.handles.iter().copied()) {
+            let mut handles = Vec::with_capacity(self.handles.capacity());
+            handles.extend(current());
+            self.handles = Arc::new(handles);
         }
-        sorted.clone()
+        self.handles.clone()
     }
 
     /// Call it right after a sync.
@@ -217,15 +213,12 @@ impl<E: Copy + Eq> Rows<E> {
         places.update(all, |id| map.get(id)?.place()).clone()
     }
 
-    pub fn reserve_places(&mut self, entities: usize) {
-        self.places.reserve(entities);
-    }
-
     /// Makes room for so many rows in each of these archetypes, and so many entities in all.
     pub fn reserve(&mut self, rows: impl Iterator<Item = (usize, usize)>, entities: usize) {
         self.mirror.reserve(rows);
         self.map.reserve(entities);
-        self.handles.reserve(entities);
+        self.places.reserve(entities);
+        reserve_total(Arc::make_mut(&mut self.handles), entities);
         // The map may also hold entities that the store has spawned and the game despawned.
         let changes = max_changed_rows(entities + entities / 8 + 256);
         reserve_total(&mut self.changes.left, changes);

@@ -11,12 +11,15 @@ use crate::backend::{Backend, Reservation};
 use crate::counters::Counters;
 use crate::{IdSource, Issuer, PersistentId, Schema, SchemaInfo};
 
+/// Up to so many entities, comparing the id columns costs about as much as a spawn.
+const FEW_ENTITIES: usize = 1024;
+
 /// How far the id map can be trusted to know which ids it lacks.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Freshness {
-    /// The counters say which ids it may have missed.
+    /// It lacks only those that the game has put into the world itself.
     Current,
-    /// A restore has changed the counters or the world.
+    /// A restore has changed the counters or the world, or this may be another world.
     Behind,
     /// A sync is under way, or a panic, such as hecs's at a borrowed column, left one half done.
     Syncing,
@@ -109,6 +112,7 @@ impl<B: Backend> Tracker<B> {
             self.forget_entities();
             self.rows.release_mirror();
         }
+        self.expect_unseen();
         self.rows.cover(self.archetypes.world_len());
         let mut declared = self.schema.declared_archetypes().iter();
         self.lacks_declared = B::CAN_REORDER_ARCHETYPES
@@ -116,8 +120,12 @@ impl<B: Backend> Tracker<B> {
     }
 
     pub fn create_declared(&mut self, world: &mut B::World) {
+        if !B::CAN_REORDER_ARCHETYPES || self.schema.declared_archetypes().is_empty() {
+            return;
+        }
+        // This may be another world than the one that had them.
+        self.survey(world);
         if self.lacks_declared {
-            self.survey(world);
             for types in self.schema.declared_archetypes() {
                 if self.archetypes.find_pure(types).is_none() {
                     self.backend.create_archetype(world, types);
@@ -182,6 +190,10 @@ impl<B: Backend> Tracker<B> {
         if let Freshness::Duplicate(id) = self.freshness {
             return Err(CaptureError::DuplicateId(id));
         }
+        // One that the game spawns back into its old row enters none. Past as many ids as the map
+        // has, it is cheaper to check all of those.
+        let is_suspect = |(count, id)| count >= rows.id_count() || rows.get(id).is_some();
+        self.may_hold_unissued |= counters.undone().enumerate().any(is_suspect);
         if self.may_hold_unissued {
             let mut all = rows.mirror().columns().iter().flatten();
             if let Some(id) = all.find(|id| !counters.has_issued(**id)) {
@@ -223,6 +235,7 @@ impl<B: Backend> Tracker<B> {
                 parking.release(backend, id);
                 false
             });
+            parking.release_replaced(backend, |id| rows.get(id).is_some());
         }
         self.freshness = duplicate.map_or(Freshness::Current, Freshness::Duplicate);
         before == Freshness::Behind
@@ -248,18 +261,35 @@ impl<B: Backend> Tracker<B> {
 
     pub fn find(&mut self, world: &B::World, id: PersistentId) -> Option<B::Entity> {
         self.find_mapped(world, id).or_else(|| {
-            self.may_be_unseen(id).then(|| self.sync(world))?;
+            self.may_be_unseen(world, id).then(|| self.sync(world))?;
             self.find_synced(world, id)
         })
     }
 
-    /// Syncs only for the entities that a restore has revived, not for those of the game.
+    /// Unlike [`find`](Self::find), it syncs a large world only on a sign of the game's own spawns.
+    /// Otherwise filling a world would take quadratic time.
     #[inline]
-    pub fn find_restored(&mut self, world: &B::World, id: PersistentId) -> Option<B::Entity> {
-        if self.freshness == Freshness::Behind {
-            self.sync(world);
+    pub fn is_taken(&mut self, world: &B::World, id: PersistentId) -> bool {
+        if self.find_mapped(world, id).is_some() {
+            return true;
         }
-        self.find_mapped(world, id)
+        self.survey(world);
+        let known = self.rows.id_count();
+        let has_sign = || {
+            known <= FEW_ENTITIES || self.rows.get(id).is_some() || self.count_rows(world) > known
+        };
+        let is_in_doubt = self.freshness == Freshness::Behind
+            || (self.backend.holds_id(world, id))
+                .unwrap_or_else(|| !self.spawns_are_tracked && has_sign());
+        is_in_doubt && {
+            self.sync(world);
+            self.rows.get(id).is_some()
+        }
+    }
+
+    /// The number of persistent entities. Call it after a survey.
+    pub fn count_rows(&self, world: &B::World) -> usize {
+        self.archetypes.positions().iter().map(|index| self.backend.len(world, *index)).sum()
     }
 
     /// Also tries the id's row, since no sync notices an entity that was replaced there.
@@ -280,11 +310,12 @@ impl<B: Backend> Tracker<B> {
         Some(entity)
     }
 
-    /// Whether an id that the map cannot resolve is worth a sync.
-    pub fn may_be_unseen(&self, id: PersistentId) -> bool {
-        let has_died = || id.issuer().is_some() && self.rows.get(id).is_some();
+    /// Whether the world may hold an id that the map cannot resolve. The game can put any id on any
+    /// entity and leave no other trace, so only the ECS, a promise or a sync can rule that out.
+    pub fn may_be_unseen(&mut self, world: &B::World, id: PersistentId) -> bool {
+        self.survey(world);
         self.freshness != Freshness::Current
-            || (!self.spawns_are_tracked && !has_died() && self.ids.lock().may_be_unseen(id))
+            || self.backend.holds_id(world, id).unwrap_or(!self.spawns_are_tracked)
     }
 
     /// A sync compares only ids, so it misses an entity that was replaced in its row by one with
@@ -297,18 +328,13 @@ impl<B: Backend> Tracker<B> {
 
     pub fn handles_by_id(&mut self, world: &B::World) -> Arc<Vec<(PersistentId, B::Entity)>> {
         self.sync(world);
-        let Self { backend, rows, .. } = self;
-        let is_alive = |entity| backend.is_alive(world, entity);
-        rows.handles_by_id(is_alive, |place| entity_at(backend, world, place))
+        let entity_at = self.backend.row_resolver(world);
+        self.rows.handles_by_id(|place| entity_at(place.archetype as usize, place.row as usize))
     }
 
     pub fn places_by_id(&mut self, world: Access<'_, B::World>) -> Arc<Vec<(PersistentId, Place)>> {
         self.sync_with(world);
         self.rows.places_by_id()
-    }
-
-    pub fn reserve_places(&mut self, entities: usize) {
-        self.rows.reserve_places(entities);
     }
 
     /// Makes room for these rows by archetype, and for so many entities in all.

@@ -56,32 +56,65 @@ impl<B: Backend> Store<B> {
         rows_are_ordered
     }
 
+    /// Says whether hooks may have run.
     pub(super) fn restore_resources(
         &mut self,
         world: &mut B::World,
         snapshot: &Snapshot,
         selected: impl Fn(TypeIndex) -> bool,
-    ) {
-        let mut saved = snapshot.resources().peekable();
-        for ty in self.schema.resources().map(SavedType::index) {
-            let column = saved.next_if(|column| column.saved_type().index() == ty);
-            if !selected(ty) {
+    ) -> bool {
+        let mut ran_hooks = false;
+        for (ty, source) in saved_resources(&self.schema, snapshot).filter(|(ty, _)| selected(*ty))
+        {
+            let Comparison { differs, is_present } = self.compare_resource(world, ty, source);
+            if !differs {
                 continue;
             }
-            let source = column.and_then(|column| Source::new(&self.schema, column, 0));
-            let mut differs = source.is_some();
-            self.resources.read(world, ty, &mut |current| {
-                differs = source.is_none_or(|source| source.first_difference(0, current).is_some());
-            });
-            if differs {
+            if !(B::RUNS_HOOKS && self.report.changed_resources.contains(&ty)) {
                 self.report.changed_resources.push(ty);
-                match source {
-                    Some(source) => self.resources.write(world, source),
-                    None => self.resources.remove(world, ty),
-                }
             }
+            match source {
+                Some(source) => self.resources.write(world, source),
+                None => self.resources.remove(world, ty),
+            }
+            ran_hooks |= B::RUNS_HOOKS
+                && (is_present != source.is_some() || self.resources.overwriting_runs_hooks(ty));
         }
+        ran_hooks
     }
+
+    #[inline]
+    pub(super) fn compare_resource(
+        &self,
+        world: &B::World,
+        ty: TypeIndex,
+        source: Option<Source<'_>>,
+    ) -> Comparison {
+        let mut found = Comparison { differs: source.is_some(), is_present: false };
+        self.resources.read(world, ty, &mut |current| {
+            let differs = source.is_none_or(|source| source.first_difference(0, current).is_some());
+            found = Comparison { differs, is_present: true };
+        });
+        found
+    }
+}
+
+/// How a world's resource stands to a snapshot's.
+pub(super) struct Comparison {
+    pub differs: bool,
+    is_present: bool,
+}
+
+/// Every resource of the schema, with its value if the snapshot has one.
+pub(super) fn saved_resources<'a>(
+    schema: &'a SchemaInfo,
+    snapshot: &'a Snapshot,
+) -> impl Iterator<Item = (TypeIndex, Option<Source<'a>>)> {
+    let mut saved = snapshot.resources().peekable();
+    schema.resources().map(SavedType::index).map(move |ty| {
+        let column = saved.next_if(|column| column.saved_type().index() == ty);
+        (ty, column.and_then(|column| Source::new(schema, column, 0)))
+    })
 }
 
 struct ValueWriter<'a, B: Backend> {

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::columns::measure_tails;
 use super::hash::ENCODED_BYTES;
-use super::{QueryOrder, Store, reserve_total, unlocked};
+use super::{Store, reserve_total, unlocked};
 use crate::SizeBound;
 use crate::backend::{Archetype, Backend, ResourceHost, SPARE_ARCHETYPES};
 use crate::bound::SPARE_ISSUERS;
@@ -77,9 +77,6 @@ impl<B: Backend> Store<B> {
         let rows: Vec<_> = tracker.archetypes().iter().filter_map(room).collect();
         let parked = bound.parked_entities();
         tracker.reserve(world, &rows, *entities, parked.unwrap_or(0));
-        if self.order == QueryOrder::ById {
-            tracker.reserve_places(*entities);
-        }
         if let Some(parked) = parked {
             tracker.parking.reserve(parked);
         }
@@ -94,6 +91,7 @@ impl<B: Backend> Store<B> {
             tracker.archetypes().iter().map(|(_, archetype)| archetype.types.len()).sum::<usize>()
                 + types;
         let encoded = self.schema.types().iter().filter(|ty| ty.plain.is_none());
+        self.spare.reserve(bound.bytes(), bound.bytes());
         self.capturing.directory.reserve(tables, types);
         self.capturing.outline.reserve(tables, columns);
         reserve_total(&mut self.capturing.tails_lens, columns);

@@ -34,7 +34,8 @@ pub enum EntityChange<H> {
 }
 
 /// Tells a renderer what became of the persistent entities, however many steps and restores lay
-/// between two updates. An entity that came and went in between is never mentioned.
+/// between two updates. An entity that came and went in between is never mentioned. Nor is one
+/// that was replaced under the same id and an equal handle, as can happen when a world is cleared.
 #[derive(Debug, Clone)]
 pub struct EntityWatch<H> {
     /// Every archetype's rows as of the last update.

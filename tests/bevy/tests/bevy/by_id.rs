@@ -84,7 +84,8 @@ fn an_observer_that_fights_the_restore_cannot_make_it_loop() {
     game.world.add_observer(|on: On<Add<Team>>, mut commands: Commands| {
         commands.entity(on.entity).despawn()
     });
-    game.store.restore(&mut game.world, &snapshot, TransientPolicy::Keep).unwrap();
+    let error = game.store.restore(&mut game.world, &snapshot, TransientPolicy::Keep).unwrap_err();
+    assert!(matches!(error, tickback::RestoreError::Unsettled { type_name: None, .. }), "{error}");
     assert_eq!(game.world.get(bystander), Some(&Health(1)));
 }
 

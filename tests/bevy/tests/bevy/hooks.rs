@@ -103,19 +103,6 @@ fn a_survivor_that_a_relationship_despawns_is_revived() {
 }
 
 #[test]
-fn an_observer_that_fights_the_restore_cannot_make_it_loop() {
-    let mut game = Game::new();
-    let entity = game.spawn(Team(1));
-    let snapshot = game.capture();
-    game.world.despawn(entity);
-    game.world.add_observer(|on: On<Add<Team>>, mut commands: Commands| {
-        commands.entity(on.entity).despawn()
-    });
-    let report = game.store.restore(&mut game.world, &snapshot, TransientPolicy::Keep).unwrap();
-    assert_eq!(report.order(), RestoredOrder::Unpromised);
-}
-
-#[test]
 fn a_required_component_that_was_removed_stays_removed() {
     let mut game = Game::new();
     let hero = game.spawn(Hero);

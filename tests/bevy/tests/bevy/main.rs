@@ -11,6 +11,8 @@ mod hierarchy;
 mod hooks;
 mod id_queries;
 mod order;
+mod plain_edits;
 mod replay;
 mod systems;
 mod transients;
+mod unsettled;

@@ -263,6 +263,7 @@ impl<B: Backend> SchemaBuilder<B> {
                 factory,
                 has_typed_rule,
                 has_opaque,
+                has_adapter: alone.saw_adapter,
             });
             types.push(StoredType { name, role, hashed, shape });
             bindings.push(binding);

@@ -15,6 +15,7 @@ pub struct Describer {
     /// Some type seen has a rule that only its own code can check.
     pub(crate) saw_typed_rule: bool,
     pub(crate) saw_opaque: bool,
+    pub(crate) saw_adapter: bool,
 }
 
 #[doc(hidden)]
