@@ -247,11 +247,6 @@ impl Backend for Hecs {
     }
 
     #[inline]
-    fn row_resolver(&self, world: &World) -> impl Fn(usize, usize) -> Entity {
-        rows::resolver(world)
-    }
-
-    #[inline]
     fn is_alive(&self, world: &World, entity: Entity) -> bool {
         world.contains(entity)
     }

@@ -53,18 +53,6 @@ pub(crate) fn entities_at(world: &World, archetype: usize) -> impl Iterator<Item
     (0..archetype.len() as usize).map(move |row| unsafe { Entity::get(&*meta, &fetch, row) })
 }
 
-/// Like [`entity_at`] for many rows, without a call into hecs for each.
-#[inline]
-pub(crate) fn resolver(world: &World) -> impl Fn(usize, usize) -> Entity {
-    let meta = meta_of(world);
-    move |archetype, row| {
-        let archetype = archetype_at(world, archetype);
-        assert!(row < archetype.len() as usize, "the store passes only rows that exist");
-        // SAFETY: as in `entities_at`.
-        unsafe { Entity::get(&*meta, &<Entity as Query>::Fetch::execute(archetype, ()), row) }
-    }
-}
-
 /// If a destructor panics in `World::despawn`, hecs moves the last row into the gap but goes on
 /// looking for that entity past the end. A taken entity finishes the move while unwinding too.
 #[inline]

@@ -193,12 +193,6 @@ pub trait Backend: Sized + Send + 'static {
         (0..self.len(world, archetype)).map(move |row| self.entity_at(world, archetype, row))
     }
 
-    /// Like [`entity_at`](Self::entity_at), for many scattered rows.
-    #[doc(hidden)]
-    fn row_resolver(&self, world: &Self::World) -> impl Fn(usize, usize) -> Self::Entity {
-        move |archetype, row| self.entity_at(world, archetype, row)
-    }
-
     /// Whether a handle still names an entity.
     fn is_alive(&self, world: &Self::World, entity: Self::Entity) -> bool;
 

@@ -122,16 +122,16 @@ impl<E: Copy> IdMap<E> {
         true
     }
 
-    /// Enters a handle, with no row unless the id has one.
+    /// Enters a handle, with no row unless the id has one. Returns the handle that it replaces.
     #[inline]
-    pub fn insert_unplaced(&mut self, id: PersistentId, entity: E) {
+    pub fn insert_unplaced(&mut self, id: PersistentId, entity: E) -> Option<E> {
         let slot = self.slot_of(id);
         if let Some(entry) = &mut self.slots[slot] {
-            entry.entity = entity;
-        } else {
-            self.insert(id, entity, UNPLACED);
-            self.unplaced.push(id);
+            return Some(std::mem::replace(&mut entry.entity, entity));
         }
+        self.insert(id, entity, UNPLACED);
+        self.unplaced.push(id);
+        None
     }
 
     /// A game that never captures must not pile up entries of entities long gone.
@@ -141,10 +141,13 @@ impl<E: Copy> IdMap<E> {
 
     /// Call it once every live entity has its place, which `placed` of them lacked.
     #[inline]
-    pub fn remove_unplaced(&mut self, placed: usize) {
+    pub fn remove_unplaced(&mut self, placed: usize, mut removed: impl FnMut(PersistentId)) {
         if placed < self.unplaced.len() {
             for index in 0..self.unplaced.len() {
-                self.remove_if(self.unplaced[index], |entry| entry.place == UNPLACED);
+                let id = self.unplaced[index];
+                if self.remove_if(id, |entry| entry.place == UNPLACED) {
+                    removed(id);
+                }
             }
         }
         self.unplaced.clear();
@@ -154,7 +157,7 @@ impl<E: Copy> IdMap<E> {
         let listed = self.unplaced.iter().filter_map(|id| self.get(*id).copied());
         let kept: Vec<_> = listed.filter(|entry| entry.place == UNPLACED).collect();
         self.clear();
-        kept.into_iter().for_each(|entry| self.insert_unplaced(entry.id, entry.entity));
+        kept.into_iter().for_each(|entry| _ = self.insert_unplaced(entry.id, entry.entity));
     }
 
     pub fn clear(&mut self) {

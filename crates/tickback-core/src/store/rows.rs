@@ -8,14 +8,16 @@ use super::reserve_total;
 use crate::PersistentId;
 use crate::sorted_ids::SortedIds;
 
+/// How many rows ahead a walk over all of them fetches from the map.
+const AHEAD: usize = 16;
+
 /// The map holds the mirror's ids, each with its row, and those that the store has spawned since.
-/// The sorted list hears of every change to it.
+/// The sorted lists hear of every change to it.
 pub(super) struct Rows<E> {
     mirror: Mirror,
     map: IdMap<E>,
+    handles: SortedIds<E>,
     places: SortedIds<Place>,
-    /// The last result of `handles_by_id`, kept for its capacity.
-    handles: Arc<Vec<(PersistentId, E)>>,
     changes: Changes,
 }
 
@@ -97,13 +99,16 @@ impl<E: Copy + Eq> Rows<E> {
     pub fn forget(&mut self) {
         self.mirror.clear();
         self.map.remove_placed();
+        self.handles.invalidate();
         self.places.invalidate();
     }
 
     /// Enters a handle. Its row is left to the next sync.
     #[inline]
     pub fn set_handle(&mut self, id: PersistentId, entity: E) {
-        self.map.insert_unplaced(id, entity);
+        if self.map.insert_unplaced(id, entity) != Some(entity) {
+            self.handles.note_change(id);
+        }
     }
 
     pub fn has_many_unplaced(&self) -> bool {
@@ -135,7 +140,7 @@ impl<E: Copy + Eq> Rows<E> {
         if !self.changes.are_listed() {
             return self.refill_map(entity_at);
         }
-        let Self { mirror, map, places, changes, .. } = self;
+        let Self { mirror, map, handles, places, changes } = self;
         let (mut duplicate, mut placed) = (None, 0);
         for &place in &changes.entered {
             let (id, entity) =
@@ -147,19 +152,23 @@ impl<E: Copy + Eq> Rows<E> {
                 Some(Some(other)) if mirror.id_at(other) == Some(id) => duplicate = Some(id),
                 _ => {}
             }
+            if old.is_none_or(|old| old.entity != entity) {
+                handles.note_change(id);
+            }
         }
         for &id in &changes.left {
             if map.remove_if(id, |old| old.place().and_then(|at| mirror.id_at(at)) != Some(id)) {
+                handles.note_change(id);
                 places.note_change(id);
             }
         }
-        map.remove_unplaced(placed);
+        map.remove_unplaced(placed, |id| handles.note_change(id));
         map.fit(map.len());
         duplicate
     }
 
     fn refill_map(&mut self, entity_at: impl Fn(Place) -> E) -> Option<PersistentId> {
-        const AHEAD: usize = 16;
+        self.handles.invalidate();
         self.places.invalidate();
         self.map.clear();
         self.map.fit(self.mirror.columns().iter().map(Vec::len).sum());
@@ -191,19 +200,24 @@ impl<E: Copy + Eq> Rows<E> {
     }
 
     /// Call it right after a sync. That compares no handles, and a handle that is alive may have
-    /// passed to another entity, so each is read from its row.
-    pub fn handles_by_id(&mut self, entity_at: impl Fn(Place) -> E) -> Arc<Vec<(PersistentId, E)>> {
-        let places = self.places_by_id();
-        let current = || places.iter().map(|(id, place)| (*id, entity_at(*place)));
-        if let Some(handles) = Arc::get_mut(&mut self.handles) {
-            handles.clear();
-            handles.extend(current());
-        } else if current().ne(self.handles.iter().copied()) {
-            let mut handles = Vec::with_capacity(self.handles.capacity());
-            handles.extend(current());
-            self.handles = Arc::new(handles);
+    /// passed to another entity, so each is checked against `entities_at` its archetype.
+    pub fn handles_by_id<I: Iterator<Item = E>>(
+        &mut self,
+        entities_at: impl Fn(usize) -> I,
+    ) -> Arc<Vec<(PersistentId, E)>> {
+        let Self { mirror, map, handles, .. } = self;
+        let occupied = mirror.columns().iter().enumerate().filter(|(_, ids)| !ids.is_empty());
+        for (archetype, ids) in occupied {
+            for (row, (&id, entity)) in ids.iter().zip(entities_at(archetype)).enumerate() {
+                map.fetch_ahead(*ids.get(row + AHEAD).unwrap_or(&id));
+                if map.get(id).is_some_and(|entry| entry.entity != entity) {
+                    map.insert_unplaced(id, entity);
+                    handles.note_change(id);
+                }
+            }
         }
-        self.handles.clone()
+        let all = || map.iter().map(|entry| (entry.id, entry.entity));
+        handles.update(all, |id| Some(map.get(id)?.entity)).clone()
     }
 
     /// Call it right after a sync.
@@ -213,12 +227,15 @@ impl<E: Copy + Eq> Rows<E> {
         places.update(all, |id| map.get(id)?.place()).clone()
     }
 
+    pub fn reserve_places(&mut self, entities: usize) {
+        self.places.reserve(entities);
+    }
+
     /// Makes room for so many rows in each of these archetypes, and so many entities in all.
     pub fn reserve(&mut self, rows: impl Iterator<Item = (usize, usize)>, entities: usize) {
         self.mirror.reserve(rows);
         self.map.reserve(entities);
-        self.places.reserve(entities);
-        reserve_total(Arc::make_mut(&mut self.handles), entities);
+        self.handles.reserve(entities);
         // The map may also hold entities that the store has spawned and the game despawned.
         let changes = max_changed_rows(entities + entities / 8 + 256);
         reserve_total(&mut self.changes.left, changes);

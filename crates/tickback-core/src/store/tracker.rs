@@ -328,13 +328,16 @@ impl<B: Backend> Tracker<B> {
 
     pub fn handles_by_id(&mut self, world: &B::World) -> Arc<Vec<(PersistentId, B::Entity)>> {
         self.sync(world);
-        let entity_at = self.backend.row_resolver(world);
-        self.rows.handles_by_id(|place| entity_at(place.archetype as usize, place.row as usize))
+        self.rows.handles_by_id(|archetype| self.backend.entities_at(world, archetype))
     }
 
     pub fn places_by_id(&mut self, world: Access<'_, B::World>) -> Arc<Vec<(PersistentId, Place)>> {
         self.sync_with(world);
         self.rows.places_by_id()
+    }
+
+    pub fn reserve_places(&mut self, entities: usize) {
+        self.rows.reserve_places(entities);
     }
 
     /// Makes room for these rows by archetype, and for so many entities in all.

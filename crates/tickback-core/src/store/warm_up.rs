@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::columns::measure_tails;
 use super::hash::ENCODED_BYTES;
-use super::{Store, reserve_total, unlocked};
+use super::{QueryOrder, Store, reserve_total, unlocked};
 use crate::SizeBound;
 use crate::backend::{Archetype, Backend, ResourceHost, SPARE_ARCHETYPES};
 use crate::bound::SPARE_ISSUERS;
@@ -77,6 +77,9 @@ impl<B: Backend> Store<B> {
         let rows: Vec<_> = tracker.archetypes().iter().filter_map(room).collect();
         let parked = bound.parked_entities();
         tracker.reserve(world, &rows, *entities, parked.unwrap_or(0));
+        if self.order == QueryOrder::ById {
+            tracker.reserve_places(*entities);
+        }
         if let Some(parked) = parked {
             tracker.parking.reserve(parked);
         }
