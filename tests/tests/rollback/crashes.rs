@@ -87,6 +87,69 @@ fn a_note_that_can_never_reach_back_far_enough_is_an_error() {
     assert!(matches!(behind.driver.add_departure_note(&note), Err(InputError::TooOld { .. })));
 }
 
+#[test]
+fn a_second_crashed_player_is_named_though_no_input_of_hers_is_missing_yet() {
+    let [mut host, _] = stalled();
+    host.driver.give_up(C).unwrap();
+    host.driver.departure_note(&[A]).unwrap();
+    assert!(host.driver.missing_players().eq([C]));
+    assert!(host.driver.missing_notes().eq([B]));
+    host.driver.give_up(B).unwrap();
+    host.driver.departure_note(&[A]).unwrap();
+    assert_eq!(host.driver.missing_notes().count(), 0);
+    (0..12).for_each(|_| _ = host.advance());
+    assert_eq!(host.driver.confirmed_tick(), Tick(40));
+}
+
+#[test]
+fn a_player_who_crashes_before_an_announced_return_is_given_up_in_both_stays() {
+    let mut peers = stalled();
+    for peer in &mut peers {
+        peer.driver.leave(C, Tick(26)).unwrap();
+        peer.driver.join(C, Tick(35)).unwrap();
+    }
+    peers[0].driver.give_up(C).unwrap();
+    confer(&mut peers);
+    for peer in &mut peers {
+        (0..12).for_each(|_| _ = peer.advance());
+        let expected = on_time(40, |tick| until(&[None, None, Some(Tick(23))], tick));
+        assert_eq!(peer.audience.history, expected);
+    }
+}
+
+/// The host has dropped C and played on. Its notes to the other peer have been lost so far.
+fn half_agreed() -> [Peer; 2] {
+    let [mut host, mut other] = stalled();
+    other.driver.give_up(C).unwrap();
+    host.driver.add_departure_note(&other.driver.departure_note(&[B]).unwrap()).unwrap();
+    host.driver.departure_note(&[A]).unwrap();
+    host.advance();
+    assert!(host.driver.confirmed_tick() > Tick(23));
+    [host, other]
+}
+
+#[test]
+fn a_peer_that_recovers_while_it_confers_sees_the_player_leave_only_once() {
+    let mut peers = half_agreed();
+    let [host, other] = &mut peers;
+    let (tick, state) = host.driver.confirmed_snapshot().unwrap();
+    other.recover(tick, state);
+    confer(&mut peers);
+    assert_eq!(Vec::from_iter(peers[1].driver.seats()), Vec::from_iter(peers[0].driver.seats()));
+}
+
+/// The joiner's notes cannot reach back to the ticks in question, so they would never count.
+#[test]
+fn a_peer_does_not_wait_for_one_who_joins_after_the_host_has_agreed() {
+    let mut peers = half_agreed();
+    peers.iter_mut().for_each(|peer| peer.driver.join(PlayerId(3), Tick(40)).unwrap());
+    confer(&mut peers);
+    (0..12).for_each(|_| _ = peers[1].advance());
+    let expected = on_time(40, |tick| until(&[None, None, Some(Tick(23))], tick));
+    assert_eq!(peers[1].driver.confirmed_tick(), Tick(40));
+    assert_eq!(peers[1].audience.history, expected);
+}
+
 enum Packet {
     Input(Tick),
     Note(Vec<u8>),

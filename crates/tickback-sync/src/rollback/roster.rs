@@ -156,6 +156,20 @@ impl<I: Clone> Roster<I> {
         given_up.map(drop).min()
     }
 
+    /// Makes a player who is given up leave at a tick that another peer has found, once the inputs
+    /// from `confirmed` until then are held. Says whether it did.
+    pub fn drop_at(&mut self, seat: usize, leaves: Tick, confirmed: Tick) -> bool {
+        let player = &mut self.players[seat];
+        let mut ticks = (confirmed.max(player.seat.joins).0..leaves.0).map(Tick);
+        let drops = player.standing == Standing::GivenUp
+            && leaves >= player.seat.joins
+            && ticks.all(|tick| player.get(tick).is_some());
+        if drops {
+            (player.seat.leaves, player.standing) = (Some(leaves), Standing::Dropped);
+        }
+        drops
+    }
+
     pub fn clear(&mut self) {
         self.players.clear();
     }

@@ -4,6 +4,8 @@
 //! player must leave after the last input that any of them has. Each peer stops listening to the
 //! player and tells the others what it holds. Once it has heard from all, it holds what they hold
 //! together, and so will each of them. If another crashes meanwhile, all must be heard anew.
+//! A peer that has heard from all also tells the result, since late joiners and recoveries may keep
+//! the others from working it out.
 
 use tickback_core::backend::Backend;
 use tickback_core::{Persist, Tick};
@@ -34,6 +36,8 @@ struct Leaver<I> {
     player: PlayerId,
     /// It tells a player's stays apart, so that a late note does not drop one who has come back.
     joins: Tick,
+    /// The first tick without the player, once its sender has heard from all.
+    agreed: Option<Tick>,
     inputs: Vec<(Tick, Option<I>)>,
 }
 
@@ -55,10 +59,26 @@ impl<B: Backend, I: Persist + Clone, E: Effect> Driver<B, I, E> {
     /// If the player has never joined, or has left long ago.
     pub fn give_up(&mut self, player: PlayerId) -> Result<(), RosterError> {
         let seats = self.roster.seats().enumerate().filter(|(_, seat)| seat.player == player);
-        let tick = self.tick();
-        let (seat, _) = seats.last().ok_or(RosterError::NotJoined { player, tick })?;
-        self.give_seat_up(seat);
+        let stays = Vec::from_iter(seats.map(|(position, _)| position));
+        if stays.is_empty() {
+            return Err(RosterError::NotJoined { player, tick: self.tick() });
+        }
+        stays.into_iter().for_each(|seat| self.give_seat_up(seat));
         Ok(())
+    }
+
+    /// The players whose [notes](Self::departure_note) a departure is waiting for. Give up one who
+    /// stays among them for too long: [`missing_players`](Self::missing_players) may never name a
+    /// second who has crashed.
+    pub fn missing_notes(&self) -> impl Iterator<Item = PlayerId> {
+        let (is_open, confirmed) = (self.has_open_departure(), self.confirmed_tick());
+        let is_awaited = move |(seat, standing): &(Seat, Standing)| {
+            is_open
+                && *standing == Standing::Heard
+                && seat.leaves.is_none_or(|leaves| leaves > confirmed)
+                && !self.votes.heard.contains(&seat.player)
+        };
+        self.roster.standings().filter(is_awaited).map(|(seat, _)| seat.player)
     }
 
     /// The note to send to all other peers in this frame, if there is one. Call it in every frame,
@@ -74,12 +94,14 @@ impl<B: Backend, I: Persist + Clone, E: Effect> Driver<B, I, E> {
         let oldest = confirmed.saturating_sub(self.options.input_history);
         let from = asked_from.map_or(guess, |asked| asked.min(guess)).max(self.oldest_input_tick());
         let seats =
-            self.roster.seats().enumerate().filter(|(seat, _)| self.roster.is_given_up(*seat));
-        let leaver = |(position, Seat { player, joins, .. })| {
-            let ticks = (from.0..=self.timeline.newest_accepted_tick().0).map(Tick);
-            let held = |tick| Some((tick, self.roster.received(position, tick)?.cloned()));
-            Leaver { player, joins, inputs: ticks.filter_map(held).collect() }
-        };
+            self.roster.standings().enumerate().filter(|(seat, _)| self.roster.is_given_up(*seat));
+        let leaver =
+            |(position, (Seat { player, joins, leaves }, standing)): (_, (_, Standing))| {
+                let agreed = leaves.filter(|_| standing == Standing::Dropped);
+                let ticks = (from.0..=self.timeline.newest_accepted_tick().0).map(Tick);
+                let held = |tick| Some((tick, self.roster.received(position, tick)?.cloned()));
+                Leaver { player, joins, agreed, inputs: ticks.filter_map(held).collect() }
+            };
         let leavers = seats.map(leaver).collect();
         self.count_votes(local);
         let asks_from = self.has_open_departure().then_some(confirmed);
@@ -126,7 +148,13 @@ impl<B: Backend, I: Persist + Clone, E: Effect> Driver<B, I, E> {
         }
         let counts = |tick: Tick| tick >= confirmed && seat.covers(tick);
         let mut inputs = leaver.inputs.iter().filter(|(tick, _)| counts(*tick));
-        inputs.try_for_each(|(tick, input)| self.take_input(player, *tick, input.clone()))
+        inputs.try_for_each(|(tick, input)| self.take_input(player, *tick, input.clone()))?;
+        if let Some(leaves) = leaver.agreed
+            && self.roster.drop_at(position, leaves, confirmed)
+        {
+            self.mark_wrong(leaves);
+        }
+        Ok(())
     }
 
     fn give_seat_up(&mut self, seat: usize) {
@@ -145,12 +173,7 @@ impl<B: Backend, I: Persist + Clone, E: Effect> Driver<B, I, E> {
         heard.extend(speakers);
         heard.sort_unstable();
         heard.dedup();
-        let is_awaited = |(seat, standing): (Seat, Standing)| {
-            standing == Standing::Heard
-                && seat.leaves.is_none_or(|leaves| leaves > confirmed)
-                && !heard.contains(&seat.player)
-        };
-        if !self.roster.standings().any(is_awaited)
+        if self.missing_notes().next().is_none()
             && let Some(tick) = self.roster.drop_given_up(confirmed)
         {
             self.mark_wrong(tick);
