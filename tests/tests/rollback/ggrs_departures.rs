@@ -235,9 +235,30 @@ fn a_peer_that_times_out_is_reported_and_leaves_once() {
             assert!(peer.events.iter().any(|it| matches!(it, GgrsEvent::Disconnected { addr: 1 })));
             assert_eq!((peer.departures(), errors.len()), (vec![PlayerId(1)], 0));
             // Where the driver saw it happen, the session need not be replaced.
-            assert_eq!(peer.session.remote_player_handles().len(), usize::from(!polls));
+            assert!(polls || peer.session.remote_player_handles() == [1]);
             peer.check();
         }
+    });
+}
+
+#[test]
+fn a_peer_can_time_out_in_a_pause_with_all_of_its_inputs_played() {
+    without_any_panic(|| {
+        let timeout = Duration::from_millis(700);
+        let setup = Setup { delay: 0, is_sparse: false, polls: false, timeout, ..Setup::random(1) };
+        let (network, mut peers) = start(setup, 2);
+        *network.borrow_mut() = Lossy::new(0, 0, 0);
+        play_until(&mut peers, &network, setup, Tick(20));
+        // It is the second in each frame, so it has played the first one's last input.
+        let Peer { session, driver, .. } = &mut peers[1];
+        assert_eq!(session.confirmed_frame(), session.current_frame() - 1);
+        while !session.events().any(|it| matches!(it, GgrsEvent::Disconnected { .. })) {
+            std::thread::sleep(Duration::from_millis(10));
+            driver.poll(session);
+        }
+        play_until(&mut peers[1..], &network, setup, Tick(40));
+        assert_eq!(peers[1].departures(), [PlayerId(0)]);
+        peers.remove(1).check();
     });
 }
 
@@ -312,6 +333,59 @@ fn the_smallest_windows_do_not_stall() {
         play_until(&mut peers, &network, setup, Tick(30));
         peers.remove(0).check();
     }
+}
+
+#[test]
+fn the_last_peer_plays_on_at_full_speed_with_the_smallest_windows() {
+    for (seed, window) in (0..12).zip([1, 2, 3].into_iter().cycle()) {
+        let setup = Setup { window, ..Setup::random(seed) };
+        let (network, mut peers) = start(setup, 2);
+        *network.borrow_mut() = Lossy::new(seed, 0, 0);
+        play_until(&mut peers, &network, setup, Tick(12));
+        let mut peer = peers.remove(0);
+        (0..2).for_each(|_| peer.frame(setup, &[1]).unwrap());
+        let alone_from = peer.driver.tick();
+        (0..20).for_each(|_| peer.frame(setup, &[]).unwrap());
+        assert_eq!(peer.driver.tick(), alone_from + 20, "{setup:?}");
+        peer.check();
+    }
+}
+
+#[test]
+fn a_host_of_spectators_can_throw_out_a_peer_that_has_just_caught_up() {
+    without_any_panic(|| {
+        let network = Rc::new(RefCell::new(Lossy::new(0, 0, 0)));
+        let session = |own, kinds: &[PlayerType<usize>]| {
+            let add = |it: SessionBuilder<Types>, (handle, kind): (_, &PlayerType<usize>)| {
+                it.add_player(*kind, handle).unwrap()
+            };
+            let builder = SessionBuilder::new().with_disconnect_timeout(Duration::from_secs(600));
+            let builder = (0..).zip(kinds).fold(builder, add);
+            Peer::new(builder.start_p2p_session(Socket(own, network.clone())).unwrap())
+        };
+        let mut host =
+            session(0, &[PlayerType::Local, PlayerType::Remote(1), PlayerType::Spectator(2)]);
+        let mut other = session(1, &[PlayerType::Remote(0), PlayerType::Local]);
+        let mut spectator =
+            SessionBuilder::<Types>::new().start_spectator_session(0, Socket(2, network.clone()));
+        // A wrong prediction would roll back further, and hide the panic.
+        let idle = |Peer { session, store, world, driver, .. }: &mut Peer| {
+            session.add_local_input(session.local_player_handles()[0], 0).unwrap();
+            driver.advance(session, store, world, brawl::step).map(drop)
+        };
+        while host.driver.tick() < Tick(10) {
+            spectator.poll_remote_clients();
+            [&mut host, &mut other].into_iter().for_each(|it| idle(it).unwrap());
+        }
+        (0..12).for_each(|_| idle(&mut host).unwrap());
+        while other.driver.tick() < host.driver.tick() {
+            idle(&mut other).unwrap();
+            host.driver.poll(&mut host.session);
+        }
+        assert_eq!(host.session.confirmed_frame(), host.session.current_frame() - 1);
+        host.session.disconnect_player(1).unwrap();
+        assert!(matches!(idle(&mut host), Err(ServeError::PlayersLeft { .. })));
+    });
 }
 
 #[test]

@@ -63,7 +63,12 @@ impl Guard {
             session.poll_remote_clients();
             // A peer that times out has sent nothing in this poll, so its last input is known.
             let is_safe = self.remote.len() == 1 && confirmed != current - 1;
-            self.is_alone |= is_safe && self.lost(session).next().is_some();
+            if self.lost(session).next().is_some() {
+                self.is_alone |= is_safe;
+            } else {
+                // Inputs that have come since the stall may reach up to the present frame.
+                self.stalled_at.take_if(|stalled_at| *stalled_at != frames(session));
+            }
         }
         self.judge(session)
     }
@@ -134,7 +139,8 @@ pub(super) fn solitary<T: Config>(
     let players = old.num_players();
     let builder = SessionBuilder::<T>::new()
         .with_num_players(players)?
-        .with_max_prediction_window(old.max_prediction());
+        // With a window of 1, ggrs advances only in every other call. Nothing is predicted here.
+        .with_max_prediction_window(old.max_prediction().max(2));
     let mut session = (0..players)
         .try_fold(builder, |builder, handle| builder.add_player(ggrs::PlayerType::Local, handle))?
         .start_p2p_session(NoSocket::<T>(PhantomData))?;
