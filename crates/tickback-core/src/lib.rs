@@ -90,6 +90,7 @@ pub mod inspect {
 /// What the derive macro's code and Tickback's other crates use. It is not part of the API.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::hash::Kernel as HashKernel;
     pub use crate::leb128::{Leb128Error, read_leb128, write_leb128};
     pub use crate::migrate::{FormerType, ValueUpgrade};
     pub use crate::persist::shape::{Describer, Description};
@@ -99,5 +100,5 @@ pub mod __private {
     };
     pub use crate::snapshot::{check_encoded, readable};
     pub use crate::sorted_ids::SortedIds;
-    pub use crate::store::{Access, Direction, Place, arrange, places_by_id};
+    pub use crate::store::{Access, Direction, Place, arrange, places_by_id, state_hash_by};
 }

@@ -33,7 +33,7 @@ fn new_store() -> Outcome<Store> {
     Ok(Store::new(schema.resource::<Ledger>().build()?, WorldId(u64::MAX)))
 }
 
-/// Enough rows for the vector paths of the hash, which wasm32 does not have.
+/// Enough rows for the vector paths of the hash.
 fn populate(store: &mut Store, world: &mut World, numbers: std::ops::Range<u32>) -> Outcome {
     let mut friend = None;
     for number in numbers {

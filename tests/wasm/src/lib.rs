@@ -2,6 +2,7 @@
 //! `.ci/wasm` builds this crate for both and runs the test below.
 
 mod heap;
+mod kernels;
 #[path = "../../../crates/tickback/examples/rollback/physics.rs"]
 mod physics;
 mod replay;
@@ -9,6 +10,8 @@ mod rollback;
 
 use std::error::Error;
 use std::ffi::{CString, c_char};
+
+use tickback::__private::HashKernel;
 
 type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 
@@ -30,16 +33,19 @@ fn transcript() -> Outcome<String> {
     let mut transcript = Transcript::default();
     rollback::play(&mut transcript)?;
     heap::play(&mut transcript)?;
+    kernels::play(&mut transcript)?;
     replay::play(&mut transcript)?;
     Ok(transcript.0)
 }
 
-/// The transcript or its error, as text that ends in a zero byte and is never freed.
+/// The name of the hash's fastest kernel and then the transcript or its error, as text that
+/// ends in a zero byte and is never freed.
 #[allow(unsafe_code, reason = "Node calls it by name")]
 #[unsafe(no_mangle)]
 pub extern "C" fn transcript_text() -> *const c_char {
     let text = transcript().unwrap_or_else(|error| format!("error {error}"));
-    CString::new(text).unwrap_or_default().into_raw()
+    let kernel = HashKernel::available().last().map_or("", HashKernel::name);
+    CString::new(format!("{kernel}\n{text}")).unwrap_or_default().into_raw()
 }
 
 #[test]
@@ -56,6 +62,8 @@ fn the_same_world_has_the_same_hashes_and_bytes_on_wasm32() {
     assert!(node.status.success(), "{}", String::from_utf8_lossy(&node.stderr));
 
     let (wasm, native) = (String::from_utf8(node.stdout).unwrap(), transcript().unwrap());
+    let (kernel, wasm) = wasm.split_once('\n').unwrap();
+    assert_eq!(Ok(kernel), std::env::var("TICKBACK_WASM_KERNEL").as_deref());
     for (wasm, native) in wasm.lines().zip(native.lines()) {
         assert!(wasm == native, "these differ:\n  wasm32: {wasm:.200}\n  native: {native:.200}");
     }

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use tickback::__private::{HashKernel, state_hash_by};
+use tickback::StateHash;
 use tickback::{SnapshotBuffer, UntrustedSnapshot};
 use tickback_allocations::count;
 use tickback_benches::timing::{Lines, Memcpy, ratio, time};
@@ -69,15 +71,23 @@ pub fn print(lines: &Lines) {
 
     let bench = || Bench::new(Kind::Standard, ENTITIES);
     let raw_bytes = ENTITIES * STANDARD_BYTES_PER_ENTITY;
-    lines.print("hash_vs_xxh3", || {
+    let hash_vs_xxh3 = |hash: &dyn Fn(&mut Bench) -> StateHash| {
         let (mut bench, bytes) = (bench(), vec![1; raw_bytes]);
         ratio(
             41,
             32,
-            || time(|| bench.hash()),
+            || time(|| hash(&mut bench)),
             || time(|| XxHash3_64::oneshot(std::hint::black_box(&bytes))),
         )
-    });
+    };
+    lines.print("hash_vs_xxh3", || hash_vs_xxh3(&Bench::hash));
+    for kernel in HashKernel::available() {
+        lines.print(&format!("hash_{}_vs_xxh3", kernel.name()), || {
+            hash_vs_xxh3(&|bench| {
+                state_hash_by(kernel, &mut bench.store, &bench.world).expect("nothing is opaque")
+            })
+        });
+    }
     lines.print("validate_vs_memcpy", || {
         let (bench, mut memcpy) = (bench(), Memcpy::new(raw_bytes));
         let (bytes, mut buffers) =

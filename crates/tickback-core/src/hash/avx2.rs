@@ -1,12 +1,16 @@
-//! The kernel for groups of four rows, whose sums are in the order of `kernel::slot`.
+//! The kernel for groups of four rows.
 
 use std::arch::x86_64::*;
 
 use bytemuck::{cast, pod_read_unaligned};
 
-use super::groups::{PendingCopy, add_groups};
-use super::kernel::{ID_KEY, LANES, ROUND_KEY, ShortColumn, WordKeys};
+use super::columns::ShortColumn;
+use super::groups::{PendingCopy, add_any_size, add_groups};
+use super::portable::{ID_KEY, ROUND_KEY};
 use crate::PersistentId;
+use crate::schema::WordKeys;
+
+pub(super) const LANES: usize = 4;
 
 type Group = [u64; LANES];
 
@@ -18,22 +22,8 @@ fn splat(value: u64) -> __m256i {
 
 #[inline]
 #[target_feature(enable = "avx2")]
-fn load(bytes: &[u8], offset: usize) -> __m256i {
-    pod_read_unaligned(&bytes[offset..][..32])
-}
-
-/// 16 bytes, in both halves.
-#[inline]
-#[target_feature(enable = "avx2")]
-fn load_twice(bytes: &[u8], offset: usize) -> __m256i {
-    _mm256_broadcastsi128_si256(pod_read_unaligned(&bytes[offset..][..16]))
-}
-
-/// Four rows of 8 bytes.
-#[inline]
-#[target_feature(enable = "avx2")]
-fn load_in_slot_order(bytes: &[u8]) -> __m256i {
-    cast(_mm256_shuffle_pd::<0b1100>(cast(load_twice(bytes, 0)), cast(load_twice(bytes, 16))))
+fn load(bytes: &[u8], first_word: usize) -> __m256i {
+    pod_read_unaligned(&bytes[4 * first_word..][..32])
 }
 
 #[inline]
@@ -57,12 +47,11 @@ fn products(words: __m256i, keys: __m256i) -> __m256i {
     _mm256_add_epi64(_mm256_mul_epu32(words, keys), high)
 }
 
-/// From two lanes of words for each of rows 0 and 1, and of rows 2 and 3, to one sum a row.
+/// In each half, the sum of `a`'s two lanes, and that of `b`'s.
 #[inline]
 #[target_feature(enable = "avx2")]
-fn products_across(front: __m256i, back: __m256i, keys: __m256i) -> __m256i {
-    let (front, back) = (products(front, keys), products(back, keys));
-    _mm256_add_epi64(_mm256_unpacklo_epi64(front, back), _mm256_unpackhi_epi64(front, back))
+fn add_pairs(a: __m256i, b: __m256i) -> __m256i {
+    _mm256_add_epi64(_mm256_unpacklo_epi64(a, b), _mm256_unpackhi_epi64(a, b))
 }
 
 #[inline]
@@ -71,25 +60,40 @@ fn add(sums: &mut Group, terms: __m256i) {
     *sums = cast(_mm256_add_epi64(cast(*sums), terms));
 }
 
-/// Four rows of one word.
 #[inline]
 #[target_feature(enable = "avx2")]
-fn terms_of_4(bytes: &[u8], key: u32) -> __m256i {
-    let spread = cast([0x0302_0100_u64, 0x0b0a_0908, 0x0706_0504, 0x0f0e_0d0c]);
-    _mm256_mul_epu32(_mm256_shuffle_epi8(load_twice(bytes, 0), spread), splat(key.into()))
+fn terms_of_4(bytes: &[u8], &[a, ..]: &WordKeys) -> __m256i {
+    _mm256_mul_epu32(_mm256_cvtepu32_epi64(pod_read_unaligned(&bytes[..16])), splat(a.into()))
 }
 
-/// 16 bytes of each of two rows that lie `size` apart.
 #[inline]
 #[target_feature(enable = "avx2")]
-fn load_pair(bytes: &[u8], size: usize) -> __m256i {
-    _mm256_set_m128i(pod_read_unaligned(&bytes[size..][..16]), pod_read_unaligned(&bytes[..16]))
+fn terms_of_8(bytes: &[u8], &[a, b, ..]: &WordKeys) -> __m256i {
+    products(load(bytes, 0), cast([[a, b]; 4]))
+}
+
+#[inline]
+#[target_feature(enable = "avx2")]
+fn terms_of_12(bytes: &[u8], &[a, b, c, ..]: &WordKeys) -> __m256i {
+    // Loads at several offsets, blended, put each row's words in its lane, and the keys are arranged
+    // to match. These are words 0 1, 5 3, 7 8 and 9 10 of the twelve, and then 2, 4, 6 and 11.
+    let pairs = _mm256_blend_epi32::<0b1111_0100>(load(bytes, 0), load(bytes, 3));
+    let rest = _mm256_blend_epi32::<0b1100_0000>(load(bytes, 2), swap_halves(load(bytes, 4)));
+    let rest = _mm256_mul_epu32(rest, cast([c, b, a, c].map(u64::from)));
+    _mm256_add_epi64(products(pairs, cast([a, b, c, a, b, c, a, b])), rest)
+}
+
+#[inline]
+#[target_feature(enable = "avx2")]
+fn terms_of_16(bytes: &[u8], &[a, b, c, d, ..]: &WordKeys) -> __m256i {
+    let halves = |first_word| products(load(bytes, first_word), cast([[a, b, c, d]; 2]));
+    _mm256_permute4x64_epi64::<0b11_01_10_00>(add_pairs(halves(0), halves(8)))
 }
 
 #[inline]
 #[target_feature(enable = "avx2")]
 fn entity_terms(ids: &[u8], id_key: __m256i, sums: &mut Group) -> __m256i {
-    let id = scramble(_mm256_xor_si256(load_in_slot_order(ids), id_key));
+    let id = scramble(_mm256_xor_si256(load(ids, 0), id_key));
     let x = _mm256_add_epi64(id, cast(std::mem::take(sums)));
     let x = scramble(_mm256_xor_si256(scramble(x), splat(ROUND_KEY)));
     _mm256_xor_si256(x, _mm256_srli_epi64::<32>(x))
@@ -101,52 +105,38 @@ pub(super) fn add_cells(
     sums: &mut [u64],
     cells: &[u8],
     size: usize,
-    keys: &WordKeys,
+    &keys: &WordKeys,
     copy: &mut PendingCopy<'_>,
 ) -> usize {
-    let (groups, [a, b, c, d, ..]) = (sums.as_chunks_mut().0, *keys);
+    let groups = sums.as_chunks_mut().0;
     let done = match size {
         4 => add_groups::<_, 16, 0>(groups, cells, copy, |sums, bytes| {
-            add(sums, terms_of_4(bytes, a));
+            add(sums, terms_of_4(bytes, &keys));
         }),
         8 => add_groups::<_, 32, 0>(groups, cells, copy, |sums, bytes| {
-            add(sums, products(load_in_slot_order(bytes), cast([[a, b]; 4])));
+            add(sums, terms_of_8(bytes, &keys));
         }),
-        // A load from one word before a row puts that row in one half and the next in the other.
-        // The neighbours' words meet a key of zero. The first group has no word before it.
-        12 if groups.len() > 1 => {
-            let (first, rest) = groups.split_at_mut(1);
-            let keys = cast([0, a, b, c, a, b, c, 0]);
-            add_any_size(first, cells, size, &[a, b, c])
-                + add_groups::<_, 48, 8>(rest, &cells[44..], copy, |sums, bytes| {
-                    add(sums, products_across(load(bytes, 0), load(bytes, 24), keys));
-                })
-        }
+        12 => add_groups::<_, 48, 0>(groups, cells, copy, |sums, bytes| {
+            add(sums, terms_of_12(bytes, &keys));
+        }),
         16 => add_groups::<_, 64, 0>(groups, cells, copy, |sums, bytes| {
-            add(sums, products_across(load(bytes, 0), load(bytes, 32), cast([[a, b, c, d]; 2])));
+            add(sums, terms_of_16(bytes, &keys));
         }),
-        _ => add_any_size(groups, cells, size, &keys[..size.div_ceil(4)]),
+        _ => add_other_size(groups, cells, size, &keys),
     };
     done * LANES
 }
 
-/// Goes over the groups once for each 16 bytes of a cell.
 #[target_feature(enable = "avx2")]
-fn add_any_size(groups: &mut [Group], cells: &[u8], size: usize, keys: &[u32]) -> usize {
-    let overrun = size.next_multiple_of(16) - size;
-    let count = groups.len().min(cells.len().saturating_sub(overrun) / (LANES * size));
-    for (offset, keys) in (0..).step_by(16).zip(keys.chunks(4)) {
-        let keys: [u32; 4] = std::array::from_fn(|word| keys.get(word).copied().unwrap_or(0));
-        let in_cell = u128::MAX >> (8 * (offset + 16usize).saturating_sub(size));
-        let (keys, in_cell) = (cast([keys; 2]), cast([in_cell; 2]));
-        for (index, sums) in groups[..count].iter_mut().enumerate() {
-            let window = &cells[index * LANES * size + offset..][..3 * size + 16];
-            let pair =
-                |row: usize| _mm256_and_si256(load_pair(&window[row * size..], size), in_cell);
-            add(sums, products_across(pair(0), pair(2), keys));
-        }
-    }
-    count
+fn add_other_size(groups: &mut [Group], cells: &[u8], size: usize, keys: &WordKeys) -> usize {
+    add_any_size(groups, cells, size, keys, |sums, window, keys, in_cell| {
+        let row = |row: usize| pod_read_unaligned(&window[row * size..][..16]);
+        let pair = |first| {
+            let words = _mm256_set_m128i(row(first + 2), row(first));
+            products(_mm256_and_si256(words, cast([in_cell; 2])), cast([keys; 2]))
+        };
+        add(sums, add_pairs(pair(0), pair(1)));
+    })
 }
 
 /// Returns how many rows it has done, and the sum of their terms. It zeroes their sums.
@@ -176,28 +166,20 @@ pub(super) fn short_table<'a>(
     let groups = &mut sums.as_chunks_mut::<LANES>().0[..rows.div_ceil(LANES)];
     let mut seeds = ID_KEY;
     for ShortColumn { keys, size, cells } in columns {
-        let [a, b, c, d, ..] = keys.words;
         seeds = seeds.wrapping_add(keys.seed);
         match size {
             0 => {}
-            4 => add_whole::<16, 0>(groups, cells, |bytes| terms_of_4(bytes, a)),
-            8 => add_whole::<32, 0>(groups, cells, |bytes| {
-                products(load_in_slot_order(bytes), cast([[a, b]; 4]))
-            }),
-            12 => add_whole::<48, 4>(groups, cells, |bytes| {
-                let keys = cast([[a, b, c, 0]; 2]);
-                products_across(load_pair(bytes, 12), load_pair(&bytes[24..], 12), keys)
-            }),
-            16 => add_whole::<64, 0>(groups, cells, |bytes| {
-                products_across(load(bytes, 0), load(bytes, 32), cast([[a, b, c, d]; 2]))
-            }),
+            4 => add_whole::<16>(groups, cells, |bytes| terms_of_4(bytes, &keys.words)),
+            8 => add_whole::<32>(groups, cells, |bytes| terms_of_8(bytes, &keys.words)),
+            12 => add_whole::<48>(groups, cells, |bytes| terms_of_12(bytes, &keys.words)),
+            16 => add_whole::<64>(groups, cells, |bytes| terms_of_16(bytes, &keys.words)),
             _ => {
-                let done = add_any_size(groups, cells, size, &keys.words[..size.div_ceil(4)]);
+                let done = add_other_size(groups, cells, size, &keys.words);
                 assert_eq!(done, groups.len(), "the cells go on past the last row");
             }
         }
     }
-    let (mut total, mut row) = (splat(0), cast([0u64, 2, 1, 3]));
+    let (mut total, mut row) = (splat(0), cast([0u64, 1, 2, 3]));
     let ids = &ids.as_chunks::<32>().0[..groups.len()];
     for (sums, ids) in groups.iter_mut().zip(ids) {
         let exists = _mm256_cmpgt_epi64(splat(rows as u64), row);
@@ -209,13 +191,13 @@ pub(super) fn short_table<'a>(
 
 #[inline]
 #[target_feature(enable = "avx2")]
-fn add_whole<const STEP: usize, const AHEAD: usize>(
+fn add_whole<const STEP: usize>(
     groups: &mut [Group],
     mut cells: &[u8],
     terms: impl Fn(&[u8]) -> __m256i,
 ) {
     for sums in groups {
-        add(sums, terms(&cells[..STEP + AHEAD]));
+        add(sums, terms(&cells[..STEP]));
         cells = &cells[STEP..];
     }
 }

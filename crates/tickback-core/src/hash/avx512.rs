@@ -5,8 +5,9 @@ use std::arch::x86_64::*;
 use bytemuck::{cast, pod_read_unaligned};
 
 use super::groups::{PendingCopy, add_groups};
-use super::kernel::{ID_KEY, ROUND_KEY, WordKeys, slot};
+use super::portable::{ID_KEY, ROUND_KEY};
 use crate::PersistentId;
+use crate::schema::WordKeys;
 
 pub(super) const LANES: usize = 8;
 
@@ -69,17 +70,16 @@ pub(super) fn load_group(cells: &[u8]) -> [__m512i; 2] {
     [load(cells), load(&cells[cells.len().min(64)..])]
 }
 
-/// Adds to each lane the cell of the row that `row_of` gives. One permutation picks a word of each.
+/// Adds to each lane the cell of its row. One permutation picks a word of each.
 #[inline]
 #[target_feature(enable = "avx512f")]
 pub(super) fn add_products<const WORDS: usize>(
     mut sums: __m512i,
     [low, high]: [__m512i; 2],
     keys: &WordKeys,
-    row_of: impl Fn(usize) -> usize,
 ) -> __m512i {
     for (word, key) in keys[..WORDS].iter().enumerate() {
-        let picks: Group = std::array::from_fn(|lane| (row_of(lane) * WORDS + word) as u64);
+        let picks: Group = std::array::from_fn(|lane| (lane * WORDS + word) as u64);
         let picked = _mm512_permutex2var_epi32(low, cast(picks), high);
         let key = _mm512_set1_epi32(key.cast_signed());
         sums = _mm512_add_epi64(sums, _mm512_mul_epu32(picked, key));
@@ -96,7 +96,7 @@ fn add_words<const WORDS: usize, const STEP: usize>(
     copy: &mut PendingCopy<'_>,
 ) -> usize {
     add_groups::<_, STEP, 0>(groups, cells, copy, |sums, bytes| {
-        *sums = cast(add_products::<WORDS>(cast(*sums), load_group(bytes), &keys, slot));
+        *sums = cast(add_products::<WORDS>(cast(*sums), load_group(bytes), &keys));
     })
 }
 
@@ -114,8 +114,8 @@ pub(super) fn finish_rows(sums: &mut [u64], ids: &[PersistentId], seeds: u64) ->
     let (groups, ids) = (sums.as_chunks_mut::<LANES>().0, ids.as_chunks::<LANES>().0);
     let (id_key, mut total) = (splat(ID_KEY.wrapping_add(seeds)), splat(0));
     for (sums, ids) in groups[..ids.len()].iter_mut().zip(ids) {
-        let ids = _mm512_permutex_epi64::<0b11_01_10_00>(cast(*ids));
-        total = _mm512_add_epi64(total, entity_terms(ids, id_key, cast(std::mem::take(sums))));
+        let terms = entity_terms(cast(*ids), id_key, cast(std::mem::take(sums)));
+        total = _mm512_add_epi64(total, terms);
     }
     (ids.len() * LANES, _mm512_reduce_add_epi64(total).cast_unsigned())
 }

@@ -1,16 +1,20 @@
-//! The state hash. `docs/format.md` defines it; `kernel` is that definition in code.
+//! The state hash. `docs/format.md` defines it; `portable` is that definition in code.
 
 #[cfg(target_arch = "x86_64")]
 mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
+mod columns;
 mod groups;
 mod kernel;
 mod partial;
+mod portable;
 #[cfg(target_arch = "x86_64")]
 mod sweep;
 #[cfg(test)]
 mod tests;
+#[cfg(any(all(target_arch = "aarch64", target_feature = "neon"), target_feature = "simd128"))]
+mod vector128;
 
 use std::convert::Infallible;
 use std::fmt;
@@ -20,10 +24,12 @@ use arrayvec::ArrayVec;
 use twox_hash::XxHash3_64;
 
 use crate::inspect::{Column, SavedType, Table};
+use crate::schema::MAX_WORDS;
 use crate::snapshot::ColumnBytes;
 use crate::{Issuer, Persist, PersistentId, Snapshot};
+use columns::{SWEPT_WORDS, ShortColumn, SweptColumn};
 use groups::PendingCopy;
-use kernel::{Kernel, MAX_WORDS, SWEPT_WORDS, ShortColumn, SweptColumn, slot};
+pub use kernel::Kernel;
 
 /// Rows hashed together. Their running sums stay in the first-level cache.
 pub(crate) const CHUNK_ROWS: usize = 1024;
@@ -95,7 +101,12 @@ fn zeroed<const ROWS: usize>(sums: &mut Option<Sums<ROWS>>) -> &mut [u64] {
 impl Hasher {
     #[inline]
     pub fn new() -> Self {
-        Self { kernel: Kernel::fastest(), total: 0, sums: None, short_sums: None }
+        Self::with_kernel(Kernel::fastest())
+    }
+
+    #[inline]
+    pub fn with_kernel(kernel: Kernel) -> Self {
+        Self { kernel, total: 0, sums: None, short_sums: None }
     }
 
     /// Adds the entities `ids`, which have the types in `columns`. For each chunk of rows,
@@ -199,10 +210,10 @@ impl Hasher {
         first: usize,
     ) {
         let Some(keys) = &ty.keys else { return };
-        let sums = zeroed(&mut self.sums);
+        let sums = &mut zeroed(&mut self.sums)[first..][..rows.len()];
         let mut add_each = |term: &dyn Fn(usize) -> u64| {
-            for (slot, row) in (first..).map(slot).zip(rows.clone()) {
-                sums[slot] = sums[slot].wrapping_add(term(row));
+            for (sum, row) in sums.iter_mut().zip(rows.clone()) {
+                *sum = sum.wrapping_add(term(row));
             }
         };
         if ty.holds_unhashed {
@@ -216,8 +227,8 @@ impl Hasher {
         if ty.size > 4 * MAX_WORDS {
             add_each(&|row| XxHash3_64::oneshot_with_seed(keys.seed, column.cell(row)));
         } else if ty.size > 0 {
-            let (cells, slots) = (&column.cells[rows.start * ty.size..], first..first + rows.len());
-            self.kernel.add_cells(sums, slots, cells, ty.size, &keys.words, PendingCopy::default());
+            let cells = &column.cells[rows.start * ty.size..];
+            self.kernel.add_cells(sums, cells, ty.size, &keys.words, PendingCopy::default());
         }
     }
 
@@ -235,7 +246,13 @@ impl Hasher {
         match &ty.keys {
             Some(keys) if ty.size <= 4 * MAX_WORDS && !ty.holds_unhashed => {
                 let (sums, copy) = (zeroed(&mut self.sums), PendingCopy::new(cells, target));
-                self.kernel.add_cells(sums, first..first + rows, cells, ty.size, &keys.words, copy);
+                self.kernel.add_cells(
+                    &mut sums[first..][..rows],
+                    cells,
+                    ty.size,
+                    &keys.words,
+                    copy,
+                );
             }
             _ => {
                 target.copy_from_slice(cells);

@@ -9,7 +9,8 @@ use std::arch::x86_64::*;
 use bytemuck::{cast, cast_slice};
 
 use super::avx512::{LANES, add_products, entity_terms, load_group, splat};
-use super::kernel::{ID_KEY, SweptColumn};
+use super::columns::SweptColumn;
+use super::portable::ID_KEY;
 use crate::PersistentId;
 
 const LINE: usize = 64;
@@ -78,7 +79,7 @@ fn add_block<const WORDS: usize>(
     let size = 4 * WORDS;
     let cells = &column.cells[first * size..][..BLOCK_ROWS * size];
     for (sums, group) in sums.iter_mut().zip(cells.chunks_exact(LANES * size)) {
-        *sums = add_products::<WORDS>(*sums, load_group(group), column.keys, |lane| lane);
+        *sums = add_products::<WORDS>(*sums, load_group(group), column.keys);
     }
     copy_block::<WORDS>(column.cells, column.target, first);
 }
@@ -111,7 +112,7 @@ fn add_group<const WORDS: usize>(
     let low = copy_words(from, to);
     let split = from.len().min(LINE);
     let high = if WORDS > 2 { copy_words(&from[split..], &mut to[split..]) } else { low };
-    add_products::<WORDS>(sums, [low, high], column.keys, |lane| lane)
+    add_products::<WORDS>(sums, [low, high], column.keys)
 }
 
 #[inline]

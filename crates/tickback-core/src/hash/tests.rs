@@ -1,7 +1,7 @@
 use std::collections::HashSet;
 
-use super::kernel::{Kernel, MAX_WORDS, cell_term, entity_term, scramble};
-use super::{PendingCopy, XxHash3_64};
+use super::portable::{cell_term, entity_term, scramble};
+use super::{Kernel, MAX_WORDS, PendingCopy, XxHash3_64};
 use crate::PersistentId;
 use crate::schema::TypeKeys;
 
@@ -33,7 +33,7 @@ fn every_kernel_on_this_processor_equals_the_definition() {
                         let bytes = run.start * size..run.end * size;
                         let copy = PendingCopy::new(&cells[bytes.clone()], &mut copied[bytes]);
                         let cells = &cells[run.start * size..];
-                        kernel.add_cells(&mut sums, run, cells, size, &keys.words, copy);
+                        kernel.add_cells(&mut sums[run], cells, size, &keys.words, copy);
                     }
                     assert_eq!(copied, cells);
                     let total = kernel.finish_rows(&mut sums, &ids, keys.seed);
@@ -43,6 +43,12 @@ fn every_kernel_on_this_processor_equals_the_definition() {
             }
         }
     }
+}
+
+#[test]
+#[cfg(target_arch = "aarch64")]
+fn aarch64_uses_neon() {
+    assert_eq!(Kernel::fastest().name(), "vector128");
 }
 
 fn term(keys: &TypeKeys, id: u64, cell: &[u8]) -> u64 {

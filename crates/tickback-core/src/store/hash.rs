@@ -4,7 +4,7 @@ use super::columns::{Runs, is_present};
 use super::{CaptureError, Store, unlocked};
 use crate::StateHash;
 use crate::backend::{Backend, ResourceHost, Values};
-use crate::hash::{CHUNK_ROWS, Hasher, RESOURCE_ROW};
+use crate::hash::{CHUNK_ROWS, Hasher, Kernel, RESOURCE_ROW};
 use crate::inspect::SavedType;
 use crate::persist::Coded;
 use crate::snapshot::{ColumnBytes, ColumnSink};
@@ -18,37 +18,46 @@ impl<B: Backend> Store<B> {
     /// # Errors
     /// If serde fails on an opaque value.
     pub fn state_hash(&mut self, world: &B::World) -> Result<StateHash, CaptureError> {
-        self.check_whole()?;
-        let tracker = unlocked(&mut self.tracker);
-        tracker.survey(world);
-        let mut hasher = Hasher::new();
-        for (index, archetype) in tracker.archetypes().iter() {
-            let columns = archetype.types.iter().map(|ty| (self.schema.get(*ty), ()));
-            let (mut result, mut first) = (Ok(()), 0);
-            tracker.backend.read_ids(world, index, |ids| {
-                if result.is_ok() {
-                    result = hasher.add_table(ids, columns.clone(), |hasher, ty, (), rows| {
-                        let rows = first + rows.start..first + rows.end;
-                        add_column(hasher, ty, &mut self.hashing, |visit| {
-                            tracker.backend.read(world, index, ty.index(), rows, visit);
-                        })
-                    });
-                }
-                first += ids.len();
-            });
-            result?;
-        }
-        for ty in self.schema.resources().filter(|ty| ty.is_hashed()) {
-            let runs =
-                |visit: &mut dyn FnMut(Values<'_>)| self.resources.read(world, ty.index(), visit);
-            if is_present(runs) {
-                hasher.add_table(RESOURCE_ROW, [(ty, ())].into_iter(), |hasher, ty, (), _| {
-                    add_column(hasher, ty, &mut self.hashing, runs)
-                })?;
-            }
-        }
-        Ok(hasher.finish(self.ids.lock().used()))
+        state_hash_by(Kernel::fastest(), self, world)
     }
+}
+
+/// [`Store::state_hash`] with a choice of kernel, for tests and benchmarks.
+pub fn state_hash_by<B: Backend>(
+    kernel: Kernel,
+    store: &mut Store<B>,
+    world: &B::World,
+) -> Result<StateHash, CaptureError> {
+    store.check_whole()?;
+    let tracker = unlocked(&mut store.tracker);
+    tracker.survey(world);
+    let mut hasher = Hasher::with_kernel(kernel);
+    for (index, archetype) in tracker.archetypes().iter() {
+        let columns = archetype.types.iter().map(|ty| (store.schema.get(*ty), ()));
+        let (mut result, mut first) = (Ok(()), 0);
+        tracker.backend.read_ids(world, index, |ids| {
+            if result.is_ok() {
+                result = hasher.add_table(ids, columns.clone(), |hasher, ty, (), rows| {
+                    let rows = first + rows.start..first + rows.end;
+                    add_column(hasher, ty, &mut store.hashing, |visit| {
+                        tracker.backend.read(world, index, ty.index(), rows, visit);
+                    })
+                });
+            }
+            first += ids.len();
+        });
+        result?;
+    }
+    for ty in store.schema.resources().filter(|ty| ty.is_hashed()) {
+        let runs =
+            |visit: &mut dyn FnMut(Values<'_>)| store.resources.read(world, ty.index(), visit);
+        if is_present(runs) {
+            hasher.add_table(RESOURCE_ROW, [(ty, ())].into_iter(), |hasher, ty, (), _| {
+                add_column(hasher, ty, &mut store.hashing, runs)
+            })?;
+        }
+    }
+    Ok(hasher.finish(store.ids.lock().used()))
 }
 
 #[inline]

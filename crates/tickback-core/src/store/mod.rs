@@ -43,6 +43,7 @@ pub use arrange::{Direction, arrange};
 pub use by_id::places_by_id;
 pub use coverage::UnsavedComponent;
 pub use errors::{CaptureError, ResourceError, RestoreError, SpawnError};
+pub use hash::state_hash_by;
 pub use id_order::IdOrder;
 pub use mirror::Place;
 pub use options::{QueryOrder, RestoreMode, RestoreOptions, TransientPolicy};
