@@ -10,5 +10,6 @@ mod former_inputs;
 mod ghosts;
 mod readable;
 mod recording;
+mod rolling;
 mod seeking;
 mod state_migration;

@@ -168,6 +168,11 @@ impl BatchEncoder {
         self.bodies.len() >= MAX_RECORDS || self.bytes.len() + self.extras.len() >= FULL_BYTES
     }
 
+    /// The size of the records so far, before compression.
+    pub fn byte_len(&self) -> u64 {
+        (self.lines.len() + self.extras.len() + self.bytes.len()) as u64
+    }
+
     pub fn push(
         &mut self,
         tag: Tag,

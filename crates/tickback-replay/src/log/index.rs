@@ -86,6 +86,13 @@ impl Index {
             .max()
     }
 
+    /// The position of the first state, if its entry is not in the log, as after a rolling log has
+    /// dropped it.
+    pub fn rolled_through(&self) -> Option<Position> {
+        let first = self.checkpoints.first()?.head.to;
+        self.entries.first().is_none_or(|chunk| chunk.head.from >= first).then_some(first)
+    }
+
     /// The checkpoints at or before `position`.
     pub fn checkpoints_through(&self, position: Position) -> &[Chunk] {
         &self.checkpoints[..self.checkpoints.partition_point(|chunk| chunk.head.to <= position)]

@@ -6,7 +6,7 @@ use tickback_core::backend::Backend;
 use tickback_core::{Diff, RestoreOptions, StateHash, Store, Tick};
 
 use super::stage::Stage;
-use crate::format::{Chunk, Kind, Tag};
+use crate::format::{Chunk, Kind, OF_OUTCOME, Tag};
 use crate::log::Index;
 use crate::{PlayError, Player, Position, ReadError, Reader, Replayer, SeekError};
 
@@ -98,6 +98,9 @@ fn replay<B: Backend, R: Replayer<B>>(
             } else {
                 let first = reader.checkpoint(index, chunk)?;
                 stage.restore(first, chunk.head.to, RestoreOptions::default())?;
+                if chunk.head.has(OF_OUTCOME) {
+                    reader.start_chain_at(index, chunk)?;
+                }
             }
             (has_started, stored_at) = (true, chunk.head.to);
             if check.divergence.as_ref().is_some_and(|divergence| divergence.diff.is_some()) {

@@ -258,6 +258,8 @@ fn next_stop(
     let Some((start, end)) = index.start().zip(index.end()) else { return Ok(None) };
     let stop = match from {
         None => reader.resolve_in(index, start.tick().into())?,
+        // A rolling log has dropped the way on.
+        Some(target) if target < start => return Err(ReadError::OutOfRange { target, start, end }),
         Some(from) if from.tick() < end.tick() => {
             reader.resolve_in(index, from.tick().next().into())?
         }

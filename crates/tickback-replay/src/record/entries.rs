@@ -9,7 +9,7 @@ use super::subject::Subject;
 use super::writer::{Job, Task};
 use super::{RecordError, Recorder};
 use crate::Position;
-use crate::format::{KEY_OVERHEAD_BYTES, MAX_INPUT_BYTES, MAX_KEY_BYTES, MAX_KEYS_BYTES};
+use crate::format::MAX_INPUT_BYTES;
 
 impl Recorder {
     /// Adds the world's state as an outcome of `tick`, and as a checkpoint if one is due.
@@ -111,8 +111,7 @@ impl Recorder {
     ) -> Result<Position, RecordError> {
         self.check_subject(&subject)?;
         let position = self.next_position(tick, true)?;
-        let is_checkpoint =
-            is_forced || is_due(self.last_checkpoint, tick, self.options.checkpoint_interval);
+        let is_checkpoint = is_forced || self.is_checkpoint_due(tick);
         self.submit(
             Task::Outcome { position, is_checkpoint },
             position,
@@ -158,8 +157,7 @@ impl Recorder {
         }
         self.check_subject(&subject)?;
         let position = self.next_position(tick, false)?;
-        let is_checkpoint =
-            is_forced || is_due(self.last_checkpoint, tick, self.options.checkpoint_interval);
+        let is_checkpoint = is_forced || self.is_checkpoint_due(tick);
         let interval = self.options.hash_interval;
         let is_hashed = interval > 0 && is_due(self.last_hash, tick, interval);
         let hash = is_hashed.then(|| subject.hash(self.options.scope.as_ref())).transpose()?;
@@ -179,6 +177,24 @@ impl Recorder {
     pub(super) fn reach_unhashed(&mut self, tick: Tick) -> Result<(), RecordError> {
         let position = self.next_position(tick, false)?;
         self.submit(Task::Reach(position, None), position, None, false, |_, _| Ok(()))
+    }
+
+    fn is_checkpoint_due(&self, tick: Tick) -> bool {
+        let window = self.options.window.map_or(u64::MAX, |window| window.ticks);
+        is_due(self.last_checkpoint, tick, self.options.checkpoint_interval.min(window))
+            || self.queue.wants_checkpoint()
+    }
+
+    fn check_key(&mut self, key: &[u8]) -> Result<(), RecordError> {
+        if self.options.window.is_some() {
+            self.keys.drop_through(self.log.index().rolled_through());
+            // The entry that has the key may be about to go.
+            if self.keys.check_free(key).is_err() {
+                self.queue.complete(Task::Publish)?;
+                self.keys.drop_through(self.log.index().rolled_through());
+            }
+        }
+        self.keys.check_free(key)
     }
 
     fn check_subject(&self, subject: &impl Subject) -> Result<(), RecordError> {
@@ -206,14 +222,7 @@ impl Recorder {
         has_state: bool,
         fill: impl FnOnce(&mut Job, Option<&Scope>) -> Result<(), RecordError>,
     ) -> Result<(), RecordError> {
-        let keys_bytes = self.keys_bytes + key.map_or(0, |key| key.len() + KEY_OVERHEAD_BYTES);
-        if let Some(key) = key {
-            RecordError::check_size("the event key", key.len(), MAX_KEY_BYTES)?;
-            RecordError::check_size("the index of event keys", keys_bytes, MAX_KEYS_BYTES)?;
-            if let Some(&position) = self.keys.get(key) {
-                return Err(RecordError::DuplicateKey { key: key.into(), position });
-            }
-        }
+        key.map_or(Ok(()), |key| self.check_key(key))?;
         let mut job = self.queue.reserve(task, has_state, self.options.when_behind)?;
         job.key_len = key.map(<[u8]>::len);
         job.bytes.extend_from_slice(key.unwrap_or_default());
@@ -222,8 +231,8 @@ impl Recorder {
             return Err(error);
         }
         self.queue.send(job)?;
-        self.keys.extend(key.map(|key| (key.into(), position)));
-        (self.end, self.keys_bytes) = (Some(position), keys_bytes);
+        key.inspect(|key| self.keys.insert(key, position));
+        self.end = Some(position);
         Ok(())
     }
 }

@@ -109,6 +109,12 @@ pub enum RecordError {
     /// The place to truncate at could not be found, or the file to append to could not be read.
     #[error(transparent)]
     Read(#[from] ReadError),
+    /// The options ask for a rolling log, but the recorder is to write a file.
+    #[error("only a log in memory can roll: use `Recorder::in_memory`, and `save` it")]
+    RollingFile,
+    /// A copy of the log could not be saved.
+    #[error("the replay could not be saved: {0}")]
+    Save(#[source] io::Error),
 }
 
 impl RecordError {

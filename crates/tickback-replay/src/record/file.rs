@@ -9,7 +9,7 @@ use tickback_files::{Claim, Replacement, Target};
 
 use super::RecordError;
 use crate::medium::FileMedium;
-use crate::{Header, Log};
+use crate::{Audit, Header, Log, ReadError};
 
 /// It is written beside the path, so an old file there stays whole until [`place`](Self::place).
 pub(super) struct OwnFile {
@@ -29,10 +29,7 @@ impl OwnFile {
     ) -> Result<(Self, Log), RecordError> {
         let target = Target::resolve(path)?;
         let (claim, replaces) = (Claim::take(&target)?, target.has_contents());
-        if replaces {
-            // A rename would pass over a file that is protected from writing.
-            File::options().write(true).open(target.path())?;
-        }
+        check_writable(&target)?;
         let old = (appends && replaces).then(|| Log::open_with_limits(target.path(), limits));
         let old = old.transpose()?;
         if let Some(what) = old.as_ref().and_then(|old| old.header().difference(&header)) {
@@ -49,6 +46,28 @@ impl OwnFile {
     pub fn place(&mut self) -> io::Result<()> {
         self.unplaced.take().map_or(Ok(()), Replacement::commit)
     }
+}
+
+/// Replaces the file at `path` with a copy of `log`.
+pub(super) fn save(log: &Log, path: &Path) -> io::Result<Audit> {
+    let target = Target::resolve(path)?;
+    let _claim = Claim::take(&target)?;
+    check_writable(&target)?;
+    let replacement = Replacement::new(target)?;
+    let audit = match log.write_intact(BufWriter::new(replacement.file()), |_, _| {}) {
+        Ok(audit) => audit,
+        Err(ReadError::Io(error)) => return Err(error),
+        Err(error) => return Err(io::Error::other(error)),
+    };
+    replacement.commit().map(|()| audit)
+}
+
+/// A rename would pass over a file that is protected from writing.
+fn check_writable(target: &Target) -> io::Result<()> {
+    if target.has_contents() {
+        File::options().write(true).open(target.path())?;
+    }
+    Ok(())
 }
 
 fn medium(file: &File) -> io::Result<FileMedium> {

@@ -4,9 +4,11 @@ mod confirmed;
 mod entries;
 mod error;
 mod file;
+mod keys;
 mod options;
 mod queue;
 mod subject;
+mod window;
 mod writer;
 
 use std::fmt;
@@ -17,15 +19,15 @@ use confirmed::LastState;
 pub use entries::Keyed;
 pub use error::RecordError;
 use file::OwnFile;
-use foldhash::HashMap;
+use keys::TakenKeys;
 pub use options::{RecordOptions, WhenBehind};
 use queue::Queue;
 use tickback_core::backend::Backend;
 use tickback_core::{Limits, Store, Tick};
 use writer::{Task, Writer};
 
-use crate::format::{KEY_OVERHEAD_BYTES, MAX_TEXT_BYTES};
-use crate::{Header, Log, Medium, Position, Reader, Target};
+use crate::format::MAX_TEXT_BYTES;
+use crate::{Audit, Header, Log, Medium, Position, Reader, Target};
 
 /// Records one world into a [`Log`].
 ///
@@ -38,8 +40,7 @@ pub struct Recorder {
     end: Option<Position>,
     last_checkpoint: Option<Tick>,
     last_hash: Option<Tick>,
-    keys: HashMap<Box<[u8]>, Position>,
-    keys_bytes: usize,
+    keys: TakenKeys,
     /// The next state does not follow from the inputs so far.
     has_jumped: bool,
     last_state: LastState,
@@ -98,6 +99,7 @@ impl Recorder {
         options: RecordOptions,
         appends: bool,
     ) -> Result<Self, RecordError> {
+        options.refuse_window()?;
         Self::new(store, options, |header, limits| {
             OwnFile::open(path, header, limits, appends).map(|(file, log)| (Some(file), log))
         })
@@ -112,6 +114,7 @@ impl Recorder {
         store: &Store<B>,
         options: RecordOptions,
     ) -> Result<Self, RecordError> {
+        options.refuse_window()?;
         Self::new(store, options, |header, limits| match medium.byte_len()? {
             0 => Ok((None, Log::for_recording(header, limits, Some(Box::new(medium))))),
             _ => {
@@ -132,15 +135,14 @@ impl Recorder {
         let header =
             Header::new(store.schema(), store.world_id(), texts, input, options.scope.as_ref())?;
         let (file, log) = open(header, store.limits())?;
-        let keys: HashMap<_, _> =
-            log.events()?.into_iter().map(|event| (event.key.into(), event.position)).collect();
+        let mut keys = TakenKeys::default();
+        log.events()?.iter().for_each(|event| keys.insert(&event.key, event.position));
         Ok(Self {
             queue: Queue::new(Writer::new(log.clone(), file, &options)?, &options)?,
             options,
             end: log.end(),
             last_checkpoint: log.checkpoints().last().map(|position| position.tick()),
             last_hash: None,
-            keys_bytes: bytes_of(&keys),
             keys,
             has_jumped: log.end().is_some(),
             last_state: LastState::default(),
@@ -176,6 +178,22 @@ impl Recorder {
     /// If writing has failed. [`durable`](Self::durable) then says what is safe.
     pub fn flush(&mut self) -> Result<Option<Position>, RecordError> {
         self.complete(Task::Flush).map(|()| self.durable())
+    }
+
+    /// Writes all that the log holds now as a finished replay file, which replaces any at `path` at
+    /// once. Recording goes on. The result is that of [`Log::write_intact`].
+    ///
+    /// It works after recording has stopped with an error too, and saves what came before that.
+    ///
+    /// # Errors
+    /// If the file cannot be written, or a recorder is writing to it. One that was there is untouched.
+    pub fn save(&mut self, path: impl AsRef<Path>) -> Result<Audit, RecordError> {
+        match self.publish() {
+            // Every other call reports these, and a crash report is wanted all the more.
+            Ok(()) | Err(RecordError::Write(_) | RecordError::Unreadable { .. }) => {}
+            Err(error) => return Err(error),
+        }
+        file::save(&self.log, path.as_ref()).map_err(RecordError::Save)
     }
 
     /// Has the writer thread flush, without waiting for it.
@@ -216,7 +234,7 @@ impl Recorder {
                 earlier => kept = earlier,
             }
         }
-        self.cut(Some(kept))
+        self.cut(Some(kept).max(self.log.start()))
     }
 
     /// Like [`truncate`](Self::truncate), but keeps `target` and drops what follows it. Use it to
@@ -232,8 +250,7 @@ impl Recorder {
 
     fn cut(&mut self, kept: Option<Position>) -> Result<(), RecordError> {
         self.queue.complete(Task::Cut(kept))?;
-        self.keys.retain(|_, position| Some(*position) <= kept);
-        self.keys_bytes = bytes_of(&self.keys);
+        self.keys.drop_after(kept);
         self.last_state.forget();
         self.last_checkpoint = self.log.index().checkpoints.last().map(|chunk| chunk.head.first);
         (self.end, self.last_hash) = (kept, None);
@@ -254,10 +271,6 @@ impl Recorder {
         let added = self.add_last_state(WhenBehind::Block);
         self.queue.complete(task).and(added)
     }
-}
-
-fn bytes_of(keys: &HashMap<Box<[u8]>, Position>) -> usize {
-    keys.keys().map(|key| key.len() + KEY_OVERHEAD_BYTES).sum()
 }
 
 impl Drop for Recorder {

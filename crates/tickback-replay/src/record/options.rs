@@ -5,6 +5,9 @@ use std::any::TypeId;
 use tickback_core::__private::check_encoded;
 use tickback_core::{DecodeError, Fingerprint, Persist, Scope, SizeBound};
 
+use super::RecordError;
+use super::window::Window;
+
 pub(super) type CheckInput = fn(&[u8]) -> Result<(), DecodeError>;
 
 /// What recording does when the writer thread's queue is full.
@@ -31,6 +34,7 @@ pub struct RecordOptions {
     pub(super) hash_interval: u64,
     pub(super) checkpoint_budget: u64,
     pub(super) memory_limit: u64,
+    pub(super) window: Option<Window>,
     pub(super) has_thread: bool,
     pub(super) when_behind: WhenBehind,
     pub(super) queued_states: usize,
@@ -51,6 +55,7 @@ impl RecordOptions {
             hash_interval: 1,
             checkpoint_budget: 64 << 20,
             memory_limit: 1 << 30,
+            window: None,
             has_thread: !cfg!(target_family = "wasm"),
             when_behind: WhenBehind::default(),
             queued_states: 8,
@@ -98,6 +103,16 @@ impl RecordOptions {
         Self { memory_limit: bytes, ..self }
     }
 
+    /// Makes a log in memory roll: it keeps at least the last `ticks` ticks, or as many of them as fit
+    /// in `bytes` after compression, and drops what is older. [`save`](crate::Recorder::save) writes
+    /// it as an ordinary replay.
+    ///
+    /// It takes checkpoints as often as it needs them, and thins none. Recording stops with an error
+    /// if a single state is larger than `bytes`. A recorder that writes a file refuses this option.
+    pub fn with_rolling_window(self, ticks: u64, bytes: u64) -> Self {
+        Self { window: Some(Window { ticks: ticks.max(1), bytes }), ..self }
+    }
+
     /// Encodes and writes within each call, with no writer thread. On wasm that is the default.
     pub fn threadless(self) -> Self {
         Self { has_thread: false, ..self }
@@ -112,5 +127,9 @@ impl RecordOptions {
     /// Allocates the queue's buffers at once for states within `bound`. Otherwise they grow on use.
     pub fn with_bound(self, bound: SizeBound) -> Self {
         Self { size_bound: Some(bound), ..self }
+    }
+
+    pub(super) fn refuse_window(&self) -> Result<(), RecordError> {
+        self.window.map_or(Ok(()), |_| Err(RecordError::RollingFile))
     }
 }

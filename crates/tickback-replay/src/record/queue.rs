@@ -27,6 +27,7 @@ struct Shared {
     spare_bytes: ArrayQueue<Vec<u8>>,
     spare_states: ArrayQueue<SnapshotBuffer>,
     has_failed: AtomicBool,
+    wants_checkpoint: AtomicBool,
     status: Mutex<Status>,
     has_work: Condvar,
     has_progressed: Condvar,
@@ -50,6 +51,9 @@ impl Shared {
                     .unwrap_or_else(|_| Err(io::Error::other("the writer panicked").into())),
             };
             self.recycle(job);
+            if writer.asks_for_checkpoint() {
+                self.wants_checkpoint.store(true, Ordering::Relaxed);
+            }
             let mut status = self.status.lock();
             (status.done, status.durable) = (status.done + 1, writer.durable);
             if let Err(error) = result {
@@ -108,6 +112,7 @@ impl Queue {
                 options.size_bound.map(SnapshotBuffer::with_bound).unwrap_or_default()
             }),
             has_failed: AtomicBool::new(false),
+            wants_checkpoint: AtomicBool::new(false),
             status: Mutex::new(Status { durable: writer.durable, ..Status::default() }),
             has_work: Condvar::new(),
             has_progressed: Condvar::new(),
@@ -146,12 +151,20 @@ impl Queue {
         Ok(Job { task, bytes, key_len: None, state })
     }
 
+    /// Whether the writer has asked for a checkpoint since the last one was sent.
+    pub fn wants_checkpoint(&self) -> bool {
+        self.shared.wants_checkpoint.load(Ordering::Relaxed)
+    }
+
     pub fn give_back(&self, job: Job) {
         self.shared.recycle(job);
     }
 
     pub fn send(&mut self, job: Job) -> Result<(), RecordError> {
         let shared = &self.shared;
+        if job.is_checkpoint() {
+            shared.wants_checkpoint.store(false, Ordering::Relaxed);
+        }
         shared.jobs.push(job).map_err(|_| RecordError::Behind)?;
         self.sent += 1;
         let is_low = |len: usize, capacity: usize| len * 2 <= capacity;

@@ -10,6 +10,7 @@ use tickback_core::{DecodeError, Snapshot, SnapshotBuffer, StateHash};
 use super::error::Failure;
 use super::file::OwnFile;
 use super::options::{CheckInput, RecordOptions};
+use super::window::Window;
 use crate::checkpoints::least_missed;
 use crate::format::{self, BatchEncoder, Chunk, Head, Kind, Layout, OF_OUTCOME, Tag};
 use crate::{Log, Position};
@@ -44,6 +45,15 @@ pub(super) struct Job {
     pub state: Option<SnapshotBuffer>,
 }
 
+impl Job {
+    pub fn is_checkpoint(&self) -> bool {
+        match self.task {
+            Task::Outcome { is_checkpoint, .. } => is_checkpoint,
+            _ => self.state.is_some(),
+        }
+    }
+}
+
 pub(super) struct Writer {
     log: Log,
     /// Until the log is finished.
@@ -51,9 +61,13 @@ pub(super) struct Writer {
     check_input: CheckInput,
     checkpoint_budget: u64,
     memory_limit: u64,
+    window: Option<Window>,
+    /// The `entry_bytes` at which a rolling log needs its next checkpoint.
+    stretch_bytes: Option<u64>,
+    has_asked_for_checkpoint: bool,
     /// The bytes written. In memory it only tells chunks apart.
     offset: u64,
-    /// The size of the entries in memory.
+    /// The size of the entries in memory; in a rolling log, of those since the last checkpoint.
     entry_bytes: u64,
     end: Option<Position>,
     pub durable: Option<Position>,
@@ -90,6 +104,9 @@ impl Writer {
             check_input: options.check_input,
             checkpoint_budget: options.checkpoint_budget,
             memory_limit: options.memory_limit,
+            window: options.window,
+            stretch_bytes: None,
+            has_asked_for_checkpoint: false,
             offset: known + framed.len() as u64,
             entry_bytes: 0,
             durable: None,
@@ -148,7 +165,8 @@ impl Writer {
                         .batch
                         .push(Tag::Whole, ticks_later, hash, key, |out| state.write_bytes(out)),
                 }
-                if is_checkpoint {
+                self.seal_if_full()?;
+                if is_checkpoint || self.needs_checkpoint() {
                     self.checkpoint(position, state, hash, OF_OUTCOME)?;
                 }
                 std::mem::swap(&mut self.previous, buffer);
@@ -166,7 +184,24 @@ impl Writer {
             Task::Cut(kept) => self.cut(kept)?,
             Task::Finish { is_asked_for } => self.finish(is_asked_for)?,
         }
-        if self.batch.is_full() { self.seal() } else { Ok(()) }
+        self.seal_if_full()
+    }
+
+    fn seal_if_full(&mut self) -> io::Result<()> {
+        let bytes = self.entry_bytes + self.batch.byte_len();
+        let may_end_stretch =
+            !self.needs_checkpoint() && self.stretch_bytes.is_some_and(|most| bytes >= most);
+        if self.batch.is_full() || may_end_stretch { self.seal() } else { Ok(()) }
+    }
+
+    /// A little early, since compressed chunks would only creep up to the end of the stretch.
+    fn needs_checkpoint(&self) -> bool {
+        self.stretch_bytes.is_some_and(|most| self.entry_bytes >= most - most / 4)
+    }
+
+    /// Says, once, that a rolling log needs a checkpoint for which only the game has the state.
+    pub fn asks_for_checkpoint(&mut self) -> bool {
+        self.needs_checkpoint() && !std::mem::replace(&mut self.has_asked_for_checkpoint, true)
     }
 
     fn reach(
@@ -225,10 +260,7 @@ impl Writer {
                 format!("the log in memory is over its limit of {} bytes", self.memory_limit);
             return Err(io::Error::new(io::ErrorKind::StorageFull, reason));
         }
-        self.add(head)?;
-        self.log
-            .with_keys(|keys| keys.positions.extend(self.keys.drain(..)))
-            .map_err(io::Error::other)
+        self.add(head)
     }
 
     fn checkpoint(
@@ -244,8 +276,12 @@ impl Writer {
         state.write_bytes(&mut self.raw);
         let mut head = Head { flags, ..Head::at(Kind::Checkpoint, position) };
         head.pack(&self.raw, Layout::Lz4, &mut self.stored);
+        if let Some(window) = self.window {
+            self.stretch_bytes = Some(window.stretch_bytes(head.chunk_len())?);
+            (self.entry_bytes, self.has_asked_for_checkpoint) = (0, false);
+        }
         self.add(head)?;
-        if self.log.medium().is_none() {
+        if self.log.medium().is_none() && self.window.is_none() {
             let mut bytes = self.log.checkpoint_bytes();
             self.log.edit_index(|index| {
                 while bytes > self.checkpoint_budget
@@ -262,7 +298,17 @@ impl Writer {
     fn add(&mut self, head: Head) -> io::Result<()> {
         let chunk = self.write(head)?;
         self.place()?;
-        self.log.edit_index(|index| index.push(chunk)).map_err(io::Error::other)
+        let start = self.log.edit_index(|index| {
+            index.push(chunk).map(|()| self.window.and_then(|window| window.roll(index)))
+        });
+        let start = start.map_err(io::Error::other)?;
+        let listed = self.log.with_keys(|keys| {
+            keys.positions.extend(self.keys.drain(..));
+            if let Some(start) = start {
+                keys.positions.retain(|_, position| *position > start);
+            }
+        });
+        listed.map_err(io::Error::other)
     }
 
     fn place(&mut self) -> io::Result<()> {
@@ -303,7 +349,11 @@ impl Writer {
         let dropped =
             self.log.with_keys(|keys| keys.positions.retain(|_, position| Some(*position) <= kept));
         self.log.edit_index(|index| index.cut(self.epoch, kept));
-        self.entry_bytes = self.log.entry_bytes();
+        let index = self.log.index();
+        let stretch = self.window.and(index.checkpoints.last()).map(|chunk| chunk.head.to);
+        let counted = index.entries.iter().filter(|chunk| Some(chunk.head.to) > stretch);
+        self.entry_bytes = counted.map(|chunk| chunk.head.chunk_len()).sum();
+        self.has_asked_for_checkpoint = false;
         dropped.map_err(io::Error::other)
     }
 
