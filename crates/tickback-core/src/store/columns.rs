@@ -76,9 +76,10 @@ fn copy_plain(
     mut copy: impl FnMut(&[u8], &mut [u8]),
 ) {
     const AS_ASKED: &str = "the backend passed the values that were asked for";
-    runs(&mut |values| {
+    let left = &mut target;
+    runs(&mut move |values| {
         let cells = ty.plain.and_then(|plain| values.plain_bytes(plain)).expect(AS_ASKED);
-        copy(cells, target.split_off_mut(..cells.len()).expect(AS_ASKED));
+        copy(cells, left.split_off_mut(..cells.len()).expect(AS_ASKED));
     });
     assert!(target.is_empty(), "{AS_ASKED}");
 }
@@ -91,11 +92,13 @@ pub(super) fn fill_table(
     copier: Copier,
     mut read: impl TableRuns,
 ) -> Result<(), CaptureError> {
-    for &column in table.columns() {
-        let (ty, data) = (schema.get(column.ty), table.data(column));
-        let runs = |visit: &mut dyn FnMut(Values<'_>)| read(column.ty, 0..rows, visit);
+    for column in table.columns() {
+        let (ty, data, read) = (schema.get(column.ty), table.data(*column), &mut read);
+        // Captured by value: every store to the stack here queues up behind the copies' cache misses.
+        let runs = move |visit: &mut dyn FnMut(Values<'_>)| read(column.ty, 0..rows, visit);
         if ty.plain.is_some() {
-            copy_plain(ty, &mut data[..rows * ty.size], runs, |from, to| copier.copy(from, to));
+            let copy = move |from: &[u8], to: &mut [u8]| copier.copy(from, to);
+            copy_plain(ty, &mut data[..rows * ty.size], runs, copy);
         } else {
             encode(ColumnSink::new(data, ty, rows, column.tails_len()), ty, rows, runs)?;
         }
