@@ -10,6 +10,7 @@ pub mod horde;
 pub mod oracle;
 pub mod replays;
 pub mod rich;
+pub mod scenery;
 pub mod upgrading;
 pub mod writing;
 

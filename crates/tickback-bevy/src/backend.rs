@@ -26,7 +26,7 @@ use crate::parking::Hidden;
 use crate::released::Released;
 use crate::resources::WorldResources;
 use crate::transients::{self, Selector, Transient, TransientFilter};
-use crate::{ParentLink, Persistent, Schema, column};
+use crate::{ParentLink, Persistent, Schema, changes, column};
 
 /// The Bevy backend.
 pub struct Bevy {
@@ -39,6 +39,7 @@ pub struct Bevy {
     ids: IdSource,
     serial: Serial,
     transients: Selector,
+    trusts_change_ticks: bool,
     is_restoring: bool,
     has_queued_commands: bool,
     released: Released,
@@ -53,6 +54,16 @@ impl Bevy {
     /// Whatever the filter, resources, observers and registered systems stay.
     pub fn set_transient_filter<F: TransientFilter>(&mut self) {
         self.transients = transients::selector::<F>();
+    }
+
+    /// Takes Bevy's change ticks as the word on what has changed in every large table and resource,
+    /// in place of comparing values. What is declared to
+    /// [change seldom](tickback_core::SchemaBuilder::seldom_changed) always goes by them.
+    ///
+    /// They miss `bypass_change_detection` and interior mutability. Such a change may be neither
+    /// saved nor undone; a sync test names it. Choose before the first capture or warm-up.
+    pub fn trust_change_ticks(&mut self) {
+        self.trusts_change_ticks = true;
     }
 
     /// Called first by everything that can change the world.
@@ -117,6 +128,7 @@ impl Backend for Bevy {
             ids: ids.clone(),
             serial: Serial::default(),
             transients: transients::selector::<With<Transient>>(),
+            trusts_change_ticks: false,
             is_restoring: false,
             has_queued_commands: false,
             released: Released::default(),
@@ -337,6 +349,30 @@ impl Backend for Bevy {
     /// A link names a parent and a sibling.
     fn depends_on_others(&self, ty: TypeIndex) -> bool {
         self.archetypes.link == Some(ty)
+    }
+
+    fn vouches_for_changes(&self) -> bool {
+        self.trusts_change_ticks
+    }
+
+    fn moment(&self, world: &World) -> u64 {
+        changes::moment(world)
+    }
+
+    fn changes_since(
+        &self,
+        world: &World,
+        archetype: Option<usize>,
+        ty: TypeIndex,
+        moment: u64,
+        mut visit: impl FnMut(usize),
+    ) {
+        if let Some(archetype) = archetype {
+            let place = self.archetypes.place(world, archetype, Some(ty));
+            changes::rows_since(world, &place, moment, visit);
+        } else if changes::resource_since(world, self.schema.get(ty).rust_type(), moment) {
+            visit(0);
+        }
     }
 
     /// Archetypes that differ only in sparse sets share a table, whose order no snapshot holds.

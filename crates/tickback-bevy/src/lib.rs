@@ -7,6 +7,7 @@ mod archetypes;
 mod backend;
 mod binding;
 mod builtins;
+mod changes;
 mod column;
 mod commands;
 mod descendants;

@@ -1,7 +1,8 @@
 //! Checks that a snapshot's parent links describe a forest, before a restore acts on them.
 
 use foldhash::{HashMap, HashSet};
-use tickback_core::inspect::{Column, TypeIndex, Value, ValueKind};
+use tickback_core::__private::pieces;
+use tickback_core::inspect::{Column, Table, TypeIndex, Value, ValueKind};
 use tickback_core::{DecodeError, PersistentId, Snapshot};
 
 use crate::ParentLink;
@@ -43,7 +44,8 @@ impl LinkCheck {
 
     fn gather(&mut self, snapshot: &Snapshot, ty: TypeIndex) {
         self.children.clear();
-        for table in snapshot.tables() {
+        let has_links = |table: &Table<'_>| table.column_of(ty).is_some();
+        for table in pieces(snapshot).flat_map(|(_, pieces)| pieces.take_while(has_links)) {
             let Some(column) = table.column_of(ty) else { continue };
             self.children.extend(table.ids().iter().enumerate().map(|(row, id)| Child {
                 id: *id,
@@ -101,7 +103,8 @@ impl LinkCheck {
     fn refuse_absent_parents(&mut self, snapshot: &Snapshot) -> Result<(), DecodeError> {
         // `Children` is unsaved, so the parents in a snapshot from Bevy are all found in the first pass.
         for holds_unsaved in [true, false] {
-            for table in snapshot.tables().filter(|table| table.holds_unsaved() == holds_unsaved) {
+            let tables = pieces(snapshot).filter(|table| table.0 == holds_unsaved);
+            for table in tables.flat_map(|(_, pieces)| pieces) {
                 if self.parents.is_empty() {
                     return Ok(());
                 }

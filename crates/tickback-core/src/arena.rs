@@ -2,7 +2,7 @@
 
 use crate::backend::Backend;
 use crate::hash::Hasher;
-use crate::store::Access;
+use crate::store::{Access, Share, Size};
 use crate::{CaptureError, SizeBound, Snapshot, SnapshotBuffer, StateHash, Store, Tick};
 
 /// What an arena does when a snapshot is larger than its slot.
@@ -54,17 +54,35 @@ pub struct Arena {
     oldest: usize,
     len: usize,
     overflow: OverflowPolicy,
+    /// Up to this size a slot may grow under any policy. Only an arena that counts on sharing has one.
+    unreserved_bound: Option<usize>,
 }
 
 impl Arena {
     /// Allocates `slots` slots (at least one), each large enough for a world within `bound`.
     pub fn new(slots: usize, bound: SizeBound) -> Self {
-        let slot = |_| Slot { tick: Tick(0), buffer: SnapshotBuffer::with_bound(bound) };
+        Self::of_buffers(slots, || SnapshotBuffer::with_bound(bound))
+    }
+
+    /// Like [`new`](Self::new), for a world of which most stands still. It reserves nothing for the
+    /// large or [declared](crate::SchemaBuilder::seldom_changed_entities) tables and resources that
+    /// [`Store::size_bound`] found, since slots share those.
+    ///
+    /// It takes any world within the bound too. But a capture allocates when more has changed
+    /// within the slots' ticks than [warm-up](Store::warm_up) has prepared for, and so does
+    /// reading the tables of a snapshot.
+    pub fn sharing(slots: usize, bound: SizeBound) -> Self {
+        let arena = Self::of_buffers(slots, || SnapshotBuffer::with_capacity(bound.own_bytes()));
+        Self { unreserved_bound: Some(bound.bytes()), ..arena }
+    }
+
+    fn of_buffers(slots: usize, buffer: impl Fn() -> SnapshotBuffer) -> Self {
         Self {
-            slots: (0..slots.max(1)).map(slot).collect(),
+            slots: (0..slots.max(1)).map(|_| Slot { tick: Tick(0), buffer: buffer() }).collect(),
             oldest: 0,
             len: 0,
             overflow: OverflowPolicy::Error,
+            unreserved_bound: None,
         }
     }
 
@@ -134,13 +152,14 @@ impl Arena {
         tick: Tick,
         store: &mut Store<B>,
         mut access: Access<'_, B::World>,
-        hasher: Option<&mut Hasher>,
+        mut hasher: Option<&mut Hasher>,
     ) -> Result<(Captured, StateHash), CaptureError> {
-        let bytes = store.measure(&mut access)?;
-        let capacity = self.capacity_for(tick, bytes)?;
+        let share = self.unreserved_bound.map_or(Share::WhatFits, |_| Share::Everything);
+        let size = store.measure(&mut access, share, hasher.as_deref_mut())?;
+        let (bytes, capacity) = (size.whole, self.capacity_for(tick, size)?);
         let (captured, hash);
         if store.spare.is_needed() {
-            store.spare.reserve(bytes, capacity);
+            store.spare.reserve(size.own, capacity);
             hash = store.write_measured(&mut access, None, hasher)?;
             captured = self.make_room(tick, bytes, capacity);
             store.spare.hand_over(self.free_buffer());
@@ -158,23 +177,25 @@ impl Arena {
     /// # Errors
     /// If it does not fit. The arena then holds what it held.
     pub fn insert(&mut self, tick: Tick, snapshot: &Snapshot) -> Result<Captured, CaptureError> {
-        let bytes = snapshot.byte_len();
-        let captured = self.make_room(tick, bytes, self.capacity_for(tick, bytes)?);
+        let size = Size { whole: snapshot.byte_len(), own: snapshot.own_bytes().len() };
+        let captured = self.make_room(tick, size.whole, self.capacity_for(tick, size)?);
         self.free_buffer().copy_from(snapshot);
         self.len += 1;
         Ok(captured)
     }
 
     /// The size that the slot for `tick` has or must get, if it may hold so many bytes.
-    fn capacity_for(&self, tick: Tick, bytes: usize) -> Result<usize, CaptureError> {
+    fn capacity_for(&self, tick: Tick, size: Size) -> Result<usize, CaptureError> {
         let capacity = self.slots[self.position(self.count_before(tick))].buffer.capacity();
-        let available = match self.overflow {
-            _ if bytes <= capacity => return Ok(capacity),
-            OverflowPolicy::GrowTo(cap) if bytes <= cap => return Ok((bytes + bytes / 2).min(cap)),
-            OverflowPolicy::GrowTo(cap) => cap.max(capacity),
-            OverflowPolicy::Error => capacity,
-        };
-        Err(CaptureError::SlotTooSmall { needed: bytes, available })
+        let cap = if let OverflowPolicy::GrowTo(cap) = self.overflow { cap } else { 0 };
+        let available = capacity.max(cap).max(self.unreserved_bound.unwrap_or(0));
+        match self.unreserved_bound.map_or(size.whole, |_| size.own) {
+            _ if size.whole > available => {
+                Err(CaptureError::SlotTooSmall { needed: size.whole, available })
+            }
+            bytes if bytes <= capacity => Ok(capacity),
+            bytes => Ok((bytes + bytes / 2).min(available)),
+        }
     }
 
     /// Frees the slot for `tick`, and gives it this capacity.

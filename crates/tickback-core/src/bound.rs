@@ -30,6 +30,10 @@ pub struct SizeBound {
     widest_row: Option<usize>,
     /// Of an entity with every component.
     fullest_row: usize,
+    /// Of the tables and resources that snapshots are expected to share.
+    shared_bytes: usize,
+    tables: usize,
+    types: usize,
 }
 
 impl SizeBound {
@@ -80,6 +84,15 @@ impl SizeBound {
         self.heap_bytes.saturating_add(self.spare_heap_bytes)
     }
 
+    pub(crate) fn with_shared_bytes(self, shared_bytes: usize) -> Self {
+        Self { shared_bytes, ..self }
+    }
+
+    /// The size of the largest snapshot within the bound, less what it is expected to share.
+    pub(crate) fn own_bytes(&self) -> usize {
+        self.bytes().saturating_sub(self.shared_bytes)
+    }
+
     pub(crate) fn with_heap_bytes(self, heap_bytes: usize) -> Self {
         Self { heap_bytes, ..self }
     }
@@ -100,6 +113,9 @@ impl SizeBound {
             spare_entities: 0,
             parked_entities: None,
             widest_row: None,
+            shared_bytes: 0,
+            tables: SPARE_TABLES,
+            types: schema.types().len(),
             fullest_row: 8 + components.map(|ty| ty.row_bytes()).sum::<usize>(),
         };
         schema.declared_archetypes().iter().for_each(|types| bound.add_table(schema, types, 0));
@@ -108,6 +124,7 @@ impl SizeBound {
 
     pub(crate) fn add_table(&mut self, schema: &SchemaInfo, types: &[TypeIndex], rows: usize) {
         let row_bytes = 8 + types.iter().map(|ty| schema.get(*ty).row_bytes()).sum::<usize>();
+        self.tables += 1;
         self.widest_row = self.widest_row.max(Some(row_bytes));
         let overhead = TABLE_OVERHEAD + types.len() * COLUMN_OVERHEAD;
         self.fixed_bytes = self
@@ -120,6 +137,10 @@ impl SizeBound {
 impl SnapshotBuffer {
     /// An empty buffer that holds any snapshot within `bound` without allocating.
     pub fn with_bound(bound: SizeBound) -> Self {
-        Self::with_capacity(bound.bytes())
+        let mut buffer = Self::with_capacity(bound.bytes());
+        if bound.shared_bytes > 0 {
+            buffer.reserve_side(bound.own_bytes(), bound.tables, bound.types);
+        }
+        buffer
     }
 }

@@ -22,6 +22,7 @@ mod id;
 mod leb128;
 mod limits;
 mod persist;
+mod pool;
 mod shape_table;
 mod sorted_ids;
 mod tick;
@@ -48,6 +49,7 @@ pub mod backend;
 
 // Live: capturing and restoring a world.
 mod arena;
+mod fork;
 mod store;
 
 pub use arena::{Arena, Captured, OverflowPolicy, TickNotHeld};
@@ -58,6 +60,7 @@ pub use counters::IdSource;
 pub use decode_error::DecodeError;
 pub use diff::Diff;
 pub use fingerprint::Fingerprint;
+pub use fork::Fork;
 pub use hash::StateHash;
 pub use id::{Issuer, ParseIdError, PersistentId, WorldId};
 pub use limits::Limits;
@@ -98,7 +101,10 @@ pub mod __private {
         Codec, Coded, Label, Native, Persist, Plain, Reader, Writer, array, largest,
         no_such_variant,
     };
-    pub use crate::snapshot::{check_encoded, readable};
+    pub use crate::snapshot::{check_encoded, pieces, readable};
     pub use crate::sorted_ids::SortedIds;
-    pub use crate::store::{Access, Direction, Place, arrange, places_by_id, state_hash_by};
+    pub use crate::store::{
+        Access, Direction, Place, arrange, declares_seldom_changed, places_by_id, state_hash_by,
+        unnoted_changes,
+    };
 }

@@ -24,6 +24,7 @@ mod reading;
 mod restore;
 mod saves;
 mod scopes;
+mod sharing;
 mod state_migration;
 mod types;
 mod widening;

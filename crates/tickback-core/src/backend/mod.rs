@@ -331,6 +331,31 @@ pub trait Backend: Sized + Send + 'static {
         false
     }
 
+    /// Whether [`changes_since`](Self::changes_since) is to be trusted for every type, and not only
+    /// for those that the game has declared.
+    #[doc(hidden)]
+    fn vouches_for_changes(&self) -> bool {
+        false
+    }
+
+    /// A moment to ask [`changes_since`](Self::changes_since) about.
+    #[doc(hidden)]
+    fn moment(&self, _world: &Self::World) -> u64 {
+        0
+    }
+
+    /// Passes on the rows in which the ECS has seen `ty` change. A resource has no archetype.
+    #[doc(hidden)]
+    fn changes_since(
+        &self,
+        _world: &Self::World,
+        _archetype: Option<usize>,
+        _ty: TypeIndex,
+        _moment: u64,
+        _visit: impl FnMut(usize),
+    ) {
+    }
+
     /// The most that a report may promise about the world last surveyed, when every row is in place.
     fn best_order(&self) -> RestoredOrder {
         if Self::CAN_REORDER_ARCHETYPES {

@@ -62,6 +62,18 @@ impl ColumnSink<'_> {
         self.tails.finish()
     }
 
+    /// Adds the column's rows after those that have been written.
+    pub fn append(&mut self, column: ColumnBytes<'_>) {
+        const SIZED: &str = "the sink was sized for these rows";
+        let earlier_tails = (self.tails_len - self.tails.remaining()) as u32;
+        let ends = self.ends.take(column.ends.len()).expect(SIZED).as_chunks_mut::<4>().0;
+        for (end, own) in ends.iter_mut().zip(column.ends.as_chunks().0) {
+            *end = (earlier_tails + u32::from_le_bytes(*own)).to_le_bytes();
+        }
+        self.cells.take(column.cells.len()).expect(SIZED).copy_from_slice(column.cells);
+        self.tails.take(column.tails.len()).expect(SIZED).copy_from_slice(column.tails);
+    }
+
     pub fn fill_from(self, column: ColumnBytes<'_>) {
         for (mut part, bytes) in
             [(self.cells, column.cells), (self.ends, column.ends), (self.tails, column.tails)]

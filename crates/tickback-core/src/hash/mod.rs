@@ -23,9 +23,9 @@ use std::ops::Range;
 use arrayvec::ArrayVec;
 use twox_hash::XxHash3_64;
 
-use crate::inspect::{Column, SavedType, Table};
+use crate::inspect::{Column, Role, SavedType, Table};
 use crate::schema::MAX_WORDS;
-use crate::snapshot::ColumnBytes;
+use crate::snapshot::{ColumnBytes, Parts};
 use crate::{Issuer, Persist, PersistentId, Snapshot};
 use columns::{SWEPT_WORDS, ShortColumn, SweptColumn};
 use groups::PendingCopy;
@@ -262,16 +262,32 @@ impl Hasher {
         rows
     }
 
-    /// Adds the short tables at these positions, the resources and the counters.
+    pub fn add_terms(&mut self, terms: u64) {
+        self.total = self.total.wrapping_add(terms);
+    }
+
+    /// The terms of a piece of a table, or of a resource. They are not added.
+    pub fn terms_of(&mut self, piece: Table<'_>) -> u64 {
+        let before = std::mem::take(&mut self.total);
+        if !piece.columns().any(|it| it.ty.role() == Role::Resource && !it.ty.is_hashed()) {
+            self.add_saved_table(piece.ids(), piece.columns());
+        }
+        std::mem::replace(&mut self.total, before)
+    }
+
+    /// Adds the short tables at these positions, what is shared, the resources and the counters.
     pub fn finish_snapshot(
         &mut self,
         snapshot: &Snapshot,
         short_tables: impl Iterator<Item = usize>,
     ) -> StateHash {
         for table in short_tables {
-            self.add_short_table(snapshot.table(table), snapshot.archive_bytes());
+            self.add_short_table(snapshot.own_table(table), snapshot.own_bytes());
         }
-        for column in snapshot.resources().filter(|column| column.ty.is_hashed()) {
+        for shared in snapshot.parts().into_iter().flat_map(Parts::all) {
+            self.add_terms(shared.hash());
+        }
+        for column in snapshot.own_resources().filter(|column| column.ty.is_hashed()) {
             self.add_saved_table(RESOURCE_ROW, std::iter::once(column));
         }
         self.finish(snapshot.counters())
@@ -289,10 +305,10 @@ impl Snapshot {
     /// The state hash, equal to that of the world when it was captured. It does not allocate.
     pub fn state_hash(&self) -> StateHash {
         let mut hasher = Hasher::new();
-        for table in self.tables().filter(|table| table.len() > SHORT_ROWS) {
+        for table in self.own_tables().filter(|table| table.len() > SHORT_ROWS) {
             hasher.add_saved_table(table.ids(), table.columns());
         }
-        let is_short = |table: &usize| (1..=SHORT_ROWS).contains(&self.table(*table).len());
-        hasher.finish_snapshot(self, (0..self.tables().count()).filter(is_short))
+        let is_short = |table: &usize| (1..=SHORT_ROWS).contains(&self.own_table(*table).len());
+        hasher.finish_snapshot(self, (0..self.own_tables().len()).filter(is_short))
     }
 }

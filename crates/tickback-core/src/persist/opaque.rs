@@ -1,6 +1,6 @@
 //! Values that only serde can see into.
 
-use postcard::ser_flavors::Size;
+use postcard::ser_flavors::{Flavor, Size};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -44,7 +44,28 @@ impl<T: Serialize + DeserializeOwned> Codec<T> for Serde {
 
     fn matches(value: &T, cell: &[u8], tail: &mut Reader<'_>) -> bool {
         tail.take(read_len(cell))
-            .is_ok_and(|bytes| postcard::to_allocvec(value).is_ok_and(|own| own == bytes))
+            .is_ok_and(|bytes| postcard::serialize_with_flavor(value, Expected(bytes)).is_ok())
+    }
+}
+
+/// Takes only these bytes, and all of them.
+struct Expected<'a>(&'a [u8]);
+
+impl Flavor for Expected<'_> {
+    type Output = ();
+
+    fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
+        self.try_extend(&[byte])
+    }
+
+    #[inline]
+    fn try_extend(&mut self, bytes: &[u8]) -> postcard::Result<()> {
+        self.0 = self.0.strip_prefix(bytes).ok_or(postcard::Error::SerializeBufferFull)?;
+        Ok(())
+    }
+
+    fn finalize(self) -> postcard::Result<()> {
+        if self.0.is_empty() { Ok(()) } else { Err(postcard::Error::SerializeBufferFull) }
     }
 }
 

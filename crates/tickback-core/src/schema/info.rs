@@ -78,6 +78,10 @@ pub(crate) struct RustType {
     pub has_typed_rule: bool,
     pub has_opaque: bool,
     pub has_adapter: bool,
+    /// The game notes every change to a value of it.
+    pub is_seldom_changed: bool,
+    /// The game notes every change to an entity that has it.
+    pub marks_seldom_changed: bool,
 }
 
 /// One component or resource type of a schema.
@@ -139,6 +143,14 @@ impl SavedType {
         self.rust.as_ref()?.ops.as_deref()
     }
 
+    pub(crate) fn is_seldom_changed(&self) -> bool {
+        self.rust.as_ref().is_some_and(|rust| rust.is_seldom_changed)
+    }
+
+    pub(crate) fn marks_seldom_changed(&self) -> bool {
+        self.rust.as_ref().is_some_and(|rust| rust.marks_seldom_changed)
+    }
+
     /// The bytes of a column per row, tails aside.
     pub(crate) fn row_bytes(&self) -> usize {
         self.size + if self.has_tail { 4 } else { 0 }
@@ -176,6 +188,7 @@ pub(crate) struct Extras {
     pub migrations: Vec<Migration>,
     pub state_migrations: Vec<StateMigration>,
     pub archetypes: Vec<Box<[TypeIndex]>>,
+    pub declares_seldom_changed: bool,
 }
 
 impl SchemaInfo {
@@ -306,6 +319,12 @@ impl SchemaInfo {
     /// Sorted, so that the order of declaration does not matter.
     pub(crate) fn declared_archetypes(&self) -> &[Box<[TypeIndex]>] {
         &self.0.extras.archetypes
+    }
+
+    /// Whether the game has promised to note the changes to anything.
+    #[inline]
+    pub(crate) fn declares_seldom_changed(&self) -> bool {
+        self.0.extras.declares_seldom_changed
     }
 
     pub(crate) fn migrations(&self) -> &[Migration] {

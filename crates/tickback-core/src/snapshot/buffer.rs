@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use super::{Snapshot, Storage};
+use super::{Parts, Room, Sharing, Snapshot, Storage};
+use crate::pool::Pooled;
 
 /// Memory of your own to capture into again and again. It grows when a snapshot does not fit.
 #[derive(Default)]
@@ -10,6 +11,8 @@ pub struct SnapshotBuffer {
     snapshot: Option<Snapshot>,
     /// The memory, while no snapshot owns it.
     idle: Storage,
+    /// A second, smaller memory. A snapshot that shares parts lies in one and is joined in the other.
+    side: Room,
 }
 
 impl SnapshotBuffer {
@@ -30,13 +33,18 @@ impl SnapshotBuffer {
 
     /// The bytes that it can hold without growing.
     pub fn capacity(&self) -> usize {
-        self.snapshot.as_ref().map_or(self.idle.capacity(), |snapshot| snapshot.archive.capacity())
+        let held = self.snapshot.as_ref().map_or(0, |snapshot| {
+            snapshot.own.capacity().max(snapshot.sharing.as_ref().map_or(0, Sharing::capacity))
+        });
+        held.max(self.idle.capacity()).max(self.side.storage.capacity())
     }
 
     /// Replaces the contents with a copy of `snapshot`.
     pub fn copy_from(&mut self, snapshot: &Snapshot) -> &Snapshot {
-        let archive = snapshot.archive.copy_into(std::mem::take(self.storage()));
-        self.hold(Snapshot { schema: snapshot.schema.clone(), archive, limits: snapshot.limits })
+        let own_bytes = snapshot.parts().map(|_| snapshot.own_bytes().len());
+        let storage = std::mem::take(self.storage_for(own_bytes));
+        let copy = snapshot.copy_into(storage, || std::mem::take(&mut self.side));
+        self.hold(copy)
     }
 
     /// Drops the snapshot and keeps the memory.
@@ -45,15 +53,53 @@ impl SnapshotBuffer {
     }
 
     pub(crate) fn with_capacity(bytes: usize) -> Self {
-        Self { snapshot: None, idle: Storage::with_capacity(bytes) }
+        Self { idle: Storage::with_capacity(bytes), ..Self::default() }
+    }
+
+    /// Prepares for a snapshot that shares all but `own_bytes`, and for joining it.
+    pub(crate) fn reserve_side(&mut self, own_bytes: usize, tables: usize, columns: usize) {
+        self.side.storage.grow_to(own_bytes);
+        self.side.directory.reserve(tables, columns);
     }
 
     /// Drops the snapshot.
+    #[inline]
     pub(crate) fn storage(&mut self) -> &mut Storage {
+        self.storage_for(None)
+    }
+
+    /// Drops the snapshot. One that shares all but `own_bytes` gets the smaller memory if it fits.
+    pub(crate) fn storage_for(&mut self, own_bytes: Option<usize>) -> &mut Storage {
         if let Some(snapshot) = self.snapshot.take() {
-            self.idle = snapshot.archive.into_storage();
+            self.idle = snapshot.own.into_storage();
+            if let Some(sharing) = snapshot.sharing {
+                self.side = sharing.into_room();
+            }
+        }
+        let (idle, side) = (self.idle.capacity(), self.side.storage.capacity());
+        let wants_smaller = own_bytes.is_some_and(|bytes| bytes <= idle.min(side));
+        let side_is_better = if wants_smaller { side < idle } else { side > idle };
+        if side_is_better {
+            std::mem::swap(&mut self.idle, &mut self.side.storage);
         }
         &mut self.idle
+    }
+
+    /// Gives `target` the snapshot, which shares nothing, and takes its larger memory in return.
+    pub(crate) fn move_into(&mut self, target: &mut Self) {
+        self.idle = std::mem::take(target.storage());
+        target.snapshot = self.snapshot.take();
+    }
+
+    /// `own` is all of a snapshot but its `parts`.
+    #[inline]
+    pub(crate) fn hold_with(
+        &mut self,
+        mut own: Snapshot,
+        parts: Option<Pooled<Parts>>,
+    ) -> &Snapshot {
+        own.sharing = parts.map(|parts| Sharing::new(parts, std::mem::take(&mut self.side)));
+        self.hold(own)
     }
 
     pub(crate) fn hold(&mut self, snapshot: Snapshot) -> &Snapshot {

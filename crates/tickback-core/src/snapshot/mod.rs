@@ -4,11 +4,16 @@ mod archive;
 mod buffer;
 mod column;
 mod column_builder;
+mod joining;
 pub(crate) mod layout;
 mod outline;
+mod parts;
+mod piece;
+mod pieced_table;
 mod readable;
 mod references;
 mod rewrite;
+mod shared_table;
 mod table;
 mod unique;
 mod untrusted;
@@ -22,30 +27,47 @@ pub use buffer::SnapshotBuffer;
 pub use column::{Column, TypedColumn};
 pub(crate) use column_builder::ColumnBuilder;
 pub(crate) use outline::{Outline, TableSink};
+pub(crate) use parts::Parts;
+pub(crate) use piece::Piece;
+pub(crate) use pieced_table::PiecedTable;
 pub use readable::{check_encoded, readable};
 pub use references::Reference;
 pub(crate) use references::push_rewritten;
 pub(crate) use rewrite::Rewrite;
+pub(crate) use shared_table::{STOCKED_VERSIONS, SharedTable, TablePools};
 pub use table::{Row, SnapshotIndex, Table};
 pub use untrusted::UntrustedSnapshot;
 pub(crate) use writer::{ArchiveWriter, Directory, TooLarge};
 
 pub(crate) use crate::erased::{ColumnBytes, ColumnSink};
+use crate::inspect::TypeIndex;
 use crate::{Issuer, Limits, PersistentId, SchemaInfo, WorldId};
 use archive::{RootArchive, SCOPED};
+use joining::{Room, Sharing};
 
 /// A world's persistent state at one moment: an rkyv archive of archetype tables, read in place.
 ///
 /// Every snapshot is sound. It was either captured, or has come through [`UntrustedSnapshot`].
 /// Two snapshots are `==` when their bytes are, which includes the order of rows and tables.
+///
+/// Snapshots of a large world share what has not changed between them. Restoring, hashing and
+/// cloning one then cost what differs. The first call that reads its tables, its resources or its
+/// bytes makes one copy of the whole.
 pub struct Snapshot {
     schema: SchemaInfo,
-    archive: RootArchive,
+    /// All that it does not share.
+    own: RootArchive,
+    sharing: Option<Sharing>,
     /// Those of the store or the reader that it came from.
     pub(crate) limits: Limits,
 }
 
 impl Snapshot {
+    #[inline]
+    fn new(schema: &SchemaInfo, own: RootArchive, limits: Limits) -> Self {
+        Self { schema: schema.clone(), own, sharing: None, limits }
+    }
+
     /// The schema that describes it.
     pub fn schema(&self) -> &SchemaInfo {
         &self.schema
@@ -53,28 +75,28 @@ impl Snapshot {
 
     /// The world that it was captured from.
     pub fn world_id(&self) -> WorldId {
-        WorldId(self.archive.root().world.to_native())
+        WorldId(self.own.root().world.to_native())
     }
 
     /// Whether it holds only what a [`Scope`](crate::Scope) selected.
     pub fn is_scoped(&self) -> bool {
-        self.archive.root().flags.to_native() & SCOPED != 0
+        self.own.root().flags.to_native() & SCOPED != 0
     }
 
     /// Its size when written out, without the header that [`to_bytes`](Self::to_bytes) adds.
     pub fn byte_len(&self) -> usize {
-        self.archive.bytes().len()
+        self.parts().map_or(self.own.bytes().len(), |parts| parts.byte_len)
     }
 
     /// The number of entities.
     pub fn entity_count(&self) -> usize {
-        self.tables().map(|table| table.len()).sum()
+        self.pieced_tables().map(PiecedTable::len).sum()
     }
 
     /// The archetype tables in query order, empty ones too.
     #[inline]
     pub fn tables(&self) -> impl ExactSizeIterator<Item = Table<'_>> + Clone {
-        self.archive.root().tables.iter().map(|table| Table::new(&self.schema, table))
+        self.archive().root().tables.iter().map(|table| Table::new(&self.schema, table))
     }
 
     /// The entities in query order.
@@ -101,19 +123,19 @@ impl Snapshot {
     /// The resources that are present, sorted by name, each as a column of one row.
     #[inline]
     pub fn resources(&self) -> impl ExactSizeIterator<Item = Column<'_>> + Clone {
-        self.archive.root().resources.iter().map(|column| Column::new(&self.schema, column, 1))
+        self.archive().root().resources.iter().map(|column| Column::new(&self.schema, column, 1))
     }
 
     /// Decodes the resource `T`, if the schema has it and it is present.
     pub fn resource<T: 'static>(&self) -> Option<T> {
         let index = self.schema.index_of(TypeId::of::<T>())?;
-        self.resources().find(|column| column.saved_type().index() == index)?.typed()?.get(0)
+        self.held_resource(index)?.typed()?.get(0)
     }
 
     /// Each issuer that has handed out ids, with the number in its next one.
     #[inline]
     pub fn counters(&self) -> impl ExactSizeIterator<Item = (Issuer, u64)> + Clone {
-        let counters = self.archive.root().counters.iter();
+        let counters = self.own.root().counters.iter();
         counters
             .map(|counter| (Issuer(counter.issuer.to_native() as u16), counter.next.to_native()))
     }
@@ -131,12 +153,96 @@ impl Snapshot {
 
     #[inline]
     pub(crate) fn table(&self, index: usize) -> Table<'_> {
-        Table::new(&self.schema, &self.archive.root().tables[index])
+        Table::new(&self.schema, &self.archive().root().tables[index])
     }
 
     #[inline]
     pub(crate) fn archive_bytes(&self) -> &[u8] {
-        self.archive.bytes()
+        self.archive().bytes()
+    }
+
+    /// It joins the parts, if there are any. What follows does not.
+    #[inline]
+    fn archive(&self) -> &RootArchive {
+        self.sharing.as_ref().map_or(&self.own, |sharing| sharing.joined(self))
+    }
+
+    #[inline]
+    pub(crate) fn parts(&self) -> Option<&Parts> {
+        self.sharing.as_ref().map(|sharing| &*sharing.parts)
+    }
+
+    /// The archive of what it does not share.
+    #[inline]
+    pub(crate) fn own_bytes(&self) -> &[u8] {
+        self.own.bytes()
+    }
+
+    /// A table that it shares has no rows here.
+    #[inline]
+    pub(crate) fn own_table(&self, index: usize) -> Table<'_> {
+        Table::new(&self.schema, &self.own.root().tables[index])
+    }
+
+    #[inline]
+    pub(crate) fn own_tables(&self) -> impl ExactSizeIterator<Item = Table<'_>> + Clone {
+        self.own.root().tables.iter().map(|table| Table::new(&self.schema, table))
+    }
+
+    #[inline]
+    pub(crate) fn own_resources(&self) -> impl ExactSizeIterator<Item = Column<'_>> + Clone {
+        self.own.root().resources.iter().map(|column| Column::new(&self.schema, column, 1))
+    }
+
+    #[inline]
+    pub(crate) fn pieced_table(&self, index: usize) -> PiecedTable<'_> {
+        PiecedTable::new(self.own_table(index), self.parts().and_then(|parts| parts.table(index)))
+    }
+
+    #[inline]
+    pub(crate) fn pieced_tables(&self) -> impl ExactSizeIterator<Item = PiecedTable<'_>> + Clone {
+        let parts = self.parts();
+        self.own_tables().enumerate().map(move |(index, table)| {
+            PiecedTable::new(table, parts.and_then(|parts| parts.table(index)))
+        })
+    }
+
+    pub(crate) fn held_resource(&self, ty: TypeIndex) -> Option<Column<'_>> {
+        let own = self.own_resources().find(|column| column.ty.index() == ty);
+        own.or_else(|| self.parts()?.column(ty, &self.schema))
+    }
+
+    /// Those of [`resources`](Self::resources).
+    #[inline]
+    pub(crate) fn held_resources(&self) -> impl Iterator<Item = Column<'_>> {
+        let mut own = self.own_resources().peekable();
+        self.schema.resources().filter_map(move |ty| {
+            let column = own.next_if(|column| column.ty.index() == ty.index());
+            column.or_else(|| self.parts()?.column(ty.index(), &self.schema))
+        })
+    }
+
+    /// A copy in `storage`, which shares the same parts and would be joined in `room`.
+    fn copy_into(&self, storage: Storage, room: impl FnOnce() -> Room) -> Self {
+        let sharing = self.sharing.as_ref().map(|it| Sharing::new(it.parts.clone(), room()));
+        Self { sharing, ..Self::new(&self.schema, self.own.copy_into(storage), self.limits) }
+    }
+
+    /// Whether the two are equal, if that can be told without joining either.
+    fn has_same_parts(&self, other: &Self) -> Option<bool> {
+        let (own, others) = (self.parts()?, other.parts()?);
+        let are_alike = own.tables.iter().map(|it| it.0).eq(others.tables.iter().map(|it| it.0))
+            && own.resources.iter().map(|it| it.0).eq(others.resources.iter().map(|it| it.0));
+        let mut are_same = are_alike.then(|| self.own_bytes() == other.own_bytes())?;
+        for &(index, _) in &own.tables {
+            are_same =
+                are_same && self.pieced_table(index).has_same_rows(other.pieced_table(index))?;
+        }
+        for ((ty, a), (_, b)) in own.resources.iter().zip(&others.resources) {
+            let (left, right) = (self.held_resource(*ty)?, other.held_resource(*ty)?);
+            are_same = are_same && (a.is_same(b) || left.bytes.has_same_bytes(&right.bytes));
+        }
+        Some(are_same)
     }
 
     /// The same bytes under a schema with the same fingerprint. The caller checks the values.
@@ -147,14 +253,13 @@ impl Snapshot {
 
 impl Clone for Snapshot {
     fn clone(&self) -> Self {
-        let archive = self.archive.copy_into(Storage::default());
-        Self { schema: self.schema.clone(), archive, limits: self.limits }
+        self.copy_into(Storage::default(), Room::default)
     }
 }
 
 impl PartialEq for Snapshot {
     fn eq(&self, other: &Self) -> bool {
-        self.archive_bytes() == other.archive_bytes()
+        self.has_same_parts(other).unwrap_or_else(|| self.archive_bytes() == other.archive_bytes())
     }
 }
 
@@ -169,6 +274,15 @@ impl fmt::Debug for Snapshot {
             .field("hash", &self.state_hash())
             .finish()
     }
+}
+
+/// For each table, whether it holds unsaved components, and its rows in runs. Unlike
+/// [`Snapshot::tables`], it copies nothing of what the snapshot shares.
+pub fn pieces(
+    snapshot: &Snapshot,
+) -> impl Iterator<Item = (bool, impl Iterator<Item = Table<'_>>)> {
+    let tables = snapshot.pieced_tables();
+    tables.map(|table| (table.holds_unsaved(), table.pieces().map(|(_, piece)| piece)))
 }
 
 #[cfg(test)]

@@ -7,10 +7,11 @@ use std::num::NonZeroU64;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use super::Parts;
 use super::layout::{Cursor, Part};
-use crate::PersistentId;
 use crate::bulk::Copier;
 use crate::inspect::{SavedType, TypeIndex};
+use crate::{PersistentId, SchemaInfo};
 
 /// Names one finished outline. It is unique in the process.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -106,6 +107,24 @@ impl Outline {
     pub fn finish(&mut self) {
         self.entries_start = self.cursor.place(Part::table_entries(self.tables.len()));
         self.stamp = NonZeroU64::new(NEXT_STAMP.fetch_add(1, Ordering::Relaxed)).map(Stamp);
+    }
+
+    /// Where the resources follow once the tables in `parts` have taken their places.
+    pub fn joined_end(&self, schema: &SchemaInfo, parts: &Parts) -> Cursor {
+        let mut cursor = Cursor::default();
+        cursor.place(Part::counters(self.counters));
+        for (position, table) in self.tables.iter().enumerate() {
+            let shared = parts.table(position);
+            let rows = shared.map_or(table.rows, |shared| shared.rows());
+            cursor.place(Part::ids(rows));
+            for (at, column) in self.columns[table.columns.clone()].iter().enumerate() {
+                let tails_len = shared.map_or(column.tails_len(), |it| it.tails_lens()[at]);
+                cursor.place(Part::column(schema.get(column.ty), rows, tails_len));
+            }
+            cursor.place(Part::column_entries(table.columns.len()));
+        }
+        cursor.place(Part::table_entries(self.tables.len()));
+        cursor
     }
 
     /// Where the resources follow.

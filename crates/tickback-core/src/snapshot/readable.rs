@@ -10,7 +10,7 @@ use crate::{DecodeError, Limits, Persist, decode_value};
 /// # Errors
 /// What a reader with these limits would say of the result.
 pub fn readable(snapshot: &Snapshot, limits: Limits) -> Result<Cow<'_, Snapshot>, DecodeError> {
-    let has_too_many = limits.check_tables(snapshot.tables().len() as u64).is_err();
+    let has_too_many = limits.check_tables(snapshot.own_tables().len() as u64).is_err();
     let stored = match has_too_many && snapshot.tables().any(|table| table.is_empty()) {
         true => Cow::Owned(without_empty_tables(snapshot)?),
         false => Cow::Borrowed(snapshot),

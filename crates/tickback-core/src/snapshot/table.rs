@@ -7,6 +7,7 @@ use foldhash::HashMap;
 
 use super::archive::{ArchivedTable, HOLDS_UNSAVED};
 use super::{Column, Snapshot, TypedColumn};
+use crate::compare::same_ids;
 use crate::inspect::{SavedType, TypeIndex, Value};
 use crate::{PersistentId, SchemaInfo};
 
@@ -21,6 +22,11 @@ impl<'a> Table<'a> {
     #[inline]
     pub(super) fn new(schema: &'a SchemaInfo, archived: &'a ArchivedTable) -> Self {
         Self { schema, archived }
+    }
+
+    #[inline]
+    pub(super) fn schema(self) -> &'a SchemaInfo {
+        self.schema
     }
 
     /// The entities' ids, row by row.
@@ -100,6 +106,12 @@ impl<'a> Table<'a> {
     pub(crate) fn cell(self, index: TypeIndex, size: usize, row: usize) -> Option<&'a [u8]> {
         let column = self.archived.columns.iter().find(|column| column.type_index == index.0)?;
         bytemuck::cast_slice(&column.data).get(row * size..(row + 1) * size)
+    }
+
+    /// The other table has the same types.
+    pub(crate) fn has_same_rows(self, other: Self) -> bool {
+        same_ids(self.ids(), other.ids())
+            && self.columns().zip(other.columns()).all(|(a, b)| a.bytes.has_same_bytes(&b.bytes))
     }
 
     #[inline]

@@ -4,7 +4,7 @@ use super::archive::{
     ARCHIVE_VERSION, ArchivedColumn, ArchivedRoot, HOLDS_UNSAVED, RootArchive, SCOPED,
 };
 use super::layout::{Cursor, Part};
-use super::{Column, Snapshot, SnapshotBuffer, unique};
+use super::{Column, Parts, Piece, SharedTable, Snapshot, SnapshotBuffer, Table, unique};
 use crate::counters::FIRST_SERIAL;
 use crate::envelope::Envelope;
 use crate::id::SERIAL_END;
@@ -83,7 +83,7 @@ impl SnapshotBuffer {
             *storage = kept;
             error
         })?;
-        self.hold_checked(Snapshot { schema: schema.clone(), archive, limits }, limits)
+        self.hold_checked(Snapshot::new(schema, archive, limits), limits)
     }
 
     /// Holds a memory-safe archive if everything else about it is sound too.
@@ -95,7 +95,7 @@ impl SnapshotBuffer {
         match snapshot.check(limits) {
             Ok(()) => Ok(self.hold(snapshot)),
             Err(error) => {
-                *self.storage() = snapshot.archive.into_storage();
+                *self.storage() = snapshot.own.into_storage();
                 Err(error)
             }
         }
@@ -129,7 +129,7 @@ impl Snapshot {
             schema: &self.schema,
             cursor: Cursor::default(),
         }
-        .archive(self.archive.root())?;
+        .archive(self.archive().root())?;
         unique::check_ids(self)?;
         self.check_values(limits)
     }
@@ -142,11 +142,16 @@ impl Snapshot {
 
     fn check_header(&self, limits: Limits) -> Result<(), DecodeError> {
         limits.check_bytes(self.byte_len() as u64)?;
-        check_header(self.archive.root(), &self.schema, limits)
+        check_header(self.own.root(), self.entity_count(), &self.schema, limits)
     }
 
     fn check_values(&self, limits: Limits) -> Result<(), DecodeError> {
-        self.try_for_each_column(|column, ids| check_column(column, ids, limits))?;
+        let is_constrained = |ty: &SavedType| !ty.shapes.facts(ty.shape).is_unconstrained;
+        let check = |column: Column<'_>, ids: &_| check_column(column, ids, limits);
+        self.check_own_columns(check)?;
+        for piece in self.pieces_with(is_constrained) {
+            check_piece(piece.table(&self.schema), check)?;
+        }
         self.check_with_types(&self.schema, |ty| {
             ty.rust.as_ref().is_some_and(|rust| rust.has_typed_rule)
         })
@@ -158,13 +163,35 @@ impl Snapshot {
         schema: &SchemaInfo,
         selected: impl Fn(&SavedType) -> bool,
     ) -> Result<(), DecodeError> {
-        self.try_for_each_column(|Column { ty, bytes }, ids| {
+        let decode = |Column { ty, bytes }: Column<'_>, ids: &_| {
             let ty = schema.get(ty.index());
             let Some(ops) = ty.ops().filter(|_| selected(ty)) else { return Ok(()) };
             for_each_row(ty, bytes.rows, ids, |row| {
                 ops.read(bytes.cell(row), Reader::untrusted(bytes.tail(row), u32::MAX), &mut ())
             })
+        };
+        self.check_own_columns(decode)?;
+        // Every caller selects the opaque types, and a capture keeps the rules of all others.
+        let is_own_build = schema.is_same_build(&self.schema);
+        self.pieces_with(|ty| selected(schema.get(ty.index()))).try_for_each(|piece| {
+            let decode = || check_piece(piece.table(&self.schema), decode);
+            if is_own_build { piece.decode_once(decode) } else { decode() }
         })
+    }
+
+    fn check_own_columns(&self, check: impl CheckColumn) -> Result<(), DecodeError> {
+        self.own_tables().try_for_each(|table| check_piece(table, &check))?;
+        self.own_resources().try_for_each(|column| check(column, &[]))
+    }
+
+    /// The pieces of the shared tables and resources that hold a `selected` type.
+    fn pieces_with(&self, selected: impl Fn(&SavedType) -> bool) -> impl Iterator<Item = &Piece> {
+        let holds_selected = move |table: &&SharedTable| {
+            let first = table.piece(0).map(|piece| piece.table(&self.schema));
+            first.is_some_and(|first| first.columns().any(|column| selected(column.ty)))
+        };
+        let shared = self.parts().into_iter().flat_map(Parts::all);
+        shared.filter(holds_selected).flat_map(SharedTable::pieces)
     }
 
     /// A resource comes with no ids.
@@ -179,8 +206,18 @@ impl Snapshot {
     }
 }
 
+trait CheckColumn: Fn(Column<'_>, &[PersistentId]) -> Result<(), DecodeError> {}
+impl<F: Fn(Column<'_>, &[PersistentId]) -> Result<(), DecodeError>> CheckColumn for F {}
+
+fn check_piece(table: Table<'_>, check: impl CheckColumn) -> Result<(), DecodeError> {
+    table.columns().try_for_each(|column| {
+        check(column, if column.ty.role() == Role::Resource { &[] } else { table.ids() })
+    })
+}
+
 fn check_header(
     root: &ArchivedRoot,
+    entities: usize,
     schema: &SchemaInfo,
     limits: Limits,
 ) -> Result<(), DecodeError> {
@@ -195,7 +232,7 @@ fn check_header(
         return Err(DecodeError::Schema { expected, found });
     }
     limits.check_tables(root.tables.len() as u64)?;
-    limits.check_entities(root.tables.iter().map(|table| table.ids.len() as u64).sum())?;
+    limits.check_entities(entities as u64)?;
     let flags_are_known = root.flags.to_native() & !SCOPED == 0
         && root.tables.iter().all(|table| table.flags.to_native() & !HOLDS_UNSAVED == 0);
     require(flags_are_known, "a flag is unknown")?;

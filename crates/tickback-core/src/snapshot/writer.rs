@@ -167,10 +167,23 @@ impl<'a> ArchiveWriter<'a> {
         ids: &[PersistentId],
         holds_unsaved: bool,
     ) -> Result<(), TooLarge> {
+        self.begin_table_in_runs(ids.len(), [ids].into_iter(), holds_unsaved)
+    }
+
+    /// The runs have so many `rows` in all.
+    pub fn begin_table_in_runs<'i>(
+        &mut self,
+        rows: usize,
+        runs: impl Iterator<Item = &'i [PersistentId]>,
+        holds_unsaved: bool,
+    ) -> Result<(), TooLarge> {
         self.close_table()?;
-        let start = self.claim(Part::ids(ids.len()))?;
-        self.storage.bytes_mut()[start..self.cursor.0].copy_from_slice(bytemuck::cast_slice(ids));
-        self.open_table = Some((table_flags(holds_unsaved), Span { start, count: ids.len() }));
+        let start = self.claim(Part::ids(rows))?;
+        let mut target = &mut self.storage.bytes_mut()[start..self.cursor.0];
+        for ids in runs.map(bytemuck::cast_slice::<_, u8>) {
+            target.split_off_mut(..ids.len()).expect("the rows were counted").copy_from_slice(ids);
+        }
+        self.open_table = Some((table_flags(holds_unsaved), Span { start, count: rows }));
         Ok(())
     }
 
@@ -228,13 +241,23 @@ impl<'a> ArchiveWriter<'a> {
     }
 
     /// Takes the storage. The values count as checked by `schema`'s types.
+    #[inline]
     pub fn finish(
-        mut self,
+        self,
         schema: &SchemaInfo,
         world: WorldId,
         is_scoped: bool,
         limits: Limits,
     ) -> Result<Snapshot, TooLarge> {
+        Ok(Snapshot::new(schema, self.finish_archive(schema, world, is_scoped)?, limits))
+    }
+
+    pub(super) fn finish_archive(
+        mut self,
+        schema: &SchemaInfo,
+        world: WorldId,
+        is_scoped: bool,
+    ) -> Result<RootArchive, TooLarge> {
         let resources = self.column_entries()?;
         let start = self.claim(Part::ROOT)?;
         Entries::at(self.storage, start)
@@ -250,9 +273,7 @@ impl<'a> ArchiveWriter<'a> {
         // alignment of its items, less than 2 GiB from the entry that points to it. Entries are
         // written only here: now, or earlier from the same outline, as the storage's stamp attests.
         // Callers can write only to ids and column data, where any bytes are valid.
-        let archive =
-            unsafe { RootArchive::new_unchecked(std::mem::take(self.storage), self.cursor.0) };
-        Ok(Snapshot { schema: schema.clone(), archive, limits })
+        Ok(unsafe { RootArchive::new_unchecked(std::mem::take(self.storage), self.cursor.0) })
     }
 }
 

@@ -10,9 +10,9 @@ impl<B: Backend> Store<B> {
     pub(super) fn create_missing_archetypes(&mut self, world: &mut B::World, snapshot: &Snapshot) {
         let tracker = unlocked(&mut self.tracker);
         let mut created = false;
-        for (index, table) in snapshot.tables().enumerate() {
+        for (index, table) in snapshot.pieced_tables().enumerate() {
             if self.homes.archetype_of[index].is_none() && !table.holds_unsaved() {
-                tracker.backend.create_archetype(world, self.homes.types_of(table));
+                tracker.backend.create_archetype(world, self.homes.types_of(table.types()));
                 created = true;
             }
         }
@@ -32,7 +32,7 @@ impl<B: Backend> Store<B> {
         if is_warm {
             tracker.create_declared(world);
         }
-        let holds_unsaved = snapshot.tables().any(|table| table.holds_unsaved())
+        let holds_unsaved = snapshot.pieced_tables().any(|table| table.holds_unsaved())
             || tracker.archetypes().iter().any(|(index, archetype)| {
                 !archetype.is_pure() && tracker.backend.len(world, index) > 0
             });

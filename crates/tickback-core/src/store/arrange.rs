@@ -1,6 +1,6 @@
 //! Putting a world into one of two opposite orders, to find code that depends on the order.
 
-use super::{Store, unlocked};
+use super::{Access, Share, Store, unlocked};
 use crate::backend::Backend;
 
 /// One of two orders in which every pair of entities stands the other way round.
@@ -33,6 +33,7 @@ pub fn arrange<B: Backend>(store: &mut Store<B>, world: &mut B::World, direction
     }
     let tracker = unlocked(&mut store.tracker);
     tracker.sync(world);
+    tracker.shelves.doubt_all();
     let (backend, archetypes, rows) = tracker.split();
     let mut misplaced = Vec::new();
     for &archetype in archetypes.positions() {
@@ -49,5 +50,9 @@ pub fn arrange<B: Backend>(store: &mut Store<B>, world: &mut B::World, direction
     if B::CAN_REORDER_ARCHETYPES && direction.sort(&mut order, |types| *types) {
         backend.reorder_archetypes(world, &order);
         store.reserve_capacity(world);
+    }
+    // A piece that is in doubt would hide a change that the next step fails to note.
+    if store.trusts_notes() {
+        let _ = store.measure(&mut Access::Exclusive(world), Share::WhatFits, None);
     }
 }

@@ -51,7 +51,7 @@ impl<B: Backend> Store<B> {
         for (_, row) in moves.filter(|(origin, _)| *origin == Origin::Absent) {
             has_changed = true;
             let Some(entity) = tracker.unpark(world, row.id()) else {
-                let blueprint = Blueprint::new(schema, row, homes.types_of(row.table()));
+                let blueprint = Blueprint::new(schema, row, homes.types_of(row.table().types()));
                 tracker.revive(world, blueprint, report);
                 continue;
             };

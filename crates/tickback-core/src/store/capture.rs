@@ -6,14 +6,14 @@ use super::columns::{
     fill_and_hash_table, fill_table, is_present, measure_tails, sweep_table, write_column,
 };
 use super::tracker::Tracker;
-use super::{Access, CaptureError, QueryOrder, Store, unlocked};
+use super::{Access, CaptureError, QueryOrder, Share, Store, unlocked};
 use crate::backend::{Archetype, Backend, ResourceHost, Values};
 use crate::bulk::Copier;
 use crate::hash::{Hasher, SHORT_ROWS};
 use crate::inspect::SavedType;
 use crate::snapshot::layout::Part;
 use crate::snapshot::{ArchiveWriter, Directory, Outline};
-use crate::{Issuer, Limits, Snapshot, SnapshotBuffer, StateHash};
+use crate::{Issuer, Limits, PersistentId, Snapshot, SnapshotBuffer, StateHash};
 
 #[derive(Default)]
 pub(super) struct Scratch {
@@ -32,10 +32,27 @@ pub(super) struct Scratch {
     measured_bytes: usize,
 }
 
+/// The size of a snapshot.
+#[derive(Clone, Copy)]
+pub(crate) struct Size {
+    pub whole: usize,
+    /// Without what it shares.
+    pub own: usize,
+}
+
 impl<B: Backend> Tracker<B> {
+    /// The ids that a capture writes. It shares those of an archetype that is lent.
+    #[inline]
+    fn own_ids(&self, archetype: usize) -> &[PersistentId] {
+        if self.shelves.lends_table(archetype) { &[] } else { &self.mirror()[archetype] }
+    }
+
     /// An empty archetype is saved for its place in the order, which only a pure one is sure of.
     #[inline]
-    fn saved_archetypes(&self, order: QueryOrder) -> impl Iterator<Item = (usize, &Archetype)> {
+    pub(super) fn saved_archetypes(
+        &self,
+        order: QueryOrder,
+    ) -> impl Iterator<Item = (usize, &Archetype)> {
         let saves_empty = B::CAN_REORDER_ARCHETYPES && order == QueryOrder::Exact;
         self.archetypes().positions().iter().filter_map(move |&index| {
             let has_rows = !self.mirror()[index].is_empty();
@@ -49,11 +66,14 @@ impl<B: Backend> Store<B> {
     /// Captures the world into a new snapshot. To capture without allocating, use an
     /// [`Arena`](crate::Arena) or [`capture_into`](Self::capture_into).
     ///
+    /// It reads the whole world, whatever was declared to change seldom, and shares nothing.
+    ///
     /// # Errors
     /// If two entities have one id, the snapshot is over the limit, or serde fails on a value.
     pub fn capture(&mut self, world: &B::World) -> Result<Snapshot, CaptureError> {
         let world = &mut Access::Shared(world);
-        let mut buffer = SnapshotBuffer::with_capacity(self.measure(world)?);
+        let mut buffer =
+            SnapshotBuffer::with_capacity(self.measure(world, Share::Nothing, None)?.whole);
         self.write_measured(world, Some(&mut buffer), None)?;
         Ok(buffer.into_snapshot().expect("the capture succeeded"))
     }
@@ -69,7 +89,8 @@ impl<B: Backend> Store<B> {
         buffer: &'b mut SnapshotBuffer,
     ) -> Result<&'b Snapshot, CaptureError> {
         let world = &mut Access::Shared(world);
-        let needed = self.measure(world)?;
+        let size = self.measure(world, Share::WhatFits, None)?;
+        let needed = if self.lends_undeclared() { size.whole } else { size.own };
         if self.spare.is_needed() {
             self.spare.reserve(needed, self.capacity_for(buffer, needed));
             self.write_measured(world, None, None)?;
@@ -106,28 +127,46 @@ impl<B: Backend> Store<B> {
     pub(crate) fn measure(
         &mut self,
         access: &mut Access<'_, B::World>,
-    ) -> Result<usize, CaptureError> {
+        share: Share,
+        hasher: Option<&mut Hasher>,
+    ) -> Result<Size, CaptureError> {
         self.check_whole()?;
-        unlocked(&mut self.tracker).sync_for_capture(access, &mut self.capturing.counters)?;
+        let tracker = unlocked(&mut self.tracker);
+        if share == Share::Nothing {
+            tracker.shelves.doubt_all();
+        }
+        tracker.sync_for_capture(access, &mut self.capturing.counters)?;
+        self.lend(access, share, hasher)?;
         self.outline_tables(access)?;
 
         let Scratch { outline, resource_tails_lens, .. } = &mut self.capturing;
+        let mut parts = self.lending.parts.as_mut().map(|parts| parts.sole());
         let mut cursor = outline.end();
+        let mut joined = parts.as_ref().map_or(cursor, |it| outline.joined_end(&self.schema, it));
         resource_tails_lens.clear();
         for ty in self.schema.resources() {
             let runs = |visit: &mut dyn FnMut(Values<'_>)| {
                 self.resources.read(access.world(), ty.index(), visit)
             };
-            if is_present(runs) {
+            if let Some(shared) = parts.as_ref().and_then(|parts| parts.resource(ty.index())) {
+                joined.place(Part::column(ty, 1, shared.tails_lens()[0]));
+            } else if is_present(runs) {
                 let tails_len = measure_tails(ty, runs)?;
                 resource_tails_lens.push(tails_len);
                 cursor.place(Part::column(ty, 1, tails_len));
+                joined.place(Part::column(ty, 1, tails_len));
             }
         }
         cursor.place(Part::column_entries(resource_tails_lens.len()));
         cursor.place(Part::ROOT);
-        self.capturing.measured_bytes = cursor.0;
-        check_size(self.limits, cursor.0)
+        let shared_resources = parts.as_ref().map_or(0, |parts| parts.resources.len());
+        joined.place(Part::column_entries(resource_tails_lens.len() + shared_resources));
+        joined.place(Part::ROOT);
+        if let Some(parts) = &mut parts {
+            parts.byte_len = joined.0;
+        }
+        (self.capturing.measured_bytes, self.lending.last_bytes) = (cursor.0, Some(joined.0));
+        Ok(Size { whole: check_size(self.limits, joined.0)?, own: cursor.0 })
     }
 
     /// Keeps the last outline unless an id, or the length of a column's tails, has changed.
@@ -143,7 +182,7 @@ impl<B: Backend> Store<B> {
             for (index, archetype) in tracker.saved_archetypes(self.order) {
                 let types = archetype.types.iter().map(|ty| self.schema.get(*ty));
                 for ty in types.filter(|ty| ty.has_tail) {
-                    let rows = 0..tracker.mirror()[index].len();
+                    let rows = 0..tracker.own_ids(index).len();
                     let tails_len = measure_tails(ty, |visit| {
                         access.read(&tracker.backend, index, ty.index(), rows, visit)
                     })?;
@@ -166,7 +205,7 @@ impl<B: Backend> Store<B> {
         for (index, archetype) in tracker.saved_archetypes(self.order) {
             let types = archetype.types.iter().map(|ty| self.schema.get(*ty));
             let columns = types.map(|ty| (ty, tails_len(ty)));
-            outline.add_table(tracker.mirror()[index].len(), !archetype.is_pure(), columns);
+            outline.add_table(tracker.own_ids(index).len(), !archetype.is_pure(), columns);
         }
         outline.finish();
         Ok(())
@@ -193,7 +232,9 @@ impl<B: Backend> Store<B> {
         } = &mut self.capturing;
         let (schema, copier) = (&*self.schema, Copier::for_snapshot(*measured_bytes));
 
-        let mut writer = ArchiveWriter::new(buffer.storage(), directory);
+        let parts = self.lending.parts.take();
+        let storage = buffer.storage_for(parts.as_ref().map(|_| *measured_bytes));
+        let mut writer = ArchiveWriter::new(storage, directory);
         writer.counters(counters.iter().copied())?;
         short_tables.clear();
         let tables = tracker.saved_archetypes(self.order).map(|(index, _)| index).enumerate();
@@ -223,12 +264,12 @@ impl<B: Backend> Store<B> {
             let runs = |visit: &mut dyn FnMut(Values<'_>)| {
                 self.resources.read(access.world(), ty.index(), visit)
             };
-            if is_present(runs) {
+            if !tracker.shelves.lends_resource(ty.index()) && is_present(runs) {
                 write_column(&mut writer, ty, 1, tails_lens.next().unwrap_or(0), runs)?;
             }
         }
         let snapshot = writer.finish(schema, self.world_id, false, self.limits)?;
-        let snapshot = buffer.hold(snapshot);
+        let snapshot = buffer.hold_with(snapshot, parts);
         let hash = hasher.map(|it| it.finish_snapshot(snapshot, short_tables.iter().copied()));
         Ok(hash.unwrap_or_default())
     }

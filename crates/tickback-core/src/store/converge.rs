@@ -94,19 +94,23 @@ impl<B: Backend> Store<B> {
 
     /// Whether the last sync found just the snapshot's entities, each with its saved components.
     fn holds_members(&mut self, snapshot: &Snapshot) -> bool {
-        let (_, archetypes, rows) = unlocked(&mut self.tracker).split();
+        let (_, archetypes, rows, shelves) = unlocked(&mut self.tracker).split_shelved();
         let is_saved = |ty: &TypeIndex| self.schema.get(*ty).role() != Role::Local;
-        let mut tables = snapshot.tables().zip(&self.homes.archetype_of);
+        let mut tables = snapshot.pieced_tables().zip(&self.homes.archetype_of);
         rows.mirror().columns().iter().map(Vec::len).sum::<usize>() == snapshot.entity_count()
             && tables.all(|(table, home)| {
-                let at_home = home.map_or(&[][..], |home| &rows.mirror()[home]);
-                let ids = table.ids().iter().enumerate();
-                ids.filter(|(row, id)| at_home.get(*row) != Some(id)).all(|(_, id)| {
-                    rows.place_of(*id).is_some_and(|place| {
-                        let types = archetypes.get(place.archetype as usize).types().iter();
-                        types.copied().filter(is_saved).eq(table.types().filter(is_saved))
-                    })
-                })
+                let (at_home, mut holds) = (home.map_or(&[][..], |it| &rows.mirror()[it]), true);
+                shelves.for_each_doubted(table, *home, |first, piece| {
+                    let ids = (first..).zip(piece.ids());
+                    holds &=
+                        ids.filter(|(row, id)| at_home.get(*row) != Some(id)).all(|(_, id)| {
+                            rows.place_of(*id).is_some_and(|place| {
+                                let types = archetypes.get(place.archetype as usize).types().iter();
+                                types.copied().filter(is_saved).eq(table.types().filter(is_saved))
+                            })
+                        });
+                });
+                holds
             })
     }
 

@@ -82,10 +82,14 @@ impl<B: Backend> Store<B> {
     }
 
     /// Despawns the entity with this id, and says whether there was one. The ECS's own despawn
-    /// works just as well.
+    /// works just as well, except for entities that
+    /// [seldom change](crate::SchemaBuilder::seldom_changed_entities).
     pub fn despawn(&mut self, world: &mut B::World, id: PersistentId) -> bool {
         let tracker = unlocked(&mut self.tracker);
-        tracker.find(world, id).map(|entity| tracker.backend.despawn(world, entity)).is_some()
+        let Some(entity) = tracker.find(world, id) else { return false };
+        tracker.note(id);
+        tracker.backend.despawn(world, entity);
+        true
     }
 
     /// Promises that entities get their ids only through the store, and returns the earlier

@@ -1,7 +1,8 @@
 //! The state hash of a live world.
 
 use super::columns::{Runs, is_present};
-use super::{CaptureError, Store, unlocked};
+use super::sharing::{Allowance, Shelf};
+use super::{Access, CaptureError, Store, unlocked};
 use crate::StateHash;
 use crate::backend::{Backend, ResourceHost, Values};
 use crate::hash::{CHUNK_ROWS, Hasher, Kernel, RESOURCE_ROW};
@@ -32,7 +33,19 @@ pub fn state_hash_by<B: Backend>(
     let tracker = unlocked(&mut store.tracker);
     tracker.survey(world);
     let mut hasher = Hasher::with_kernel(kernel);
-    for (index, archetype) in tracker.archetypes().iter() {
+    if store.schema.declares_seldom_changed() {
+        tracker.sync(world);
+        let access = &mut Access::Shared(world);
+        let mut lender = tracker.lender(&store.resources, access);
+        lender.open_shelves(Allowance::Declared);
+        lender.lend(Allowance::Declared, &mut store.capturing.directory, &mut hasher)?;
+        let lent = tracker.shelves.all().filter(|shelf| shelf.is_lent);
+        lent.filter_map(Shelf::base).for_each(|table| hasher.add_terms(table.hash()));
+    } else {
+        tracker.shelves.lend_none();
+    }
+    let shelves = &tracker.shelves;
+    for (index, archetype) in tracker.archetypes().iter().filter(|it| !shelves.lends_table(it.0)) {
         let columns = archetype.types.iter().map(|ty| (store.schema.get(*ty), ()));
         let (mut result, mut first) = (Ok(()), 0);
         tracker.backend.read_ids(world, index, |ids| {
@@ -51,7 +64,7 @@ pub fn state_hash_by<B: Backend>(
     for ty in store.schema.resources().filter(|ty| ty.is_hashed()) {
         let runs =
             |visit: &mut dyn FnMut(Values<'_>)| store.resources.read(world, ty.index(), visit);
-        if is_present(runs) {
+        if !shelves.lends_resource(ty.index()) && is_present(runs) {
             hasher.add_table(RESOURCE_ROW, [(ty, ())].into_iter(), |hasher, ty, (), _| {
                 add_column(hasher, ty, &mut store.hashing, runs)
             })?;

@@ -104,11 +104,13 @@ impl<E: Copy> IdMap<E> {
 
     /// Says whether there was an entry for which `is_gone` holds.
     #[inline]
-    pub fn remove_if(&mut self, id: PersistentId, is_gone: impl Fn(&Entry<E>) -> bool) -> bool {
+    pub fn remove_if(
+        &mut self,
+        id: PersistentId,
+        is_gone: impl Fn(&Entry<E>) -> bool,
+    ) -> Option<E> {
         let mut free = self.slot_of(id);
-        if !self.slots[free].as_ref().is_some_and(is_gone) {
-            return false;
-        }
+        let entity = self.slots[free].filter(is_gone)?.entity;
         // Each later entry of the run moves up, unless that would put it before its home.
         let mut slot = self.after(free);
         while let Some(entry) = self.slots[slot] {
@@ -119,7 +121,7 @@ impl<E: Copy> IdMap<E> {
         }
         self.slots[free] = None;
         self.len -= 1;
-        true
+        Some(entity)
     }
 
     /// Enters a handle, with no row unless the id has one. Returns the handle that it replaces.
@@ -141,12 +143,12 @@ impl<E: Copy> IdMap<E> {
 
     /// Call it once every live entity has its place, which `placed` of them lacked.
     #[inline]
-    pub fn remove_unplaced(&mut self, placed: usize, mut removed: impl FnMut(PersistentId)) {
+    pub fn remove_unplaced(&mut self, placed: usize, mut removed: impl FnMut(PersistentId, E)) {
         if placed < self.unplaced.len() {
             for index in 0..self.unplaced.len() {
                 let id = self.unplaced[index];
-                if self.remove_if(id, |entry| entry.place == UNPLACED) {
-                    removed(id);
+                if let Some(entity) = self.remove_if(id, |entry| entry.place == UNPLACED) {
+                    removed(id, entity);
                 }
             }
         }
@@ -229,7 +231,7 @@ mod tests {
             for draw in draws.by_ref().take(1500) {
                 let id = PersistentId::from_bits((draw % ids).wrapping_pow(5));
                 if draw >> 32 & 3 == 0 {
-                    assert_eq!(map.remove_if(id, |_| true), model.remove(&id).is_some());
+                    assert_eq!(map.remove_if(id, |_| true).is_some(), model.remove(&id).is_some());
                 } else {
                     let old = map.insert(id, draw, Place::new(0, 0));
                     assert_eq!(old.map(|entry| entry.entity), model.insert(id, draw));

@@ -16,6 +16,7 @@ mod homes;
 mod id_map;
 mod id_order;
 mod mirror;
+mod notes;
 mod options;
 mod parking;
 mod parking_lot;
@@ -28,6 +29,8 @@ mod revive;
 mod rows;
 mod scoped;
 mod scoped_restore;
+mod shared_capture;
+mod sharing;
 mod spare;
 mod tracker;
 mod values;
@@ -41,13 +44,16 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub use access::Access;
 pub use arrange::{Direction, arrange};
 pub use by_id::places_by_id;
+pub(crate) use capture::Size;
 pub use coverage::UnsavedComponent;
 pub use errors::{CaptureError, ResourceError, RestoreError, SpawnError};
 pub use hash::state_hash_by;
 pub use id_order::IdOrder;
 pub use mirror::Place;
+pub use notes::{declares_seldom_changed, unnoted_changes};
 pub use options::{QueryOrder, RestoreMode, RestoreOptions, TransientPolicy};
 pub use report::RestoreReport;
+pub(crate) use shared_capture::Share;
 pub use watch::{EntityChange, EntityWatch};
 
 use crate::backend::{Backend, ResourceHost};
@@ -74,6 +80,7 @@ pub struct Store<B: Backend> {
     pub(crate) spare: spare::Spare,
     // Working memory, kept for its capacity.
     capturing: capture::Scratch,
+    lending: shared_capture::Scratch,
     hashing: Vec<u8>,
     homes: homes::Homes,
     plan: plan::Plan,
@@ -96,6 +103,7 @@ impl<B: Backend> Store<B> {
             capacity: None,
             spare: spare::Spare::new(&schema),
             capturing: Default::default(),
+            lending: Default::default(),
             hashing: Vec::new(),
             homes: Default::default(),
             plan: Default::default(),

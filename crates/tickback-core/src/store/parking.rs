@@ -17,6 +17,7 @@ impl<B: Backend> Store<B> {
     pub fn park(&mut self, world: &mut B::World, id: PersistentId) -> bool {
         let tracker = unlocked(&mut self.tracker);
         let Some(entity) = tracker.find(world, id) else { return false };
+        tracker.note(id);
         tracker.parking.park(&mut tracker.backend, world, id, entity);
         true
     }

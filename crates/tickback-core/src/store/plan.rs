@@ -24,7 +24,7 @@ pub(super) struct Move {
 impl Move {
     #[inline]
     pub fn saved_row(self, snapshot: &Snapshot) -> Row<'_> {
-        let table = snapshot.table(self.table as usize);
+        let table = snapshot.pieced_table(self.table as usize);
         table.row(self.row as usize).expect("a move is to a row of the snapshot")
     }
 }
@@ -101,9 +101,28 @@ impl Plan {
         snapshot: &Snapshot,
         removed: &mut Vec<(PersistentId, B::Entity)>,
     ) {
+        tracker.shelves.doubt_strangers(snapshot, &homes.table_of);
         self.find_moves(tracker, homes, snapshot);
+        self.doubt_last_rows(tracker, homes, snapshot);
         self.find_survivors(tracker, world, homes, snapshot);
         self.find_doomed(tracker, world, homes, removed);
+    }
+
+    /// A row that is mended lies in a piece that is in doubt, but may move one of the last rows too.
+    fn doubt_last_rows<B: Backend>(
+        &self,
+        tracker: &mut Tracker<B>,
+        homes: &Homes,
+        snapshot: &Snapshot,
+    ) {
+        for &(table, ref saved) in snapshot.parts().map_or(&[][..], |parts| &parts.tables) {
+            let Some(home) = homes.archetype_of[table] else { continue };
+            let moves = (self.first_moves[table + 1] - self.first_moves[table]) as usize;
+            let kept = saved.rows().min(tracker.mirror()[home].len());
+            if let Some(shelf) = tracker.shelves.table_mut(home) {
+                shelf.doubt_from(kept.saturating_sub(moves));
+            }
+        }
     }
 
     /// Every occupant counts as doomed until a move turns out to be its own.
@@ -114,9 +133,9 @@ impl Plan {
         first_moves.clear();
         extents.clear();
         extents.resize(tracker.archetypes().world_len(), Extent::default());
-        for ((table, saved), home) in (0..).zip(snapshot.tables()).zip(&homes.archetype_of) {
+        for ((table, saved), home) in (0..).zip(snapshot.pieced_tables()).zip(&homes.archetype_of) {
             first_moves.push(moves.len() as u32);
-            let (saved, present) = (saved.ids(), home.map_or(&[][..], |home| &mirror[home]));
+            let present = home.map_or(&[][..], |home| &mirror[home]);
             let mut add = |row: usize, occupant| {
                 moves.push(Move {
                     table,
@@ -126,7 +145,12 @@ impl Plan {
                     link: 0,
                 });
             };
-            for_each_differing_row(present, saved, |row| add(row, Occupant::Doomed));
+            tracker.shelves.for_each_doubted(saved, *home, |first, piece| {
+                let present = present.get(first..).unwrap_or_default();
+                for_each_differing_row(present, piece.ids(), |row| {
+                    add(first + row, Occupant::Doomed);
+                });
+            });
             (present.len()..saved.len()).for_each(|row| add(row, Occupant::Vacant));
             if let Some(home) = *home {
                 extents[home].saved_rows = saved.len() as u32;
@@ -165,7 +189,10 @@ impl Plan {
             let Extent { saved_rows, first_surplus } = self.extents[archetype];
             let kinship = if homes.table_of[archetype] == Some(table) {
                 Kinship::Home
-            } else if snapshot.table(table).has_types(tracker.archetypes().get(archetype).types()) {
+            } else if snapshot
+                .own_table(table)
+                .has_types(tracker.archetypes().get(archetype).types())
+            {
                 Kinship::SameTypes
             } else {
                 Kinship::OtherTypes

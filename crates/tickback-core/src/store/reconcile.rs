@@ -140,7 +140,7 @@ impl<B: Backend> Reconciler<'_, B> {
             Origin::Present { archetype: Kinship::OtherTypes, .. } => Some(self.entity_of(&step)),
             Origin::Absent => None,
         };
-        let blueprint = Blueprint::new(self.schema, row, self.homes.types_of(row.table()));
+        let blueprint = Blueprint::new(self.schema, row, self.homes.types_of(row.table().types()));
         match entity {
             Some(entity) => self.tracker.backend.move_last(self.world, entity, Some(blueprint)),
             None => _ = self.tracker.revive(self.world, blueprint, self.report),

@@ -1,6 +1,6 @@
 //! The resources that a store holds for an ECS that has none.
 
-use std::any::type_name;
+use std::any::{TypeId, type_name};
 
 use atomic_refcell::{AtomicRef, AtomicRefCell, AtomicRefMut};
 
@@ -45,6 +45,12 @@ impl<B: Backend<Resources = StoreResources>> Store<B> {
     }
 
     fn resource_slot<T: 'static>(&self) -> Result<AtomicRefMut<'_, Option<T>>, ResourceError> {
+        if self.schema.declares_seldom_changed()
+            && let Some(ty) = self.schema.index_of(TypeId::of::<T>())
+            && self.schema.get(ty).is_seldom_changed()
+        {
+            self.lock().shelves.note_resource(ty);
+        }
         self.resource_cell()?
             .try_borrow_mut()
             .map_err(|_| ResourceError::Borrowed(type_name::<T>()))

@@ -2,9 +2,10 @@
 
 use super::converge::Outcome;
 use super::reconcile::Reconciler;
+use super::sharing::Allowance;
 use super::{
-    QueryOrder, RestoreError, RestoreMode, RestoreOptions, RestoreReport, RestoredOrder, Store,
-    TransientPolicy, unlocked,
+    Access, QueryOrder, RestoreError, RestoreMode, RestoreOptions, RestoreReport, RestoredOrder,
+    Store, TransientPolicy, unlocked,
 };
 use crate::Snapshot;
 use crate::backend::{Backend, Blueprint};
@@ -53,6 +54,10 @@ impl<B: Backend> Store<B> {
         tracker.survey(world);
         self.homes.assign(tracker, snapshot);
         let reconciles = options.mode == RestoreMode::Reconcile;
+        if !tracker.shelves.is_empty() || snapshot.parts().is_some() {
+            self.meet_shelves(world, snapshot, reconciles);
+        }
+        let tracker = unlocked(&mut self.tracker);
         let is_in_place = reconciles && self.homes.hold_same_rows(tracker, world, snapshot);
         if !is_in_place {
             tracker.sync(world);
@@ -107,6 +112,24 @@ impl<B: Backend> Store<B> {
             self.verify_whole(world, snapshot).inspect_err(|_| self.is_half_restored = true)?;
         }
         Ok(())
+    }
+
+    /// Finds the pieces of the snapshot that the world holds already.
+    fn meet_shelves(&mut self, world: &mut B::World, snapshot: &Snapshot, reconciles: bool) {
+        let allowance = if self.is_within_bound() { Allowance::Declared } else { Allowance::Any };
+        let tracker = unlocked(&mut self.tracker);
+        let Some(parts) = snapshot.parts().filter(|_| reconciles && !self.is_half_restored) else {
+            return tracker.shelves.doubt_all();
+        };
+        tracker.sync(world);
+        self.homes.reconsider(tracker, snapshot);
+        let lacks_shelves = tracker.shelves.all().count() < parts.all().count();
+        let access = &mut Access::Exclusive(world);
+        let mut lender = tracker.lender(&self.resources, access);
+        if lacks_shelves {
+            lender.open_shelves(allowance);
+        }
+        lender.meet(snapshot, &self.homes.table_of);
     }
 
     pub(super) fn check_snapshot(&mut self, snapshot: &Snapshot) -> Result<(), RestoreError> {
@@ -171,17 +194,20 @@ impl<B: Backend> Store<B> {
         self.report.removed.iter().for_each(|(_, entity)| tracker.backend.despawn(world, *entity));
         // Otherwise an id that returns to its old row would keep its old handle in the map.
         tracker.sync(world);
-        for table in snapshot.tables() {
-            let types = self.homes.types_of(table);
+        for (_, table) in snapshot.pieced_tables().flat_map(|table| table.pieces()) {
+            let types = self.homes.types_of(table.types());
             for row in table.rows() {
                 let entity = tracker.backend.spawn(world, Blueprint::new(&self.schema, row, types));
                 self.report.revived.push((row.id(), entity));
             }
         }
         tracker.sync(world);
-        let mut tables = snapshot.tables().zip(&self.homes.archetype_of);
+        let mut tables = snapshot.pieced_tables().zip(&self.homes.archetype_of);
         tables.all(|(table, home)| {
-            same_ids(home.map_or(&[], |home| &tracker.mirror()[home]), table.ids())
+            let present = home.map_or(&[][..], |home| &tracker.mirror()[home]);
+            present.len() == table.len()
+                && (table.pieces())
+                    .all(|(first, piece)| same_ids(&present[first..][..piece.len()], piece.ids()))
         })
     }
 }

@@ -134,9 +134,18 @@ impl<E: Copy + Eq> Rows<E> {
         self.mirror.truncate(archetype, len, &mut Noting(&mut self.changes, &self.map));
     }
 
+    /// Whether `finish_sync` will tell of each entity that it finds gone.
+    pub fn lists_changes(&self) -> bool {
+        self.changes.are_listed()
+    }
+
     /// Returns an id that stands in two rows.
     #[inline]
-    pub fn finish_sync(&mut self, entity_at: impl Fn(Place) -> E) -> Option<PersistentId> {
+    pub fn finish_sync(
+        &mut self,
+        entity_at: impl Fn(Place) -> E,
+        mut gone: impl FnMut(PersistentId, E),
+    ) -> Option<PersistentId> {
         if !self.changes.are_listed() {
             return self.refill_map(entity_at);
         }
@@ -157,12 +166,17 @@ impl<E: Copy + Eq> Rows<E> {
             }
         }
         for &id in &changes.left {
-            if map.remove_if(id, |old| old.place().and_then(|at| mirror.id_at(at)) != Some(id)) {
+            let is_gone = |old: &Entry<E>| old.place().and_then(|at| mirror.id_at(at)) != Some(id);
+            if let Some(entity) = map.remove_if(id, is_gone) {
+                gone(id, entity);
                 handles.note_change(id);
                 places.note_change(id);
             }
         }
-        map.remove_unplaced(placed, |id| handles.note_change(id));
+        map.remove_unplaced(placed, |id, entity| {
+            gone(id, entity);
+            handles.note_change(id);
+        });
         map.fit(map.len());
         duplicate
     }

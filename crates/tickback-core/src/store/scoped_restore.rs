@@ -34,6 +34,7 @@ impl<B: Backend> Store<B> {
         }
 
         unlocked(&mut self.tracker).catch_up_before_counters_change(world);
+        unlocked(&mut self.tracker).shelves.doubt_all();
         self.begin_changes(world);
         for &issuer in scope.counters() {
             self.ids.lock().set(issuer, saved_counter(snapshot, issuer));

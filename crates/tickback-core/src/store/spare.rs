@@ -34,10 +34,13 @@ impl Spare {
 
     /// Puts the snapshot just written into `target`, which keeps its capacity unless that is too small.
     pub fn hand_over(&mut self, target: &mut SnapshotBuffer) {
-        if self.buffer.capacity() == target.capacity() {
-            std::mem::swap(&mut self.buffer, target);
+        let snapshot = self.buffer.get().expect("the capture succeeded");
+        if self.buffer.capacity() == target.capacity() && snapshot.parts().is_none() {
+            self.buffer.move_into(target);
         } else {
-            target.copy_from(self.buffer.get().expect("the capture succeeded"));
+            target.copy_from(snapshot);
         }
+        // It must not keep pieces from their pools.
+        self.buffer.clear();
     }
 }

@@ -6,6 +6,7 @@ use super::archetype_index::{ArchetypeIndex, Survey};
 use super::mirror::{Mirror, Place};
 use super::parking_lot::ParkingLot;
 use super::rows::Rows;
+use super::sharing::{Lender, Shelves};
 use super::{Access, CaptureError};
 use crate::backend::{Backend, Reservation};
 use crate::counters::Counters;
@@ -27,10 +28,15 @@ enum Freshness {
     Duplicate(PersistentId),
 }
 
+/// Rows that were taken on trust may have changed: an entity is alive but in no row, or in two.
+#[derive(Debug)]
+struct Unnoted;
+
 /// Its rows are those of the archetypes in its index, and it knows how fresh they are.
 pub(super) struct Tracker<B: Backend> {
     pub backend: B,
     pub parking: ParkingLot<B>,
+    pub shelves: Shelves,
     schema: SchemaInfo,
     ids: IdSource,
     archetypes: ArchetypeIndex,
@@ -46,6 +52,7 @@ impl<B: Backend> Tracker<B> {
         Self {
             backend: B::new(schema, &ids),
             parking: ParkingLot::default(),
+            shelves: Shelves::default(),
             schema: SchemaInfo::clone(schema),
             ids,
             archetypes: ArchetypeIndex::default(),
@@ -81,6 +88,32 @@ impl<B: Backend> Tracker<B> {
         (&mut self.backend, &self.archetypes, &self.rows)
     }
 
+    /// Like [`split`](Self::split), with the shelves.
+    #[inline]
+    pub fn split_shelved(&mut self) -> (&mut B, &ArchetypeIndex, &Rows<B::Entity>, &Shelves) {
+        (&mut self.backend, &self.archetypes, &self.rows, &self.shelves)
+    }
+
+    /// Call it after a sync.
+    pub fn lender<'a, 'w>(
+        &'a mut self,
+        resources: &'a B::Resources,
+        access: &'a mut Access<'w, B::World>,
+    ) -> Lender<'a, 'w, B> {
+        let Self { shelves, schema, backend, archetypes, rows, .. } = self;
+        Lender { shelves, schema, backend, resources, archetypes, mirror: rows.mirror(), access }
+    }
+
+    /// The entity changes or leaves. One that has come since the last sync is in doubt already.
+    #[inline]
+    pub fn note(&mut self, id: PersistentId) {
+        if !self.shelves.is_empty()
+            && let Some(place) = self.rows.place_of(id)
+        {
+            self.shelves.note(place);
+        }
+    }
+
     /// An id that the last sync found twice.
     #[inline]
     pub fn duplicate(&self) -> Option<PersistentId> {
@@ -111,7 +144,10 @@ impl<B: Backend> Tracker<B> {
         if survey == Survey::Replaced {
             self.forget_entities();
             self.rows.release_mirror();
+            self.shelves.follow(&self.archetypes);
         }
+        // It may be another world with the same archetypes.
+        self.shelves.doubt_all();
         self.expect_unseen();
         self.rows.cover(self.archetypes.world_len());
         let mut declared = self.schema.declared_archetypes().iter();
@@ -137,6 +173,7 @@ impl<B: Backend> Tracker<B> {
 
     fn forget_entities(&mut self) {
         self.rows.forget();
+        self.shelves.doubt_all();
         self.freshness = Freshness::Behind;
     }
 
@@ -215,20 +252,12 @@ impl<B: Backend> Tracker<B> {
             self.forget_entities();
         }
         let before = std::mem::replace(&mut self.freshness, Freshness::Syncing);
-        let Self { backend, parking, archetypes, rows, .. } = self;
-        rows.begin_sync();
-        for &archetype in archetypes.positions() {
-            if rows.mirror()[archetype].is_empty() && backend.len(access.world(), archetype) == 0 {
-                continue;
-            }
-            let mut len = 0;
-            access.read_ids(backend, archetype, |ids| {
-                rows.update(archetype, len, ids);
-                len += ids.len();
-            });
-            rows.truncate(archetype, len);
-        }
-        let duplicate = rows.finish_sync(|place| entity_at(backend, access.world(), place));
+        let duplicate = self.read_rows(access).unwrap_or_else(|Unnoted| {
+            self.rows.forget();
+            self.shelves.doubt_all();
+            self.read_rows(access).expect("nothing is taken on trust")
+        });
+        let Self { backend, parking, rows, .. } = self;
         // Outside the counters' lock, since this runs the game's destructors.
         if !parking.is_empty() {
             rows.any_entered(|id| {
@@ -241,12 +270,46 @@ impl<B: Backend> Tracker<B> {
         before == Freshness::Behind
     }
 
+    /// Returns an id that stands in two rows.
+    #[inline]
+    fn read_rows(
+        &mut self,
+        access: &mut Access<'_, B::World>,
+    ) -> Result<Option<PersistentId>, Unnoted> {
+        let Self { backend, shelves, archetypes, rows, .. } = self;
+        let mut has_trusted = false;
+        rows.begin_sync();
+        for &archetype in archetypes.positions() {
+            if rows.mirror()[archetype].is_empty() && backend.len(access.world(), archetype) == 0 {
+                continue;
+            }
+            if let Some(shelf) = shelves.table_mut(archetype).filter(|it| it.base().is_some()) {
+                has_trusted |= shelf.sync_ids(backend, access, archetype, rows);
+                continue;
+            }
+            let mut len = 0;
+            access.read_ids(backend, archetype, |ids| {
+                rows.update(archetype, len, ids);
+                len += ids.len();
+            });
+            rows.truncate(archetype, len);
+        }
+        let (world, mut is_suspect) = (access.world(), has_trusted && !rows.lists_changes());
+        let duplicate = rows.finish_sync(
+            |place| entity_at(backend, world, place),
+            |id, entity| is_suspect |= has_trusted && backend.id_of(world, entity) == Some(id),
+        );
+        if is_suspect || has_trusted && duplicate.is_some() { Err(Unnoted) } else { Ok(duplicate) }
+    }
+
     /// Enters an entity that the store itself has spawned.
     #[inline]
     pub fn track(&mut self, world: &B::World, id: PersistentId, entity: B::Entity) {
         if self.rows.has_many_unplaced() {
             self.sync(world);
         }
+        // Another entity may have had the id, and this one may get its row.
+        self.note(id);
         self.rows.set_handle(id, entity);
         // The next sync would miss this if the entity stands in the row that the parked one left.
         self.parking.release(&mut self.backend, id);

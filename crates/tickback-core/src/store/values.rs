@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::mirror::Place;
-use super::{Store, unlocked};
+use super::{Access, Store, unlocked};
 use crate::backend::{Backend, ResourceHost, Source};
 use crate::bulk::Copier;
 use crate::compare::for_each_differing_row;
@@ -13,45 +13,65 @@ use crate::{PersistentId, SchemaInfo, Snapshot};
 impl<B: Backend> Store<B> {
     /// Every entity stands in its saved row.
     pub(super) fn write_in_place(&mut self, world: &mut B::World, snapshot: &Snapshot) -> bool {
-        let backend = &mut unlocked(&mut self.tracker).backend;
+        self.doubt_before_writing(world, snapshot);
+        let (backend, _, _, shelves) = unlocked(&mut self.tracker).split_shelved();
         let mut writer = ValueWriter::new(backend, world, &self.schema, snapshot);
-        for (table, home) in snapshot.tables().zip(&self.homes.archetype_of) {
-            if let Some(home) = *home {
-                writer.write(table, 0..table.len(), Place::new(home, 0), |_| true);
-            }
+        for (table, home) in snapshot.pieced_tables().zip(&self.homes.archetype_of) {
+            let Some(archetype) = *home else { continue };
+            shelves.for_each_doubted(table, *home, |first, piece| {
+                writer.write(piece, 0..piece.len(), Place::new(archetype, first), |_| true);
+            });
         }
         true
+    }
+
+    /// Homes may have changed, and hooks may have written, since the restore began.
+    #[inline]
+    fn doubt_before_writing(&mut self, world: &B::World, snapshot: &Snapshot) {
+        let tracker = unlocked(&mut self.tracker);
+        if !tracker.shelves.is_empty() {
+            tracker.shelves.doubt_strangers(snapshot, &self.homes.table_of);
+            tracker.lender(&self.resources, &mut Access::Shared(world)).hear_changes();
+        }
     }
 
     /// Writes each entity's values where it stands, as far as it has the components. Call it after
     /// a sync. Says whether every entity stood in its saved row.
     pub(super) fn write_anywhere(&mut self, world: &mut B::World, snapshot: &Snapshot) -> bool {
-        let (backend, archetypes, rows) = unlocked(&mut self.tracker).split();
+        self.doubt_before_writing(world, snapshot);
+        let (backend, archetypes, rows, shelves) = unlocked(&mut self.tracker).split_shelved();
         let mut writer = ValueWriter::new(backend, world, &self.schema, snapshot);
-        let tables = snapshot.tables().zip(&self.homes.archetype_of);
+        let tables = snapshot.pieced_tables().zip(&self.homes.archetype_of);
         let tables = tables.filter(|(table, _)| !table.is_empty());
-        let present = |home: Option<usize>| home.map_or(&[][..], |home| &rows.mirror()[home]);
-        for (table, home) in tables.clone() {
-            home.inspect(|&index| writer.write_at_home(table, index, present(*home)));
+        let present = |home: Option<usize>, first: usize| {
+            home.and_then(|home| rows.mirror()[home].get(first..)).unwrap_or_default()
+        };
+        for (table, &home) in tables.clone() {
+            let Some(archetype) = home else { continue };
+            shelves.for_each_doubted(table, home, |first, piece| {
+                writer.write_at_home(piece, Place::new(archetype, first), present(home, first));
+            });
         }
         let mut rows_are_ordered = true;
-        for (table, home) in tables {
-            let (saved, present, mut written) = (table.ids(), present(*home), 0);
-            let mut write_stray = |row: usize| {
-                rows_are_ordered = false;
-                let Some(place) = (row >= written).then(|| rows.place_of(saved[row])).flatten()
-                else {
-                    return;
+        for (table, &home) in tables {
+            shelves.for_each_doubted(table, home, |first, piece| {
+                let (saved, present, mut written) = (piece.ids(), present(home, first), 0);
+                let mut write_stray = |row: usize| {
+                    rows_are_ordered = false;
+                    let Some(place) = (row >= written).then(|| rows.place_of(saved[row])).flatten()
+                    else {
+                        return;
+                    };
+                    let neighbours = &rows.mirror()[place.archetype as usize][place.row as usize..];
+                    let run = neighbours.iter().zip(&saved[row..]).take_while(|(a, b)| a == b);
+                    written = row + run.count();
+                    let types = archetypes.get(place.archetype as usize).types();
+                    writer.write(piece, row..written, place, |ty| types.contains(&ty.index()));
                 };
-                let neighbours = &rows.mirror()[place.archetype as usize][place.row as usize..];
-                let run = neighbours.iter().zip(&saved[row..]).take_while(|(a, b)| a == b);
-                written = row + run.count();
-                let types = archetypes.get(place.archetype as usize).types();
-                writer.write(table, row..written, place, |ty| types.contains(&ty.index()));
-            };
-            for_each_differing_row(present, saved, &mut write_stray);
-            (present.len()..saved.len()).for_each(write_stray);
-            rows_are_ordered &= present.len() == saved.len();
+                for_each_differing_row(present, saved, &mut write_stray);
+                (present.len()..saved.len()).for_each(write_stray);
+            });
+            rows_are_ordered &= present(home, 0).len() == table.len();
         }
         rows_are_ordered
     }
@@ -66,6 +86,11 @@ impl<B: Backend> Store<B> {
         let mut ran_hooks = false;
         for (ty, source) in saved_resources(&self.schema, snapshot).filter(|(ty, _)| selected(*ty))
         {
+            let shelves = &unlocked(&mut self.tracker).shelves;
+            let shared = snapshot.parts().and_then(|parts| parts.resource(ty));
+            if shared.is_some_and(|shared| shelves.holds_resource(ty, shared)) {
+                continue;
+            }
             let Comparison { differs, is_present } = self.compare_resource(world, ty, source);
             if !differs {
                 continue;
@@ -73,6 +98,7 @@ impl<B: Backend> Store<B> {
             if !(B::RUNS_HOOKS && self.report.changed_resources.contains(&ty)) {
                 self.report.changed_resources.push(ty);
             }
+            unlocked(&mut self.tracker).shelves.note_resource(ty);
             match source {
                 Some(source) => self.resources.write(world, source),
                 None => self.resources.remove(world, ty),
@@ -110,7 +136,7 @@ pub(super) fn saved_resources<'a>(
     schema: &'a SchemaInfo,
     snapshot: &'a Snapshot,
 ) -> impl Iterator<Item = (TypeIndex, Option<Source<'a>>)> {
-    let mut saved = snapshot.resources().peekable();
+    let mut saved = snapshot.held_resources().peekable();
     schema.resources().map(SavedType::index).map(move |ty| {
         let column = saved.next_if(|column| column.saved_type().index() == ty);
         (ty, column.and_then(|column| Source::new(schema, column, 0)))
@@ -131,7 +157,7 @@ impl<'a, B: Backend> ValueWriter<'a, B> {
         schema: &'a SchemaInfo,
         snapshot: &Snapshot,
     ) -> Self {
-        Self { backend, world, schema, copier: Copier::for_snapshot(snapshot.byte_len()) }
+        Self { backend, world, schema, copier: Copier::for_snapshot(snapshot.own_bytes().len()) }
     }
 
     /// Writes the `selected` columns of the table's `rows` to as many rows from `to` on.
@@ -157,21 +183,22 @@ impl<'a, B: Backend> ValueWriter<'a, B> {
         }
     }
 
-    /// Writes the entities that stand in their saved rows of `home`, which holds the ids `present`.
+    /// Writes the entities that stand in their saved rows from `home` on, which hold the ids `present`.
     ///
     /// A plain column is copied whole, over the strays between them too, which are written or
     /// despawned afterwards. Only a hook or a destructor could see their values meanwhile.
-    fn write_at_home(&mut self, table: Table<'_>, home: usize, present: &[PersistentId]) {
+    fn write_at_home(&mut self, table: Table<'_>, home: Place, present: &[PersistentId]) {
         let goes_whole = |ty: &SavedType| !B::RUNS_HOOKS && ty.plain.is_some();
         let len = present.len().min(table.len());
-        self.write(table, 0..len, Place::new(home, 0), goes_whole);
+        self.write(table, 0..len, home, goes_whole);
         let mut types = table.types().map(|ty| self.schema.get(ty));
         if types.all(|ty| goes_whole(ty) || ty.row_bytes() == 0) {
             return;
         }
         let mut start = 0;
         let mut end_run = |end: usize| {
-            self.write(table, start..end, Place::new(home, start), |ty| !goes_whole(ty));
+            let to = Place { row: home.row + start as u32, ..home };
+            self.write(table, start..end, to, |ty| !goes_whole(ty));
             start = end + 1;
         };
         for_each_differing_row(present, table.ids(), &mut end_run);

@@ -4,7 +4,8 @@ use foldhash::HashMap;
 
 use super::columns::measure_tails;
 use super::hash::ENCODED_BYTES;
-use super::{QueryOrder, Store, reserve_total, unlocked};
+use super::sharing::{Allowance, Declared, SHARED_FROM_BYTES, row_bytes};
+use super::{Access, QueryOrder, Store, reserve_total, unlocked};
 use crate::SizeBound;
 use crate::backend::{Archetype, Backend, ResourceHost, SPARE_ARCHETYPES};
 use crate::bound::SPARE_ISSUERS;
@@ -12,7 +13,7 @@ use crate::inspect::TypeIndex;
 
 /// What warm-up promised, kept so that a rebuilt world gets it too.
 pub(super) struct Capacity {
-    bound: SizeBound,
+    pub bound: SizeBound,
     /// In all archetypes together.
     entities: usize,
     /// For the archetypes of that time. Later ones grow as they are used.
@@ -26,22 +27,29 @@ impl<B: Backend> Store<B> {
         tracker.survey(world);
         let mut bound = SizeBound::empty(&self.schema, self.ids.lock().used().count());
         // A value that cannot be measured is reported by the capture.
-        let mut heap_bytes = 0;
+        let (mut heap_bytes, mut shared_bytes) = (0, 0);
+        let mut add = |types: &[TypeIndex], cell_bytes: usize, tails_len: usize| {
+            heap_bytes += tails_len;
+            let bytes = cell_bytes + tails_len;
+            if bytes >= SHARED_FROM_BYTES || Declared::of(&self.schema, types) != Declared::No {
+                shared_bytes += bytes;
+            }
+        };
         for (index, archetype) in tracker.archetypes().iter() {
             let rows = tracker.backend.len(world, index);
             bound.add_table(&self.schema, &archetype.types, rows);
-            for &ty in &archetype.types {
-                let tails = measure_tails(self.schema.get(ty), |visit| {
+            let tails = archetype.types.iter().flat_map(|&ty| {
+                measure_tails(self.schema.get(ty), |visit| {
                     tracker.backend.read(world, index, ty, 0..rows, visit)
-                });
-                heap_bytes += tails.unwrap_or(0);
-            }
+                })
+            });
+            add(&archetype.types, rows * row_bytes(&self.schema, &archetype.types), tails.sum());
         }
         for ty in self.schema.resources() {
-            heap_bytes += measure_tails(ty, |visit| self.resources.read(world, ty.index(), visit))
-                .unwrap_or(0);
+            let tails = measure_tails(ty, |visit| self.resources.read(world, ty.index(), visit));
+            add(&[ty.index()], ty.row_bytes(), tails.unwrap_or(0));
         }
-        bound.with_heap_bytes(heap_bytes)
+        bound.with_heap_bytes(heap_bytes).with_shared_bytes(shared_bytes)
     }
 
     /// Creates the declared archetypes, and sizes the store's and the ECS's storage for `bound`.
@@ -63,6 +71,19 @@ impl<B: Backend> Store<B> {
         }
         self.capacity = Some(Capacity { bound, entities, rows });
         self.reserve_capacity(world);
+        if bound.own_bytes() < bound.bytes() {
+            self.stock_shelves(world, bound);
+        }
+    }
+
+    /// Prepares to share the large and the declared tables and resources that exist now.
+    fn stock_shelves(&mut self, world: &B::World, bound: SizeBound) {
+        let (tracker, access) = (unlocked(&mut self.tracker), &mut Access::Shared(world));
+        tracker.sync(world);
+        let mut lender = tracker.lender(&self.resources, access);
+        lender.open_shelves(Allowance::Any);
+        lender.stock(bound.spare_entities());
+        self.lending.stock(tracker.shelves.all().count());
     }
 
     /// It takes time only for what is missing.

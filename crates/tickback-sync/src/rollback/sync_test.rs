@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::fmt;
 
-use tickback_core::__private::{Direction, arrange};
+use tickback_core::__private::{Direction, arrange, unnoted_changes};
 use tickback_core::backend::Backend;
 use tickback_core::{
     Arena, CaptureError, Diff, QueryOrder, RestoreError, Snapshot, SnapshotBuffer, Store, Tick,
@@ -61,6 +61,15 @@ pub enum SyncTestError {
     /// The step is not a function of the saved state and the inputs.
     #[error("{0}")]
     Diverged(Box<Divergence>),
+    /// Something that was declared to change seldom has changed without a note.
+    #[error("tick {tick} changed what seldom changes, and did not note it\n{diff}")]
+    #[non_exhaustive]
+    Unnoted {
+        /// The tick whose step made the change, unless it was made before that.
+        tick: Tick,
+        /// From what was captured to what the world holds.
+        diff: Box<Diff>,
+    },
     /// The world could not be captured.
     #[error(transparent)]
     Capture(#[from] CaptureError),
@@ -75,6 +84,8 @@ pub enum SyncTestError {
 /// Under [`QueryOrder::ById`] it does not compare the order of queries. It reverses that order for
 /// the second run instead, so a step that depends on it turns out differently. Rows are reversed
 /// everywhere, and archetypes where the ECS allows it.
+///
+/// After each new tick it also compares what was declared to change seldom, value by value.
 #[derive(Debug)]
 pub struct SyncTest<I, E = ()> {
     /// The states as the first runs left them.
@@ -126,6 +137,10 @@ impl<I: Clone, E: Effect> SyncTest<I, E> {
         let mut run = Step::new(self.tick, inputs);
         step(store, world, &mut run);
         self.arena.capture_mut(self.tick.next(), store, world)?;
+        let captured = self.arena.get(self.tick.next()).expect("it has just been captured");
+        if let Some(diff) = unnoted_changes(store, world, captured, &mut self.second)? {
+            return Err(SyncTestError::Unnoted { tick: self.tick, diff: Box::new(diff) });
+        }
         self.tick = self.tick.next();
         if self.first_runs.len() + 1 == self.arena.slots() {
             self.first_runs.pop_front();

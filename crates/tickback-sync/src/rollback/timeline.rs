@@ -4,6 +4,7 @@
 
 use std::ops::Range;
 
+use tickback_core::__private::declares_seldom_changed;
 use tickback_core::backend::Backend;
 use tickback_core::{
     Arena, EntityWatch, OverflowPolicy, SizeBound, Snapshot, Store, Tick, TransientPolicy,
@@ -35,6 +36,8 @@ pub(super) struct Progress {
 pub(super) struct Sizing {
     bound: SizeBound,
     overflow: OverflowPolicy,
+    /// The game has declared what seldom changes, so slots need no room for that.
+    shares: bool,
 }
 
 impl Sizing {
@@ -48,11 +51,13 @@ impl Sizing {
             .unwrap_or_else(|| store.size_bound(world).with_spare_entities(DEFAULT_SPARE_ENTITIES));
         store.warm_up(world, bound);
         let growing = OverflowPolicy::GrowTo(store.limits().snapshot_bytes());
-        Self { bound, overflow: options.overflow.unwrap_or(growing) }
+        let shares = declares_seldom_changed(store);
+        Self { bound, overflow: options.overflow.unwrap_or(growing), shares }
     }
 
     pub fn arena(self, slots: usize) -> Arena {
-        Arena::new(slots, self.bound).with_overflow(self.overflow)
+        let new = if self.shares { Arena::sharing } else { Arena::new };
+        new(slots, self.bound).with_overflow(self.overflow)
     }
 
     fn most_bytes(self) -> usize {

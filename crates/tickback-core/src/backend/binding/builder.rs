@@ -63,6 +63,9 @@ pub enum SchemaError {
         /// The saved name that the schema still has, at that type's version or a lower one.
         name: String,
     },
+    /// What is declared to change seldom is not registered, or is a resource that is to mark entities.
+    #[error("`{0}` is declared to change seldom, but is not registered in a role that can")]
+    CannotChangeSeldom(&'static str),
 }
 
 /// Collects the types of a [`Schema`]. Mistakes are reported by [`build`](Self::build).
@@ -70,6 +73,8 @@ pub enum SchemaError {
 pub struct SchemaBuilder<B: Backend> {
     types: Vec<Registration<B>>,
     archetypes: Vec<Vec<(TypeId, &'static str)>>,
+    seldom_changed: Vec<(TypeId, &'static str)>,
+    seldom_markers: Vec<(TypeId, &'static str)>,
     migrations: Vec<PendingMigration>,
     /// Each with the Rust name of its old type.
     state_migrations: Vec<(StateMigration, &'static str)>,
@@ -96,6 +101,8 @@ impl<B: Backend> SchemaBuilder<B> {
         Self {
             types: Vec::new(),
             archetypes: Vec::new(),
+            seldom_changed: Vec::new(),
+            seldom_markers: Vec::new(),
             migrations: Vec::new(),
             state_migrations: Vec::new(),
         }
@@ -175,6 +182,32 @@ impl<B: Backend> SchemaBuilder<B> {
         self
     }
 
+    /// Declares that the entities with the component `T`, such as walls, seldom change. They then
+    /// cost a capture, a hash and a restore nothing until they do.
+    ///
+    /// In return the game notes every change to one. It spawns, despawns and parks them through
+    /// the store, and reaches them through [`Store::edit`](crate::Store::edit) to change a value or
+    /// to add or remove a component. On Bevy, change detection does the noting. A change that is
+    /// not noted may be neither saved nor undone; a sync test names it.
+    ///
+    /// Declaring changes no fingerprint, byte or hash.
+    pub fn seldom_changed_entities<T: 'static>(mut self) -> Self {
+        self.seldom_markers.push((TypeId::of::<T>(), type_name::<T>()));
+        self
+    }
+
+    /// Declares that the component or resource `T` seldom changes. It is then neither compared nor
+    /// encoded again until it does.
+    ///
+    /// Changes to a component are noted as for
+    /// [`seldom_changed_entities`](Self::seldom_changed_entities), though its entities may come and
+    /// go in any way. It saves most where all of an entity's components are declared, since rows
+    /// are shared whole. Borrowing a resource mutably notes it.
+    pub fn seldom_changed<T: 'static>(mut self) -> Self {
+        self.seldom_changed.push((TypeId::of::<T>(), type_name::<T>()));
+        self
+    }
+
     /// Loads values saved as `Old` into `New`, wherever they lie in a component or resource.
     ///
     /// `Old` is a copy of the type as it was, with its old `#[persist(version)]`. Migrations chain.
@@ -240,6 +273,8 @@ impl<B: Backend> SchemaBuilder<B> {
         self.types.sort_by(|a, b| a.name.cmp(&b.name));
         self.check_unique()?;
         let mut extras = Extras { archetypes: self.resolve_archetypes()?, ..Extras::default() };
+        self.check_seldom_changed()?;
+        extras.declares_seldom_changed = self.seldom_changed.len() + self.seldom_markers.len() > 0;
         let slot_makers = self.types.iter().map(|ty| ty.new_slot).collect();
 
         let (mut shapes, mut types, mut bindings) = (Describer::default(), Vec::new(), Vec::new());
@@ -264,6 +299,8 @@ impl<B: Backend> SchemaBuilder<B> {
                 has_typed_rule,
                 has_opaque,
                 has_adapter: alone.saw_adapter,
+                is_seldom_changed: self.seldom_changed.iter().any(|it| it.0 == id),
+                marks_seldom_changed: self.seldom_markers.iter().any(|it| it.0 == id),
             });
             types.push(StoredType { name, role, hashed, shape });
             bindings.push(binding);
@@ -309,6 +346,13 @@ impl<B: Backend> SchemaBuilder<B> {
             }
         }
         Ok(())
+    }
+
+    fn check_seldom_changed(&self) -> Result<(), SchemaError> {
+        let lacks = |id, unfit| !self.types.iter().any(|ty| ty.id == id && ty.role != unfit);
+        let value = self.seldom_changed.iter().find(|(id, _)| lacks(*id, Role::Local));
+        let marker = self.seldom_markers.iter().find(|(id, _)| lacks(*id, Role::Resource));
+        value.or(marker).map_or(Ok(()), |(_, name)| Err(SchemaError::CannotChangeSeldom(name)))
     }
 
     fn resolve_archetypes(&self) -> Result<Vec<Box<[TypeIndex]>>, SchemaError> {

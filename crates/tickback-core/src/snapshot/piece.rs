@@ -1,0 +1,68 @@
+//! A run of a table's rows, which many snapshots can share.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use super::archive::RootArchive;
+use super::{ArchiveWriter, Directory, Storage, Table, TooLarge};
+use crate::pool::Recycle;
+use crate::{SchemaInfo, WorldId};
+
+/// An archive of one table, so that whatever reads a table reads a piece. A resource is a table of
+/// one row.
+#[derive(Default)]
+pub(crate) struct Piece {
+    /// It is there from the first write until the piece is recycled.
+    archive: Option<RootArchive>,
+    idle: Storage,
+    /// Its rows' part of the state hash.
+    pub hash: u64,
+    /// The types that it was written from have decoded it since.
+    has_decoded: AtomicBool,
+}
+
+impl Piece {
+    pub fn with_capacity(bytes: usize) -> Self {
+        Self { idle: Storage::with_capacity(bytes), ..Self::default() }
+    }
+
+    #[inline]
+    pub fn table<'a>(&'a self, schema: &'a SchemaInfo) -> Table<'a> {
+        let archive = self.archive.as_ref().expect("a piece is written before it is shared");
+        Table::new(schema, &archive.root().tables[0])
+    }
+
+    /// `table` writes the ids and the columns, which take at most `capacity` bytes with the frame.
+    pub fn write<E: From<TooLarge>>(
+        &mut self,
+        schema: &SchemaInfo,
+        capacity: usize,
+        directory: &mut Directory,
+        table: impl FnOnce(&mut ArchiveWriter<'_>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        self.recycle();
+        self.idle.grow_to(capacity);
+        let mut writer = ArchiveWriter::new(&mut self.idle, directory);
+        table(&mut writer)?;
+        writer.begin_resources()?;
+        self.archive = Some(writer.finish_archive(schema, WorldId(0), false)?);
+        Ok(())
+    }
+
+    /// Runs `decode` unless it has succeeded before.
+    pub fn decode_once<E>(&self, decode: impl FnOnce() -> Result<(), E>) -> Result<(), E> {
+        if !self.has_decoded.load(Ordering::Relaxed) {
+            decode()?;
+            self.has_decoded.store(true, Ordering::Relaxed);
+        }
+        Ok(())
+    }
+}
+
+impl Recycle for Piece {
+    fn recycle(&mut self) {
+        *self.has_decoded.get_mut() = false;
+        if let Some(archive) = self.archive.take() {
+            self.idle = archive.into_storage();
+        }
+    }
+}

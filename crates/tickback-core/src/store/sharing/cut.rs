@@ -1,0 +1,70 @@
+//! What is worth sharing, and in which pieces.
+
+use crate::SchemaInfo;
+use crate::inspect::{SavedType, TypeIndex};
+use crate::snapshot::layout::{BLOCK_BYTES, COLUMN_ENTRY_BYTES, ROOT_BYTES, TABLE_ENTRY_BYTES};
+
+/// A smaller table is copied about as fast as it is compared, since it stays in the cache.
+pub(in crate::store) const SHARED_FROM_BYTES: usize = 256 << 10;
+/// What one changed value costs to copy and hash.
+const PIECE_BYTES: usize = 4 << 10;
+
+/// How far the game has promised to note the changes to a table or a resource.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(in crate::store) enum Declared {
+    /// At most for some of its columns.
+    No,
+    /// For every value. Its entities come and go as they like.
+    Values,
+    Entities,
+}
+
+impl Declared {
+    pub fn of(schema: &SchemaInfo, types: &[TypeIndex]) -> Self {
+        let types = || types.iter().map(|ty| schema.get(*ty));
+        if types().any(SavedType::marks_seldom_changed) {
+            Self::Entities
+        } else if types().any(SavedType::is_seldom_changed)
+            && types().all(|ty| ty.is_seldom_changed() || ty.row_bytes() == 0)
+        {
+            Self::Values
+        } else {
+            Self::No
+        }
+    }
+}
+
+/// How a table is cut.
+#[derive(Clone, Copy)]
+pub(super) struct Cut {
+    pub rows: usize,
+    /// The memory of a piece.
+    pub bytes: usize,
+}
+
+impl Cut {
+    /// For a table that now has so many rows and bytes of tails.
+    pub fn of(schema: &SchemaInfo, types: &[TypeIndex], rows: usize, tails_len: usize) -> Self {
+        let has_tails = types.iter().any(|ty| schema.get(*ty).has_tail);
+        // Some rows have longer tails than the average, and tails grow.
+        let tail =
+            if has_tails { (tails_len + tails_len / 4).div_ceil(rows.max(1)) + 8 } else { 0 };
+        let row = row_bytes(schema, types) + tail;
+        // A multiple of four rows ends on one of the words that deltas are made of.
+        let rows = match PIECE_BYTES / row {
+            few @ ..4 => few.max(1),
+            many => many / 4 * 4,
+        };
+        Self { rows, bytes: rows * row + frame_bytes(types) }
+    }
+}
+
+/// With its id, and without its tails.
+pub(in crate::store) fn row_bytes(schema: &SchemaInfo, types: &[TypeIndex]) -> usize {
+    8 + types.iter().map(|ty| schema.get(*ty).row_bytes()).sum::<usize>()
+}
+
+/// The most that a piece takes besides its rows.
+pub(super) fn frame_bytes(types: &[TypeIndex]) -> usize {
+    types.len() * (COLUMN_ENTRY_BYTES + BLOCK_BYTES) + TABLE_ENTRY_BYTES + ROOT_BYTES + BLOCK_BYTES
+}

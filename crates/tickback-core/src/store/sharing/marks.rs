@@ -1,0 +1,62 @@
+//! Which pieces are known to be unchanged.
+
+const WORD: usize = u64::BITS as usize;
+
+/// A set of positions. Forgetting is always safe, and allocates nothing.
+#[derive(Default)]
+pub(in crate::store) struct Marks(Vec<u64>);
+
+impl Marks {
+    pub fn reserve(&mut self, positions: usize) {
+        self.0.reserve(positions.div_ceil(WORD).saturating_sub(self.0.len()));
+    }
+
+    #[inline]
+    pub fn has(&self, position: usize) -> bool {
+        self.0.get(position / WORD).is_some_and(|word| word >> (position % WORD) & 1 == 1)
+    }
+
+    pub fn insert(&mut self, position: usize) {
+        self.0.resize(self.0.len().max(position / WORD + 1), 0);
+        self.0[position / WORD] |= 1 << (position % WORD);
+    }
+
+    #[inline]
+    pub fn remove(&mut self, position: usize) {
+        if let Some(word) = self.0.get_mut(position / WORD) {
+            *word &= !(1 << (position % WORD));
+        }
+    }
+
+    pub fn remove_from(&mut self, position: usize) {
+        self.0.truncate(position / WORD + 1);
+        if let Some(word) = self.0.get_mut(position / WORD) {
+            *word &= (1 << (position % WORD)) - 1;
+        }
+    }
+
+    /// The first position from `start` on that it lacks.
+    #[inline]
+    pub fn next_gap(&self, mut start: usize) -> usize {
+        while let Some(word) = self.0.get(start / WORD) {
+            let run = (word >> (start % WORD)).trailing_ones() as usize;
+            if run < WORD - start % WORD {
+                return start + run;
+            }
+            start += run;
+        }
+        start
+    }
+}
+
+#[cfg(test)]
+#[test]
+fn gaps_are_what_was_never_inserted_or_has_been_removed() {
+    let mut marks = Marks::default();
+    (0..200).for_each(|position| marks.insert(position));
+    [0, 63, 64, 130, 900].into_iter().for_each(|position| marks.remove(position));
+    marks.remove_from(192);
+    let gaps = std::iter::successors(Some(marks.next_gap(0)), |gap| Some(marks.next_gap(gap + 1)));
+    assert_eq!(Vec::from_iter(gaps.take(7)), [0, 63, 64, 130, 192, 193, 194]);
+    assert!(marks.has(191) && !marks.has(192));
+}
