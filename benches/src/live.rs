@@ -22,13 +22,21 @@ pub struct Scene {
     pub churn: usize,
     /// How many entities gain a status component, which lasts 60 to 300 ticks.
     pub afflictions: usize,
+    /// Entities that stand still. One at random changes, and on every tenth tick one is despawned.
+    pub walls: usize,
+    /// One-byte tiles in a resource, of which ten at random change.
+    pub tiles: usize,
 }
 
 impl Scene {
-    pub const LIVE: Self = Self { entities: ENTITIES, churn: 10, afflictions: 0 };
+    pub const LIVE: Self =
+        Self { entities: ENTITIES, churn: 10, afflictions: 0, walls: 0, tiles: 0 };
     pub const BUSY: Self = Self { churn: 100, ..Self::LIVE };
-    pub const SMALL: Self = Self { entities: 200, churn: 1, afflictions: 0 };
+    pub const SMALL: Self = Self { entities: 200, churn: 1, ..Self::LIVE };
     pub const STATUS: Self = Self { afflictions: 20, ..Self::LIVE };
+    pub const ACTORS: Self = Self { entities: 1_000, ..Self::SMALL };
+    pub const SCENERY: Self = Self { walls: 100_000, ..Self::ACTORS };
+    pub const GRID: Self = Self { tiles: 4_000_000, ..Self::ACTORS };
 }
 
 /// A scene on one ECS, under one way of rolling it back. `nth` counts entities in any order.
@@ -45,6 +53,20 @@ pub trait Game {
     /// Removes the statuses that last until `now`.
     fn expire(&mut self, now: Tick) {
         unimplemented!("this game has no statuses to end at {now}");
+    }
+
+    /// Spawns a position and a shape, after all that moves.
+    fn spawn_wall(&mut self, _random: &mut Random) {
+        unimplemented!("this game has no walls");
+    }
+
+    /// Gives a wall this shape, or despawns it.
+    fn change_wall(&mut self, nth: usize, shape: Option<[f32; 4]>) {
+        unimplemented!("this game has no wall {nth} to make {shape:?}");
+    }
+
+    fn change_tile(&mut self, nth: usize) {
+        unimplemented!("this game has no tile {nth}");
     }
 
     /// Called once, when the scene's entities exist.
@@ -69,14 +91,24 @@ pub struct Frames<G> {
 
 impl<G: Game> Frames<G> {
     /// Fills the world, and plays until the window is full.
-    pub fn new(mut game: G, scene: Scene) -> Self {
+    pub fn new(game: G, scene: Scene) -> Self {
+        let mut frames = Self::unprepared(game, scene);
+        frames.prepare();
+        frames
+    }
+
+    /// Only fills the world.
+    pub fn unprepared(mut game: G, scene: Scene) -> Self {
         let mut random = Random(1);
         (0..scene.entities).for_each(|shape| game.spawn(shape, &mut random));
-        game.prepare();
-        game.save(Tick(0));
-        let mut frames = Self { game, scene, tick: Tick(0), random };
-        (0..DEPTH).for_each(|_| frames.advance());
-        frames
+        (0..scene.walls).for_each(|_| game.spawn_wall(&mut random));
+        Self { game, scene, tick: Tick(0), random }
+    }
+
+    pub fn prepare(&mut self) {
+        self.game.prepare();
+        self.game.save(Tick(0));
+        (0..DEPTH).for_each(|_| self.advance());
     }
 
     /// Plays and saves one tick, with no rollback.
@@ -85,7 +117,8 @@ impl<G: Game> Frames<G> {
         self.game.save(self.tick);
     }
 
-    fn step(&mut self) {
+    /// Plays one tick, and returns the next.
+    pub fn step(&mut self) -> Tick {
         let Self { game, scene, tick, random } = self;
         game.move_all();
         (0..scene.churn).for_each(|gone| game.despawn(random.below(scene.entities - gone)));
@@ -97,7 +130,16 @@ impl<G: Game> Frames<G> {
             let until = *tick + 60 + random.below(241) as u64;
             game.afflict(random.below(scene.entities), random.below(STATUS_KINDS), until);
         }
+        if scene.walls > 0 {
+            let standing = scene.walls - tick.0 as usize / 10;
+            game.change_wall(random.below(standing), Some(random.floats()));
+            if tick.0 % 10 == 9 {
+                game.change_wall(random.below(standing), None);
+            }
+        }
+        (0..scene.tiles.min(10)).for_each(|_| game.change_tile(random.below(scene.tiles)));
         *tick += 1;
+        *tick
     }
 
     /// Plays a frame, and adds up what `measure` says of its load and of each of its saves.

@@ -1,10 +1,12 @@
 //! The live scenes on hecs, under Tickback.
 
 use std::hint::black_box;
+use std::iter::{repeat_n, repeat_with};
 
 use hecs::{Entity, World};
+use tickback::hecs_0_11::Hecs;
 use tickback::prelude::*;
-use tickback::{OverflowPolicy, Saved};
+use tickback::{OverflowPolicy, Paged, Saved, SchemaBuilder};
 
 use crate::for_each_status;
 use crate::live::{Frames, Game, Scene, WINDOW};
@@ -14,18 +16,37 @@ use crate::workloads::{Health, Position, Random, Rotation, Velocity};
 #[derive(Persist)]
 struct Status<const KIND: usize>(u32);
 
+#[derive(Persist)]
+struct Shape([f32; 4]);
+
+#[derive(Persist)]
+struct Grid(Paged<u8>);
+
 pub struct HecsGame {
     pub world: World,
     pub store: Store,
     arena: Option<Arena>,
     hashes: bool,
+    counts_on_sharing: bool,
     cured: Vec<Entity>,
 }
 
 impl HecsGame {
     /// It declares no archetype.
     pub fn new(scene: Scene) -> Self {
-        let mut schema = Schema::builder().component::<Position>().component::<Velocity>();
+        Self::with_schema(scene, Schema::builder())
+    }
+
+    /// It declares that its walls seldom change.
+    pub fn declared(scene: Scene) -> Self {
+        match scene.walls {
+            0 => Self::new(scene),
+            _ => Self::with_schema(scene, Schema::builder().seldom_changed_entities::<Shape>()),
+        }
+    }
+
+    fn with_schema(scene: Scene, mut schema: SchemaBuilder<Hecs>) -> Self {
+        schema = schema.component::<Position>().component::<Velocity>();
         schema = schema.component::<Rotation>().component::<Health>();
         macro_rules! register {
             ($kind:literal) => {
@@ -36,8 +57,28 @@ impl HecsGame {
         if scene.afflictions > 0 {
             for_each_status!(register);
         }
-        let store = Store::new(schema.build().expect("the schema is sound"), WorldId(1));
-        Self { world: World::new(), store, arena: None, hashes: true, cured: Vec::new() }
+        if scene.walls > 0 {
+            schema = schema.component::<Shape>();
+        }
+        if scene.tiles > 0 {
+            schema = schema.resource::<Grid>();
+        }
+        let mut store = Store::new(schema.build().expect("the schema is sound"), WorldId(1));
+        if scene.tiles > 0 {
+            // Runs of one of 16 kinds of tile, 16 long on average.
+            let mut random = Random(4);
+            let runs = repeat_with(|| repeat_n(random.below(16) as u8, 1 + random.below(31)));
+            let grid = Grid(runs.flatten().take(scene.tiles).collect());
+            store.insert_resource(grid).expect("it is registered");
+        }
+        Self {
+            world: World::new(),
+            store,
+            arena: None,
+            hashes: true,
+            counts_on_sharing: false,
+            cured: Vec::new(),
+        }
     }
 
     pub fn frames(scene: Scene) -> Frames<Self> {
@@ -46,6 +87,10 @@ impl HecsGame {
 
     pub fn by_id(self) -> Self {
         Self { store: self.store.with_order(QueryOrder::ById), ..self }
+    }
+
+    pub fn sharing(self) -> Self {
+        Self { counts_on_sharing: true, ..self }
     }
 
     pub fn without_hashes(self) -> Self {
@@ -123,12 +168,33 @@ impl Game for HecsGame {
         for_each_status!(remove);
     }
 
+    fn spawn_wall(&mut self, random: &mut Random) {
+        self.store.spawn(&mut self.world, (Position(random.floats()), Shape(random.floats())));
+    }
+
+    fn change_wall(&mut self, nth: usize, shape: Option<[f32; 4]>) {
+        let Self { world, store, .. } = self;
+        let walls = world.archetypes().find(|archetype| archetype.has::<Shape>());
+        let id =
+            walls.and_then(|walls| Some(walls.get::<&PersistentId>()?[nth])).expect("it has walls");
+        let wall = store.edit(world, id).expect("it is alive");
+        match shape {
+            Some(shape) => world.get::<&mut Shape>(wall).expect("it is a wall").0 = shape,
+            None => world.despawn(wall).expect("it is alive"),
+        }
+    }
+
+    fn change_tile(&mut self, nth: usize) {
+        self.store.resource_mut::<Grid>().expect("it has a grid").0[nth] ^= 1;
+    }
+
     /// Slots may grow, as a driver's do.
     fn prepare(&mut self) {
-        let spare = self.world.len() as usize / 10;
+        let spare = self.world.query_mut::<&Velocity>().into_iter().len() / 10;
         let bound = self.store.size_bound(&self.world).with_spare_entities(spare);
         self.store.warm_up(&mut self.world, bound);
-        self.arena = Some(Arena::new(WINDOW, bound).with_overflow(OverflowPolicy::GrowTo(1 << 30)));
+        let new = if self.counts_on_sharing { Arena::sharing } else { Arena::new };
+        self.arena = Some(new(WINDOW, bound).with_overflow(OverflowPolicy::GrowTo(1 << 30)));
     }
 
     fn save(&mut self, tick: Tick) {

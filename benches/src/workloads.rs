@@ -296,6 +296,12 @@ impl Bench {
         self.spawn_some(count);
     }
 
+    pub fn move_all(&mut self) {
+        for (position, velocity) in self.world.query_mut::<(&mut Position, &Velocity)>() {
+            position.0 = [0, 1, 2].map(|axis| position.0[axis] + velocity.0[axis] / 60.0);
+        }
+    }
+
     /// Moves `percent` of the entities, picked at random.
     pub fn move_some(&mut self, percent: usize) {
         for _ in 0..self.churn_count(percent) {

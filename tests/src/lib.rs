@@ -11,6 +11,7 @@ pub mod oracle;
 pub mod replays;
 pub mod rich;
 pub mod scenery;
+pub mod terrain;
 pub mod upgrading;
 pub mod writing;
 

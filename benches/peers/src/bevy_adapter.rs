@@ -5,7 +5,7 @@ use std::hint::black_box;
 use bevy_ecs_0_20::component::{Mutable, StorageType};
 use bevy_ecs_0_20::prelude::*;
 use tickback::bevy_0_20::prelude::*;
-use tickback_benches::live::{Game, WINDOW};
+use tickback_benches::live::{Game, Scene, WINDOW};
 use tickback_benches::workloads::Random;
 
 // The derive would find the peer's Bevy in the manifest, and implement that one's trait.
@@ -21,7 +21,7 @@ macro_rules! components {
     )*};
 }
 
-components!(Position([f32; 3]), Velocity([f32; 3]), Rotation([f32; 4]), Health(u32));
+components!(Position([f32; 3]), Velocity([f32; 3]), Rotation([f32; 4]), Health(u32), Shape([f32; 4]));
 
 pub struct BevyGame {
     world: World,
@@ -31,10 +31,13 @@ pub struct BevyGame {
 }
 
 impl BevyGame {
-    pub fn new() -> Self {
+    pub fn new(scene: Scene) -> Self {
         let schema = Schema::builder().component::<Position>().component::<Velocity>();
-        let schema = schema.component::<Rotation>().component::<Health>().build();
-        let store = Store::new(schema.expect("it is sound"), WorldId(1));
+        let mut schema = schema.component::<Rotation>().component::<Health>();
+        if scene.walls > 0 {
+            schema = schema.component::<Shape>().seldom_changed_entities::<Shape>();
+        }
+        let store = Store::new(schema.build().expect("it is sound"), WorldId(1));
         Self { world: World::new(), store, arena: None, victims: Vec::new() }
     }
 }
@@ -62,6 +65,19 @@ impl Game for BevyGame {
         for (entity, mut position, velocity) in movers.iter_mut(&mut self.world) {
             position.0 = [0, 1, 2].map(|axis| position.0[axis] + velocity.0[axis] / 60.0);
             self.victims.push(entity);
+        }
+    }
+
+    fn spawn_wall(&mut self, random: &mut Random) {
+        self.store.spawn(&mut self.world, (Position(random.floats()), Shape(random.floats())));
+    }
+
+    fn change_wall(&mut self, nth: usize, shape: Option<[f32; 4]>) {
+        let wall = self.world.query_filtered::<Entity, With<Shape>>().iter(&self.world).nth(nth);
+        let mut wall = self.world.entity_mut(wall.expect("there are so many"));
+        match shape {
+            Some(shape) => wall.get_mut::<Shape>().expect("it is a wall").0 = shape,
+            None => wall.despawn(),
         }
     }
 

@@ -23,6 +23,8 @@ struct Rotation([f32; 4]);
 #[derive(Component, Clone, Copy)]
 struct Health(u32);
 #[derive(Component, Clone, Copy)]
+struct Shape([f32; 4]);
+#[derive(Component, Clone, Copy)]
 struct Status<const KIND: usize>(u32);
 
 fn hash_floats(values: &[f32]) -> u64 {
@@ -56,6 +58,10 @@ impl GgrsGame {
         }
         if scene.afflictions > 0 {
             for_each_status!(register);
+        }
+        if scene.walls > 0 {
+            app.rollback_component_with_copy::<Shape>()
+                .checksum_component::<Shape>(|shape| hash_floats(&shape.0));
         }
         let on_one_thread =
             |schedule: &mut Schedule| _ = schedule.set_executor(SingleThreadedExecutor::new());
@@ -115,6 +121,20 @@ impl Game for GgrsGame {
             };
         }
         for_each_status!(remove);
+    }
+
+    fn spawn_wall(&mut self, random: &mut Random) {
+        self.app.world_mut().spawn((Rollback, Position(random.floats()), Shape(random.floats())));
+    }
+
+    fn change_wall(&mut self, nth: usize, shape: Option<[f32; 4]>) {
+        let world = self.app.world_mut();
+        let wall = world.query_filtered::<Entity, With<Shape>>().iter(world).nth(nth);
+        let mut wall = world.entity_mut(wall.expect("there are so many"));
+        match shape {
+            Some(shape) => wall.get_mut::<Shape>().expect("it is a wall").0 = shape,
+            None => wall.despawn(),
+        }
     }
 
     fn save(&mut self, tick: Tick) {

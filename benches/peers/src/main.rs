@@ -18,10 +18,10 @@ use crate::hecs_clone::Cloned;
 use crate::hecs_serializer::Serialized;
 use crate::plain_world::PlainGame;
 
-/// Both sides play the scene's first 300 frames.
+/// Both sides play the scene's first 300 frames, or 100 among walls.
 fn speedup(scene: Scene, peer: impl Game, ours: impl Game) -> f64 {
     let (mut peer, mut ours) = (Frames::new(peer, scene), Frames::new(ours, scene));
-    ratio(29, 10, || peer.frame(), || ours.frame())
+    ratio(if scene.walls > 0 { 9 } else { 29 }, 10, || peer.frame(), || ours.frame())
 }
 
 fn main() {
@@ -51,6 +51,13 @@ fn main() {
     });
     lines.print("bevy_live_speedup_vs_bevy_ggrs", || {
         eprintln!("# bevy_ggrs 0.22 needs Bevy 0.19, so it runs on that and Tickback on 0.20");
-        speedup(scene, GgrsGame::new(scene), BevyGame::new())
+        speedup(scene, GgrsGame::new(scene), BevyGame::new(scene))
+    });
+    let scene = Scene::SCENERY;
+    lines.print("scenery_speedup_vs_bevy_ggrs", || {
+        speedup(scene, GgrsGame::new(scene), HecsGame::declared(scene))
+    });
+    lines.print("bevy_scenery_speedup_vs_bevy_ggrs", || {
+        speedup(scene, GgrsGame::new(scene), BevyGame::new(scene))
     });
 }

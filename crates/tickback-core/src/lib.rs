@@ -21,6 +21,7 @@ mod fingerprint;
 mod id;
 mod leb128;
 mod limits;
+mod marks;
 mod persist;
 mod pool;
 mod shape_table;
@@ -67,7 +68,7 @@ pub use limits::Limits;
 pub use migrate::{Draft, LoadOptions, LoadReport, Loaded, MigrateError};
 #[cfg(feature = "serde")]
 pub use persist::Serde;
-pub use persist::{Adapter, Codec, Persist, ValueError, decode_value, encode_value};
+pub use persist::{Adapter, Codec, Paged, Persist, ValueError, decode_value, encode_value};
 pub use save::{SaveFile, SaveOptions};
 pub use schema::SchemaInfo;
 pub use scope::{Scope, ScopeError};
@@ -104,7 +105,7 @@ pub mod __private {
     pub use crate::snapshot::{check_encoded, pieces, readable};
     pub use crate::sorted_ids::SortedIds;
     pub use crate::store::{
-        Access, Direction, Place, arrange, declares_seldom_changed, places_by_id, state_hash_by,
+        Access, Direction, Place, arrange, counts_on_sharing, places_by_id, state_hash_by,
         unnoted_changes,
     };
 }

@@ -1,15 +1,15 @@
 //! A snapshot together with its schema.
 
-use crate::envelope::Envelope;
+use crate::envelope::{Envelope, check_version};
 use crate::persist::Reader;
+use crate::schema::PAGED_FORMAT_VERSION;
 use crate::snapshot::readable;
 use crate::{
     DecodeError, Limits, LoadOptions, Loaded, MigrateError, Persist, SchemaInfo, Snapshot,
     SnapshotBuffer, StateHash, Tick, ValueError, encode_value,
 };
 
-const ENVELOPE: Envelope =
-    Envelope { magic: SaveFile::MAGIC, version: SaveFile::VERSION, name: "save file" };
+const ENVELOPE: Envelope = Envelope { magic: SaveFile::MAGIC, name: "save file" };
 const MAX_LABEL_BYTES: usize = 4096;
 /// LZ4 cannot expand a byte into more than this many.
 const MAX_EXPANSION: u64 = 255;
@@ -84,7 +84,8 @@ impl SaveFile {
     pub const MAGIC: [u8; 8] = *b"TICKSAVE";
     /// How many bytes [`declared_len`](Self::declared_len) needs.
     pub const HEADER_BYTES: usize = crate::envelope::HEADER_BYTES;
-    /// The version of the format that this release writes.
+    /// The version of the format that this release writes, unless the
+    /// [schema needs a later one](SchemaInfo::format_version).
     pub const VERSION: u32 = 1;
 
     /// The bytes of a save file of `snapshot`. If it has more tables than the limits allow, the
@@ -108,7 +109,7 @@ impl SaveFile {
             schema: snapshot.schema().as_bytes().into(),
         };
         let mut bytes = Vec::new();
-        ENVELOPE.seal(&mut bytes, |out| {
+        ENVELOPE.seal(snapshot.schema().format_version(), &mut bytes, |out| {
             encode_value(&header, out).expect("a header has no opaque part");
             match compression {
                 Compression::None => out.extend_from_slice(archive),
@@ -132,11 +133,14 @@ impl SaveFile {
     /// Names the first thing that is wrong.
     pub fn parse_with_limits(bytes: &[u8], limits: Limits) -> Result<Self, DecodeError> {
         Self::declared_len(bytes, limits)?;
-        let (header, stored) = split_header(ENVELOPE.open(bytes)?)
+        let (version, payload) = ENVELOPE.open_any(bytes)?;
+        check_version(version, version.clamp(Self::VERSION, PAGED_FORMAT_VERSION))?;
+        let (header, stored) = split_header(payload)
             .map_err(|error| DecodeError::malformed(format!("header: {error}")))?;
         let Header { compression, archive_len, state_hash, tick, label, schema } = header;
         check_label(&label)?;
         let schema = SchemaInfo::from_bytes(&schema)?;
+        check_version(version, schema.format_version())?;
         let len = limits.check_bytes(archive_len.into())?;
         let wrong_len = || DecodeError::malformed("the snapshot is not of its declared length");
         match compression {

@@ -68,7 +68,8 @@ fn a_small_delta_that_adds_wide_rows_is_an_error_and_no_abort_when_memory_is_sho
         Store::new(schema.build().unwrap(), WorldId(1)).capture(&hecs::World::new()).unwrap();
     for ty in [0, 1] {
         // One new table of one type, and 3,456 new rows, each with the next id.
-        let body = [&[4, 1, 0, 1, ty, 0, 2, 0x80, 27, 0][..], &[2; 3456], &[0, 0, 0]].concat();
+        let ends = &[0; 3][..2 + usize::from(ty)];
+        let body = [&[4, 1, 0, 1, ty, 0, 2, 0x80, 27, 0][..], &[2; 3456], ends].concat();
         let apply = |limits| {
             let mut buffer = SnapshotBuffer::new();
             DeltaDecoder::with_limits(limits).apply_body(&base, &body, &mut buffer).map(drop)

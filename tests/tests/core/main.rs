@@ -16,6 +16,7 @@ mod id_queries;
 mod ids;
 mod migration;
 mod orders;
+mod paged;
 mod panics;
 mod parking;
 mod plain_edits;

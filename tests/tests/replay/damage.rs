@@ -383,7 +383,7 @@ fn a_missing_empty_foreign_or_newer_file_is_named() {
     let message = |bytes: &[u8]| Log::from_bytes(bytes).unwrap_err().to_string();
     assert_eq!(message(b""), "the file is empty");
     assert_eq!(message(b"TICKSAVE and more"), "not a Tickback replay");
-    assert!(message(b"TICKRPLY\x02\0\0\0").contains("version 2 is not supported"));
+    assert!(message(b"TICKRPLY\x03\0\0\0").contains("version 3 is not supported"));
     assert!(message(b"TICKRPLY\x01\0\0\0").contains("cut short"));
     let directory = tempfile::tempdir().unwrap();
     assert!(matches!(Log::open(directory.path().join("none")), Err(ReadError::Io(_))));

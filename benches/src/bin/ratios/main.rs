@@ -7,6 +7,7 @@ mod editing;
 mod live;
 mod replay;
 mod rollback;
+mod scenery;
 mod snapshots;
 
 use tickback_benches::timing::Lines;
@@ -14,6 +15,7 @@ use tickback_benches::timing::Lines;
 fn main() {
     let lines = Lines::from_arguments();
     live::print(&lines);
+    scenery::print(&lines);
     snapshots::print(&lines);
     replay::print(&lines);
     rollback::print(&lines);

@@ -22,8 +22,16 @@ fn against_memcpy(
 ) -> f64 {
     let mut bench = Bench::new(kind, entities);
     let mut memcpy = Memcpy::new(bench.raw_bytes());
-    let (rounds, batch) = if entities == MILLION { (5, SLOTS) } else { (41, 4 * SLOTS) };
-    ratio(rounds, batch, || subject(&mut bench), || baseline(&mut memcpy))
+    if entities < MILLION {
+        return ratio(41, 4 * SLOTS, || subject(&mut bench), || baseline(&mut memcpy));
+    }
+    // Tables this large would be shared if they stood still.
+    let mut moved = |call: fn(&mut Bench) -> Duration| {
+        bench.move_all();
+        call(&mut bench)
+    };
+    (0..SLOTS).for_each(|_| _ = moved(Bench::capture));
+    ratio(5, SLOTS, || moved(subject), || baseline(&mut memcpy))
 }
 
 /// A slot keeps id columns that have not changed. Here they all have, and the id map has work too.

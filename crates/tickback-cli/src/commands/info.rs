@@ -50,7 +50,7 @@ pub fn run(path: &Path, as_json: bool, out: &mut impl Write) -> Result<Verdict> 
 fn describe_save(save: &SaveFile) -> Value {
     json!({
         "kind": "save",
-        "format_version": SaveFile::VERSION,
+        "format_version": save.snapshot().schema().format_version(),
         "label": save.label(),
         "world": json::unsigned(save.snapshot().world_id().0),
         "scoped": save.snapshot().is_scoped(),

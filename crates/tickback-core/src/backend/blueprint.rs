@@ -7,7 +7,6 @@ use super::{Values, ValuesMut};
 use crate::bulk::Copier;
 use crate::erased::{ColumnBytes, ValueOps};
 use crate::inspect::{Column, Role, Row, TypeIndex};
-use crate::persist::Reader;
 use crate::{PersistentId, SchemaInfo};
 
 const CHECKED: &str = "a snapshot's values were checked before the restore began";
@@ -80,7 +79,7 @@ impl<'a> Source<'a> {
     pub fn value<T: 'static>(&self, offset: usize) -> T {
         let (row, mut value) = (self.first_row + offset, None);
         self.ops
-            .read(self.column.cell(row), Reader::trusted(self.column.tail(row)), &mut value)
+            .read(self.column.cell(row), self.column.tails_from(row), &mut value)
             .expect(CHECKED);
         value.expect("the backend asked for the type that it was bound to")
     }

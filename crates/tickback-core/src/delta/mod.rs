@@ -4,10 +4,13 @@
 //! only the words that differ from the prediction are stored.
 
 mod apply;
+mod chain;
+mod edit;
 mod encode;
 mod error;
 mod patch;
 mod rows;
+mod unpacked;
 mod varint;
 
 use twox_hash::XxHash3_64;
@@ -20,7 +23,7 @@ use crate::envelope::Envelope;
 use crate::persist::array;
 use crate::{DecodeError, Limits, Snapshot, SnapshotBuffer};
 
-const ENVELOPE: Envelope = Envelope { magic: *b"TICKDLTA", version: VERSION, name: "delta" };
+const ENVELOPE: Envelope = Envelope { magic: *b"TICKDLTA", name: "delta" };
 
 /// The version of the encoding, for a container that stores bare bodies.
 pub const VERSION: u32 = 1;
@@ -48,7 +51,7 @@ impl Snapshot {
     /// the limits of the store or the reader that it came from.
     pub fn delta_from(&self, base: &Self) -> Result<Vec<u8>, SchemaMismatch> {
         let (mut bytes, mut result) = (Vec::new(), Ok(()));
-        ENVELOPE.seal(&mut bytes, |out| {
+        ENVELOPE.seal(self.schema().format_version(), &mut bytes, |out| {
             out.extend(
                 [base, self].into_iter().flat_map(|snapshot| digest(snapshot).to_le_bytes()),
             );
@@ -77,8 +80,8 @@ impl Snapshot {
         delta: &[u8],
         limits: Limits,
     ) -> Result<Self, DecodeError> {
-        let (digests, body) =
-            ENVELOPE.open(delta)?.split_at_checked(16).ok_or_else(varint::cut_short)?;
+        let payload = ENVELOPE.open(delta, self.schema().format_version())?;
+        let (digests, body) = payload.split_at_checked(16).ok_or_else(varint::cut_short)?;
         if u64::from_le_bytes(array(digests)) != digest(self) {
             return Err(DecodeError::WrongBase);
         }

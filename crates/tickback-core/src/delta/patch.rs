@@ -1,126 +1,137 @@
-//! The difference between a predicted and an actual column.
+//! Encoding the difference between a predicted and an actual column.
 
-use super::varint::{self, Input};
-use crate::DecodeError;
-use crate::compare::first_difference;
-use crate::snapshot::{ColumnBuilder, ColumnBytes};
+use super::edit::Edit;
+use super::varint::put_size;
+use crate::Snapshot;
+use crate::inspect::SavedType;
+use crate::snapshot::{ColumnBytes, Rope};
 
-const WORD: usize = 4;
-
-fn word(bytes: &[u8]) -> u32 {
-    bytes.iter().rev().fold(0, |word, byte| word << 8 | u32::from(*byte))
+/// Consecutive rows of a column that lie in one piece, and whose prediction does too.
+#[derive(Clone, Copy)]
+pub(super) struct Span<'a> {
+    /// In the whole column.
+    pub first: usize,
+    pub len: usize,
+    /// Each a piece of a column, and the first row in it.
+    pub actual: (ColumnBytes<'a>, usize),
+    /// Without one, the prediction is a cell of zeros with no tail.
+    pub predicted: Option<(ColumnBytes<'a>, usize)>,
 }
 
-/// Runs of changed words, each as its length, the gap before it and the words' differences. A
-/// difference of neighbouring floats has zeros in its high bytes, which helps a compressor.
-fn encode_bytes(predicted: &[u8], actual: &[u8], out: &mut Vec<u8>) {
-    let mut done = 0;
-    while let Some(offset) = first_difference(&predicted[done..], &actual[done..]) {
-        let start = done + offset / WORD * WORD;
-        let changed = predicted[start..]
-            .chunks(WORD)
-            .zip(actual[start..].chunks(WORD))
-            .take_while(|(a, b)| a != b);
-        let words = changed.clone().count();
-        varint::put_size(out, words);
-        varint::put_size(out, (start - done) / WORD);
-        for (predicted, actual) in changed {
-            out.extend_from_slice(
-                &word(actual).wrapping_sub(word(predicted)).to_le_bytes()[..actual.len()],
-            );
-        }
-        done = (start + words * WORD).min(actual.len());
-    }
-    out.push(0);
-}
-
-fn apply_bytes(mut bytes: &mut [u8], input: &mut Input<'_>) -> Result<(), DecodeError> {
-    loop {
-        let words_left = bytes.len().div_ceil(WORD);
-        let words = input.at_most(words_left)?;
-        if words == 0 {
-            return Ok(());
-        }
-        let rest = &mut bytes[input.at_most(words_left - words)? * WORD..];
-        let run;
-        (run, bytes) = rest.split_at_mut(rest.len().min(words * WORD));
-        let differences = input.take(run.len())?;
-        for (bytes, difference) in run.chunks_mut(WORD).zip(differences.chunks(WORD)) {
-            bytes.copy_from_slice(
-                &word(bytes).wrapping_add(word(difference)).to_le_bytes()[..bytes.len()],
-            );
-        }
-    }
-}
-
-pub(super) fn encode_column(
-    predicted: ColumnBytes<'_>,
-    actual: ColumnBytes<'_>,
-    has_tail: bool,
-    out: &mut Vec<u8>,
-) {
-    if !actual.cells.is_empty() {
-        encode_bytes(predicted.cells, actual.cells, out);
-    }
-    if !has_tail {
-        return;
-    }
-    let mut next_row = 0;
-    for row in (0..actual.rows).filter(|row| predicted.tail(*row) != actual.tail(*row)) {
-        varint::put_size(out, row - next_row + 1);
-        next_row = row + 1;
-        // What stays at both ends is patched. What is added or cut lies between them.
-        let (old, new) = (predicted.tail(row), actual.tail(row));
-        let suffix = old.iter().rev().zip(new.iter().rev()).take_while(|(a, b)| a == b).count();
-        let kept = old.len().min(new.len()) - suffix;
-        varint::put_size(out, kept);
-        varint::put_size(out, suffix);
-        encode_bytes(&old[..kept], &new[..kept], out);
-        varint::put_size(out, new.len() - suffix - kept);
-        out.extend_from_slice(&new[kept..new.len() - suffix]);
-    }
-    out.push(0);
-}
-
-/// Working memory for the tails.
+/// Working memory, kept for its capacity.
 #[derive(Default)]
 pub(super) struct Patcher {
-    patched: ColumnBuilder,
-    tail: Vec<u8>,
+    edit: Edit,
+    joined: [Vec<u8>; 2],
 }
 
 impl Patcher {
-    pub fn apply_column<'a>(
-        &'a mut self,
-        ty: &crate::inspect::SavedType,
-        predicted: &'a mut ColumnBuilder,
-        input: &mut Input<'_>,
-    ) -> Result<ColumnBytes<'a>, DecodeError> {
-        if !predicted.cells.is_empty() {
-            apply_bytes(&mut predicted.cells, input)?;
+    /// The rows that no span covers are as predicted.
+    pub fn encode_column<'a>(
+        &mut self,
+        [base, target]: [&Snapshot; 2],
+        (ty, rows): (&SavedType, usize),
+        spans: impl Iterator<Item = Span<'a>> + Clone,
+        out: &mut Vec<u8>,
+    ) {
+        if rows * ty.size > 0 {
+            self.edit.clear();
+            for Span { first, len, actual, predicted } in spans.clone() {
+                let cells = |(column, row): (ColumnBytes<'a>, usize)| {
+                    &column.cells[row * ty.size..][..len * ty.size]
+                };
+                match predicted {
+                    Some(old) => self.edit.compare(first * ty.size, cells(old), cells(actual)),
+                    None => self.edit.compare_with_zeros(first * ty.size, cells(actual)),
+                }
+            }
+            self.edit.encode(rows * ty.size, out);
         }
-        let column = predicted.bytes();
         if !ty.has_tail {
-            return Ok(column);
+            return;
         }
-        self.patched.start(ty);
-        self.patched.try_reserve(column.cells.len())?;
         let mut next_row = 0;
-        while let Some(gap) = input.at_most(column.rows - next_row)?.checked_sub(1) {
-            let (row, old) = (next_row + gap, column.tail(next_row + gap));
-            self.patched.push_rows(column, next_row..row);
-            next_row = row + 1;
-            let kept = input.at_most(old.len())?;
-            let suffix = input.at_most(old.len() - kept)?;
-            self.tail.clear();
-            self.tail.extend_from_slice(&old[..kept]);
-            apply_bytes(&mut self.tail, input)?;
-            let added = input.count()?;
-            self.tail.extend_from_slice(input.take(added)?);
-            self.tail.extend_from_slice(&old[old.len() - suffix..]);
-            self.patched.push(column.cell(row), &self.tail);
+        for Span { first, len, actual, predicted } in spans {
+            for offset in 0..len {
+                let tail = |snapshot: &Snapshot, (column, row): (ColumnBytes<'a>, usize)| {
+                    snapshot.rope(column, column.tail(row + offset))
+                };
+                let old = predicted.map_or(Rope::default(), |old| tail(base, old));
+                self.encode_tail(old, tail(target, actual), out, |out| {
+                    put_size(out, first + offset - next_row + 1);
+                    next_row = first + offset + 1;
+                });
+            }
         }
-        self.patched.push_rows(column, next_row..column.rows);
-        Ok(self.patched.bytes())
+        out.push(0);
     }
+
+    /// If the tails differ, `announce` names the row first. What stays at both ends is edited, and
+    /// what is added or cut lies between them.
+    #[inline]
+    fn encode_tail(
+        &mut self,
+        old: Rope<'_>,
+        new: Rope<'_>,
+        out: &mut Vec<u8>,
+        announce: impl FnOnce(&mut Vec<u8>),
+    ) {
+        let Self { edit, joined } = self;
+        let (mut old_bytes, mut new_bytes) = (old.own, new.own);
+        if !(old.holes.is_empty() && new.holes.is_empty()) {
+            if old.is_cut_like(new) {
+                compare_by_page(old, new, edit);
+                if edit.end() > 0 {
+                    announce(out);
+                    encode_ends(edit, edit.end(), new.byte_len() - edit.end(), &[], out);
+                }
+                return;
+            }
+            for (rope, bytes) in [old, new].into_iter().zip(&mut *joined) {
+                bytes.clear();
+                rope.for_each_slice(|slice| bytes.extend_from_slice(slice));
+            }
+            (old_bytes, new_bytes) = (&joined[0], &joined[1]);
+        }
+        let (old, new) = (old_bytes, new_bytes);
+        if old != new {
+            announce(out);
+            let suffix = common_suffix(old, new);
+            let kept = old.len().min(new.len()) - suffix;
+            edit.clear();
+            edit.compare(0, &old[..kept], &new[..kept]);
+            encode_ends(edit, kept, suffix, &new[kept..new.len() - suffix], out);
+        }
+    }
+}
+
+fn compare_by_page(old: Rope<'_>, new: Rope<'_>, edit: &mut Edit) {
+    edit.clear();
+    let mut offset = 0;
+    for ((old, old_hole), (new, new_hole)) in old.runs().zip(new.runs()) {
+        edit.compare(offset, old, new);
+        offset += new.len();
+        let Some((old, new)) = old_hole.zip(new_hole) else { return };
+        new.pages.all_unshared(Some(&old.pages), |index, page| {
+            edit.compare(offset + index * new.pages.page_bytes(), old.pages.page(index), page);
+            true
+        });
+        offset += new.pages.byte_len();
+    }
+}
+
+fn common_suffix(old: &[u8], new: &[u8]) -> usize {
+    const BLOCK: usize = 256;
+    let blocks = old.rchunks_exact(BLOCK).zip(new.rchunks_exact(BLOCK));
+    let same = BLOCK * blocks.take_while(|(a, b)| a == b).count();
+    let rest = old.iter().rev().skip(same).zip(new.iter().rev().skip(same));
+    same + rest.take_while(|(a, b)| a == b).count()
+}
+
+fn encode_ends(edit: &Edit, kept: usize, suffix: usize, between: &[u8], out: &mut Vec<u8>) {
+    put_size(out, kept);
+    put_size(out, suffix);
+    edit.encode(kept, out);
+    put_size(out, between.len());
+    out.extend_from_slice(between);
 }

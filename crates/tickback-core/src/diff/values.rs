@@ -53,11 +53,7 @@ impl Comparer<'_> {
             (ValueKind::Variant(name, a), ValueKind::Variant(other, b)) if name == other => {
                 return self.fields(a, b, &path.then(Step::Name(name)), is_hashed);
             }
-            (ValueKind::List(mut a), ValueKind::List(mut b)) => {
-                return (0..a.len().max(b.len())).for_each(|index| {
-                    self.values(a.next(), b.next(), &path.then(Step::Index(index)), is_hashed)
-                });
-            }
+            (ValueKind::List(a), ValueKind::List(b)) => return self.lists(a, b, path, is_hashed),
             (ValueKind::Set(a), ValueKind::Set(b)) => {
                 return self.keyed(a, b, |item| Some((item, item)), path, is_hashed);
             }
@@ -87,6 +83,24 @@ impl Comparer<'_> {
         };
         if !are_equal {
             self.report(path, is_hashed, || (side(left), side(right)));
+        }
+    }
+
+    fn lists(
+        &mut self,
+        mut left: Items<'_>,
+        mut right: Items<'_>,
+        path: &Path<'_>,
+        is_hashed: bool,
+    ) {
+        let (mut index, len) = (0, left.len().max(right.len()));
+        loop {
+            index += if self.same_schema { left.skip_same(&mut right) } else { 0 };
+            if index == len {
+                return;
+            }
+            self.values(left.next(), right.next(), &path.then(Step::Index(index)), is_hashed);
+            index += 1;
         }
     }
 

@@ -1,6 +1,7 @@
 //! A column as bytes: borrowed, or being filled in place.
 
-use crate::persist::{Coded, Writer, array};
+use crate::persist::paged::{Hole, PageSink};
+use crate::persist::{Coded, Reader, Writer, array};
 
 #[derive(Clone, Copy)]
 pub(crate) struct ColumnBytes<'a> {
@@ -10,6 +11,8 @@ pub(crate) struct ColumnBytes<'a> {
     /// Where each row's tail ends, as `u32`. Empty for a type without tails.
     pub ends: &'a [u8],
     pub tails: &'a [u8],
+    /// Those of its snapshot, if its tails have stubs.
+    pub holes: Option<&'a Vec<Hole>>,
 }
 
 impl<'a> ColumnBytes<'a> {
@@ -23,8 +26,8 @@ impl<'a> ColumnBytes<'a> {
     }
 
     #[inline]
-    pub fn tails_from(&self, row: usize) -> &'a [u8] {
-        &self.tails[self.tail_start(row)..]
+    pub fn tails_from(&self, row: usize) -> Reader<'a> {
+        Reader::trusted(&self.tails[self.tail_start(row)..]).with_holes(self.holes)
     }
 
     #[inline]
@@ -53,7 +56,16 @@ pub(crate) struct ColumnSink<'a> {
     pub tails_len: usize,
 }
 
-impl ColumnSink<'_> {
+impl<'a> ColumnSink<'a> {
+    /// With a sink for their `pages`, large paged values leave stubs in the tails.
+    #[inline]
+    pub fn with_pages(mut self, pages: Option<&'a mut PageSink>) -> Self {
+        if let Some(pages) = pages {
+            self.tails.send_pages_to(pages);
+        }
+        self
+    }
+
     /// Fails unless every byte has been written.
     #[inline]
     pub fn finish(self) -> Coded<()> {
@@ -64,23 +76,17 @@ impl ColumnSink<'_> {
 
     /// Adds the column's rows after those that have been written.
     pub fn append(&mut self, column: ColumnBytes<'_>) {
-        const SIZED: &str = "the sink was sized for these rows";
         let earlier_tails = (self.tails_len - self.tails.remaining()) as u32;
-        let ends = self.ends.take(column.ends.len()).expect(SIZED).as_chunks_mut::<4>().0;
-        for (end, own) in ends.iter_mut().zip(column.ends.as_chunks().0) {
-            *end = (earlier_tails + u32::from_le_bytes(*own)).to_le_bytes();
+        for end in column.ends.as_chunks().0 {
+            self.ends.put(&(earlier_tails + u32::from_le_bytes(*end)).to_le_bytes());
         }
-        self.cells.take(column.cells.len()).expect(SIZED).copy_from_slice(column.cells);
-        self.tails.take(column.tails.len()).expect(SIZED).copy_from_slice(column.tails);
+        self.cells.put(column.cells);
+        self.tails.put(column.tails);
     }
 
-    pub fn fill_from(self, column: ColumnBytes<'_>) {
-        for (mut part, bytes) in
-            [(self.cells, column.cells), (self.ends, column.ends), (self.tails, column.tails)]
-        {
-            part.take(bytes.len())
-                .expect("the sink was sized for this column")
-                .copy_from_slice(bytes);
-        }
+    pub fn fill_from(mut self, column: ColumnBytes<'_>) {
+        self.cells.put(column.cells);
+        self.ends.put(column.ends);
+        self.tails.put(column.tails);
     }
 }

@@ -95,7 +95,7 @@ impl<T: Send + Sync + 'static, C: Codec<T>> ValueOps for Ops<T, C> {
             copier.copy(cells, bytes);
             return Ok(());
         }
-        let mut tails = Reader::trusted(column.tails_from(first_row));
+        let mut tails = column.tails_from(first_row);
         sequence::read_cells_into::<T, C>(values, cells, C::SIZE, &mut tails)
     }
 
@@ -110,7 +110,7 @@ impl<T: Send + Sync + 'static, C: Codec<T>> ValueOps for Ops<T, C> {
         if let Some(bytes) = C::PLAIN.bytes(values) {
             return crate::compare::first_difference(bytes, cells).map(|offset| offset / C::SIZE);
         }
-        let mut tails = Reader::trusted(column.tails_from(first_row));
+        let mut tails = column.tails_from(first_row);
         (values.iter().enumerate()).position(|(row, value)| {
             !C::matches(value, &cells[row * C::SIZE..][..C::SIZE], &mut tails)
         })
@@ -125,12 +125,8 @@ impl<T: Send + Sync + 'static, C: Codec<T>> ValueOps for Ops<T, C> {
     ) -> Coded<()> {
         let (values, mut end) = (values.downcast::<T>().expect(WRONG_TYPE), 0);
         let matches = |row: usize, value: &T| {
-            let tails = if C::HAS_TAIL { column.tails_from(row) } else { &[] };
-            C::matches(
-                value,
-                &column.cells[row * C::SIZE..][..C::SIZE],
-                &mut Reader::trusted(tails),
-            )
+            let mut tails = if C::HAS_TAIL { column.tails_from(row) } else { Reader::trusted(&[]) };
+            C::matches(value, &column.cells[row * C::SIZE..][..C::SIZE], &mut tails)
         };
         while end < values.len()
             && let Some(same) =

@@ -150,11 +150,11 @@ impl Hasher {
         let (mut swept, mut seeds) = (ArrayVec::<_, SWEPT_COLUMNS>::new(), 0u64);
         for (ty, target) in columns {
             seeds = seeds.wrapping_add(ty.keys.as_ref().map_or(0, |keys| keys.seed));
-            if ty.row_bytes() == 0 && !ty.holds_unhashed {
+            if ty.row_bytes() == 0 && !ty.is_walked {
                 continue;
             }
             let words = ty.size / 4;
-            let fits = ty.size == 4 * words && words <= SWEPT_WORDS && !ty.holds_unhashed;
+            let fits = ty.size == 4 * words && words <= SWEPT_WORDS && !ty.is_walked;
             let Some(cells) = (fits && !swept.is_full()).then(|| cells_of(ty)).flatten() else {
                 return false;
             };
@@ -166,13 +166,13 @@ impl Hasher {
         terms.is_some()
     }
 
-    /// Adds a table of at most `SHORT_ROWS`, which lies in `archive`.
+    /// Adds a table that lies in `archive`. It is fastest for one of at most `SHORT_ROWS`.
     #[inline]
     fn add_short_table(&mut self, table: Table<'_>, archive: &[u8]) {
         let rows = table.len();
         let onwards = |part: &[u8]| &archive[part.as_ptr().addr() - archive.as_ptr().addr()..];
         let can_overrun = |(ty, data): (&SavedType, &[u8])| {
-            let is_multiplied = ty.size <= 4 * MAX_WORDS && !ty.has_tail && !ty.holds_unhashed;
+            let is_multiplied = ty.size <= 4 * MAX_WORDS && !ty.has_tail && !ty.is_walked;
             !ty.is_hashed() || (is_multiplied && onwards(data).len() >= (rows + 3) * ty.size + 16)
         };
         let columns = table.column_data().filter_map(|(ty, data)| {
@@ -180,7 +180,7 @@ impl Hasher {
         });
         // The directory and the root follow the ids, and are longer than they need.
         let ids = onwards(bytemuck::cast_slice(table.ids()));
-        let terms = (table.column_data().all(can_overrun))
+        let terms = (rows <= SHORT_ROWS && table.column_data().all(can_overrun))
             .then(|| self.kernel.short_table(zeroed(&mut self.short_sums), rows, ids, columns));
         match terms.flatten() {
             Some(terms) => self.total = self.total.wrapping_add(terms),
@@ -216,7 +216,7 @@ impl Hasher {
                 *sum = sum.wrapping_add(term(row));
             }
         };
-        if ty.holds_unhashed {
+        if ty.is_walked {
             return add_each(&|row| {
                 partial::hash(Column { ty, bytes: column }.value_at(row), keys.seed)
             });
@@ -244,7 +244,7 @@ impl Hasher {
     ) -> usize {
         let rows = cells.len() / ty.size;
         match &ty.keys {
-            Some(keys) if ty.size <= 4 * MAX_WORDS && !ty.holds_unhashed => {
+            Some(keys) if ty.size <= 4 * MAX_WORDS && !ty.is_walked => {
                 let (sums, copy) = (zeroed(&mut self.sums), PendingCopy::new(cells, target));
                 self.kernel.add_cells(
                     &mut sums[first..][..rows],

@@ -1,8 +1,11 @@
-//! Hashes a value of which some part is left out of the hash.
+//! Hashes a value of which some part is paged, or left out of the hash.
 
 use twox_hash::XxHash3_64;
 
 use crate::inspect::{Value, ValueKind};
+use crate::persist::array;
+use crate::persist::paged::digest_of;
+use crate::persist::sequence::read_len;
 use crate::persist::shape::{Shape, tag_size};
 
 /// Chains XXH3 over the hashed parts, each seeded with the result so far.
@@ -13,7 +16,17 @@ pub(super) fn hash(value: Value<'_>, state: u64) -> u64 {
     if !shape.is_hashed() {
         return state;
     }
-    if !value.shapes.facts(value.shape).holds_unhashed {
+    if let Shape::Paged(item) = *shape {
+        let size = value.shapes.size(item);
+        let digest = match value.tail.len() == read_len(value.cell) * size {
+            true => digest_of(value.tail, size).to_le_bytes(),
+            // A stub begins with it.
+            false => array(value.tail),
+        };
+        return XxHash3_64::oneshot_with_seed(absorb(state, value.cell), &digest);
+    }
+    let facts = value.shapes.facts(value.shape);
+    if !(facts.holds_unhashed || facts.holds_paged) {
         return absorb(absorb(state, value.cell), value.tail);
     }
     // A tag or a length says which parts follow.

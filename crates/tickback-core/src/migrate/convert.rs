@@ -262,7 +262,7 @@ impl Converter {
             }
             Shape::Array { item, .. } => (*item, None),
             Shape::List { item, max_len } => (*item, Some(*max_len)),
-            Shape::Set(item) | Shape::Map(item) => (*item, Some(u32::MAX)),
+            Shape::Paged(item) | Shape::Set(item) | Shape::Map(item) => (*item, Some(u32::MAX)),
             _ => return refuse(path, "it was saved with parts, and now has none"),
         };
         let (mut at, mut step) = (to.at, shapes.size(item));

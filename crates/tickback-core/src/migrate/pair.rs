@@ -110,6 +110,7 @@ impl<'a> Pair<'a> {
         let inner = match self.shapes().1 {
             Shape::Option(item)
             | Shape::List { item, .. }
+            | Shape::Paged(item)
             | Shape::Set(item)
             | Shape::Array { item, len: 1 } => *item,
             Shape::Struct(definition, fields) => {
@@ -188,6 +189,7 @@ fn named_along(shapes: &Shapes, id: ShapeId) -> impl Iterator<Item = &Definition
         | Shape::Boxed(item)
         | Shape::Set(item)
         | Shape::List { item, .. }
+        | Shape::Paged(item)
         | Shape::Array { item, .. } => Some(&shapes[*item]),
         _ => None,
     };

@@ -99,7 +99,7 @@ impl Router {
     }
 
     fn direct_cost(&mut self, pair: Pair<'_>) -> Option<u32> {
-        use Shape::{Array, Enum, List, Map, Opaque, Set, Struct, Text};
+        use Shape::{Array, Enum, List, Map, Opaque, Paged, Set, Struct, Text};
         let is_row = |fields: &[Field]| fields.len() > 1 && is_tuple(fields);
         let fills = |fields: &[Field], len: &u32| is_row(fields) && fields.len() == *len as usize;
         let (old, new) = pair.shapes();
@@ -119,17 +119,17 @@ impl Router {
                 return costs.iter().any(Option::is_some).then_some(sum);
             }
             (Shape::Option(old), Shape::Option(new))
-            | (List { item: old, .. }, List { item: new, .. })
+            | (List { item: old, .. } | Paged(old), List { item: new, .. } | Paged(new))
             | (Set(old), Set(new))
             | (Map(old), Map(new)) => (vec![(*old, *new)], 0),
             (Array { item: old, len: a }, Array { item: new, len: b }) if a == b => {
                 (vec![(*old, *new)], 0)
             }
-            (Shape::Option(old) | Map(old), List { item: new, .. } | Set(new))
-            | (Array { item: old, .. } | Set(old), List { item: new, .. }) => {
+            (Shape::Option(old) | Map(old), List { item: new, .. } | Paged(new) | Set(new))
+            | (Array { item: old, .. } | Set(old), List { item: new, .. } | Paged(new)) => {
                 (vec![(*old, *new)], 1)
             }
-            (Struct(_, old), List { item, .. }) if is_row(old) => {
+            (Struct(_, old), List { item, .. } | Paged(item)) if is_row(old) => {
                 (old.iter().map(|old| (old.shape, *item)).collect(), 1)
             }
             (Struct(_, old), Array { item, len }) if fills(old, len) => {

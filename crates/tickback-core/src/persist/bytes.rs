@@ -1,5 +1,6 @@
 //! A single value outside any snapshot: an input, an edit, a header.
 
+use super::paged::Stubbed;
 use super::{Codec, Coded, Native, Persist, Reader, ValueError, Writer};
 
 /// How many boxes and collections may lie inside one another, unless the limits say otherwise.
@@ -23,7 +24,9 @@ pub fn decode_value<T: Persist>(bytes: &[u8]) -> Result<T, ValueError> {
 
 pub(crate) fn encode_with<T, C: Codec<T>>(value: &T, out: &mut Vec<u8>) -> Coded<()> {
     let start = out.len();
-    out.resize(start + C::SIZE + C::tail_len(value)?, 0);
+    // An adapter may call this while a capture measures, and these bytes have no stubs.
+    let (tail_len, _) = Stubbed::during(|| C::tail_len(value));
+    out.resize(start + C::SIZE + tail_len?, 0);
     let (cell, tail) = out[start..].split_at_mut(C::SIZE);
     let mut tail = Writer::new(tail);
     C::write(value, cell, &mut tail)

@@ -14,6 +14,7 @@ mod glam;
 mod inline_vectors;
 #[cfg(feature = "serde")]
 mod opaque;
+pub(crate) mod paged;
 mod plain;
 mod plain_fields;
 mod scalars;
@@ -28,6 +29,7 @@ pub use bytes::{decode_value, encode_value};
 pub use codec::{Adapter, Codec, Native};
 #[cfg(feature = "serde")]
 pub use opaque::Serde;
+pub use paged::Paged;
 pub use plain::Plain;
 pub(crate) use plain::PlainType;
 use shape::{Describer, Description};
@@ -37,7 +39,7 @@ pub use tail::{Reader, Writer};
 ///
 /// It is implemented for fixed-width numbers, `bool`, `char`, `NonZero` and `Wrapping` integers,
 /// [`PersistentId`](crate::PersistentId), `Option`, arrays, tuples, `String`, `Vec`, `VecDeque`,
-/// `Box`, `BTreeMap` and `BTreeSet`, and by feature for glam, arrayvec and smallvec.
+/// `Box`, `BTreeMap`, `BTreeSet` and [`Paged`], and by feature for glam, arrayvec and smallvec.
 ///
 /// | `#[persist(...)]` | on | meaning |
 /// |---|---|---|

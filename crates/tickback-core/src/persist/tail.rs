@@ -1,20 +1,36 @@
 //! Cursors over the variable part of a value.
 
+use super::paged::{Hole, PageSink};
 use super::{Coded, ValueError};
 
 /// Hands out the tail's bytes front to back.
 #[doc(hidden)]
-pub struct Writer<'a>(&'a mut [u8]);
+pub struct Writer<'a>(&'a mut [u8], Option<&'a mut PageSink>);
 
 impl<'a> Writer<'a> {
     #[inline]
     pub(crate) fn new(tail: &'a mut [u8]) -> Self {
-        Self(tail)
+        Self(tail, None)
+    }
+
+    /// From now on, large paged values leave stubs here and their pages in `sink`.
+    pub(crate) fn send_pages_to(&mut self, sink: &'a mut PageSink) {
+        self.1 = Some(sink);
+    }
+
+    pub(crate) fn page_sink(&mut self) -> Option<&mut PageSink> {
+        self.1.as_deref_mut()
     }
 
     #[inline]
     pub(crate) fn take(&mut self, len: usize) -> Coded<&'a mut [u8]> {
         self.0.split_off_mut(..len).ok_or_else(changed_size)
+    }
+
+    /// For bytes that were measured to fit.
+    #[inline]
+    pub(crate) fn put(&mut self, bytes: &[u8]) {
+        self.take(bytes.len()).expect("room was made for these bytes").copy_from_slice(bytes);
     }
 
     #[inline]
@@ -45,22 +61,45 @@ pub struct Reader<'a> {
     levels_left: u32,
     trusted: bool,
     keys_in_any_order: bool,
+    holes: Option<&'a Vec<Hole>>,
 }
 
 impl<'a> Reader<'a> {
     /// For bytes that were written from a value, or checked since.
     #[inline]
     pub(crate) fn trusted(tail: &'a [u8]) -> Self {
-        Self { rest: tail, levels_left: u32::MAX, trusted: true, keys_in_any_order: true }
+        Self {
+            rest: tail,
+            levels_left: u32::MAX,
+            trusted: true,
+            keys_in_any_order: true,
+            holes: None,
+        }
     }
 
     pub(crate) fn untrusted(tail: &'a [u8], nesting: u32) -> Self {
-        Self { rest: tail, levels_left: nesting, trusted: false, keys_in_any_order: false }
+        Self {
+            rest: tail,
+            levels_left: nesting,
+            trusted: false,
+            keys_in_any_order: false,
+            holes: None,
+        }
     }
 
     /// For bytes that a migration or a remapping has changed, which may have reordered keys.
     pub(crate) fn rewritten(tail: &'a [u8]) -> Self {
         Self { trusted: false, ..Self::trusted(tail) }
+    }
+
+    /// For bytes that have stubs if there are `holes`.
+    #[inline]
+    pub(crate) fn with_holes(self, holes: Option<&'a Vec<Hole>>) -> Self {
+        Self { holes, ..self }
+    }
+
+    pub(crate) fn holes(&self) -> Option<&'a Vec<Hole>> {
+        self.holes
     }
 
     pub(crate) fn allows_any_key_order(&self) -> bool {

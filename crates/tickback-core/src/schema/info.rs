@@ -14,6 +14,7 @@ use crate::persist::shape::{Shape, ShapeId};
 use crate::shape_table::{Shapes, is_printable_name};
 use crate::{DecodeError, Fingerprint, Persist, PersistentId, decode_value, encode_value};
 
+pub(crate) const PAGED_FORMAT_VERSION: u32 = 2;
 const MAX_TYPES: usize = 65_536;
 const MAX_DESCRIPTION_BYTES: usize = 4 << 20;
 
@@ -93,8 +94,9 @@ pub struct SavedType {
     pub(crate) shape: ShapeId,
     pub(crate) size: usize,
     pub(crate) has_tail: bool,
-    /// Whether some part of a value is left out of the hash.
-    pub(crate) holds_unhashed: bool,
+    /// Whether a value is hashed part by part, since some part is left out or paged.
+    pub(crate) is_walked: bool,
+    pub(crate) holds_paged: bool,
     /// Set if values have bytes, which are saved as they lie in memory.
     pub(crate) plain: Option<PlainType>,
     /// `None` if the type is left out of the hash.
@@ -174,6 +176,7 @@ struct Inner {
     types: Vec<SavedType>,
     resources: Vec<TypeIndex>,
     by_rust_type: HashMap<TypeId, TypeIndex>,
+    holds_paged: bool,
     description: Vec<u8>,
     fingerprint: Fingerprint,
     extras: Extras,
@@ -231,7 +234,8 @@ impl SchemaInfo {
                 shape,
                 size: facts.size,
                 has_tail: facts.has_tail,
-                holds_unhashed: facts.holds_unhashed,
+                is_walked: facts.holds_unhashed || facts.holds_paged,
+                holds_paged: facts.holds_paged,
                 plain: plain.filter(|_| facts.size > 0),
                 rust,
             });
@@ -243,6 +247,7 @@ impl SchemaInfo {
                 .map(|ty| ty.index)
                 .collect(),
             by_rust_type: types.iter().filter_map(|ty| Some((ty.rust_type()?, ty.index))).collect(),
+            holds_paged: types.iter().any(|ty| ty.holds_paged),
             types,
             fingerprint: Fingerprint(XxHash3_64::oneshot(&description)),
             description,
@@ -278,6 +283,17 @@ impl SchemaInfo {
     /// A digest of the description.
     pub fn fingerprint(&self) -> Fingerprint {
         self.0.fingerprint
+    }
+
+    /// The version of the formats that its snapshots, deltas, saves and replays have: 2 if a type
+    /// holds a [`Paged`](crate::Paged), and otherwise 1.
+    pub fn format_version(&self) -> u32 {
+        if self.holds_paged() { PAGED_FORMAT_VERSION } else { 1 }
+    }
+
+    #[inline]
+    pub(crate) fn holds_paged(&self) -> bool {
+        self.0.holds_paged
     }
 
     /// All types, sorted by name.

@@ -4,6 +4,7 @@ mod info;
 mod keys;
 mod migration;
 
+pub(crate) use info::PAGED_FORMAT_VERSION;
 pub(crate) use info::{Extras, Factory, RustType, Stored, StoredType};
 pub use info::{Role, SavedType, SchemaInfo, TypeIndex};
 pub(crate) use keys::{MAX_WORDS, TypeKeys, WordKeys};

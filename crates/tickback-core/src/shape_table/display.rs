@@ -68,6 +68,7 @@ impl Printer<'_> {
             Shape::Array { item, len } => ("[", item, format!("; {len}]")),
             Shape::List { item, max_len: u32::MAX } => ("Vec<", item, ">".into()),
             Shape::List { item, max_len } => ("Vec<", item, format!(", {max_len}>")),
+            Shape::Paged(item) => ("Paged<", item, ">".into()),
             Shape::Set(item) => ("Set<", item, ">".into()),
             Shape::Map(item) => ("Map<", item, ">".into()),
             Shape::Boxed(item) => ("Box<", item, ">".into()),

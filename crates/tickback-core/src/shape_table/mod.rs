@@ -16,6 +16,10 @@ const MAX_INLINE_DEPTH: u32 = 32;
 pub(crate) struct Shapes {
     shapes: Vec<Shape>,
     facts: Vec<Facts>,
+    /// Whether they describe bytes in which large paged values are stubs.
+    pub has_stubs: bool,
+    /// The same shapes for such bytes, if any shape is paged.
+    with_stubs: Option<Box<Self>>,
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -26,6 +30,7 @@ pub(crate) struct Facts {
     pub is_unconstrained: bool,
     pub holds_ids: bool,
     pub holds_unhashed: bool,
+    pub holds_paged: bool,
     /// The steps of one walk over a cell.
     steps: u64,
     depth: u32,
@@ -54,7 +59,24 @@ impl Shapes {
         };
         mark_holders(&shapes, &parents, &mut facts, is_id, |facts| &mut facts.holds_ids);
         mark_holders(&shapes, &parents, &mut facts, is_unhashed, |facts| &mut facts.holds_unhashed);
-        Ok(Self { shapes, facts })
+        let is_paged = |shape: &Shape| matches!(shape, Shape::Paged(_));
+        mark_holders(&shapes, &parents, &mut facts, is_paged, |facts| &mut facts.holds_paged);
+        let is_unfit = |item: Facts| item.size == 0 || item.has_tail || item.holds_unhashed;
+        if shapes.iter().any(|it| matches!(it, Shape::Paged(item) if is_unfit(facts[item.index()])))
+        {
+            return Err(
+                "the items of a `Paged` need a fixed size that is not zero, and no `no_hash` part",
+            );
+        }
+        let with_stubs = shapes.iter().any(is_paged).then(|| {
+            let (shapes, facts) = (shapes.clone(), facts.clone());
+            Box::new(Self { shapes, facts, has_stubs: true, with_stubs: None })
+        });
+        Ok(Self { shapes, facts, has_stubs: false, with_stubs })
+    }
+
+    pub fn with_stubs(&self) -> Option<&Self> {
+        self.with_stubs.as_deref()
     }
 
     #[inline]
@@ -145,9 +167,12 @@ fn measure(
         }
         Shape::NonZero(scalar) => (scalar.size() as u64, 0, false),
         Shape::Boxed(_) => (0, 0, false),
-        Shape::Text { .. } | Shape::Opaque | Shape::List { .. } | Shape::Set(_) | Shape::Map(_) => {
-            (LEN_SIZE as u64, 0, false)
-        }
+        Shape::Text { .. }
+        | Shape::Opaque
+        | Shape::List { .. }
+        | Shape::Paged(_)
+        | Shape::Set(_)
+        | Shape::Map(_) => (LEN_SIZE as u64, 0, false),
         Shape::Option(_) => (1 + sizes.sum::<u64>(), steps.sum(), false),
         Shape::Array { len, .. } => {
             let len = u64::from(*len);

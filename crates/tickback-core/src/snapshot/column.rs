@@ -8,7 +8,8 @@ use super::ColumnBytes;
 use super::archive::ArchivedColumn;
 use crate::SchemaInfo;
 use crate::inspect::{SavedType, TypeIndex, Value};
-use crate::persist::Reader;
+use crate::persist::paged::Hole;
+use crate::shape_table::Shapes;
 
 /// The values of one type in a table, or a resource.
 #[derive(Clone, Copy)]
@@ -19,13 +20,16 @@ pub struct Column<'a> {
 
 impl<'a> Column<'a> {
     #[inline]
-    pub(super) fn new(schema: &'a SchemaInfo, archived: &'a ArchivedColumn, rows: usize) -> Self {
+    pub(super) fn new(
+        schema: &'a SchemaInfo,
+        archived: &'a ArchivedColumn,
+        rows: usize,
+        holes: Option<&'a Vec<Hole>>,
+    ) -> Self {
         let ty = schema.get(TypeIndex(archived.type_index.to_native()));
         let data = bytemuck::cast_slice(&archived.data);
-        Self {
-            ty,
-            bytes: ColumnBytes::new(data, ty, rows, archived.tails_len.to_native() as usize),
-        }
+        let bytes = ColumnBytes::new(data, ty, rows, archived.tails_len.to_native() as usize);
+        Self { ty, bytes: ColumnBytes { holes: holes.filter(|_| ty.holds_paged), ..bytes } }
     }
 
     /// The type of its values.
@@ -49,8 +53,13 @@ impl<'a> Column<'a> {
         is_t.then_some(TypedColumn { column: self, marker: PhantomData })
     }
 
+    /// Those that describe its bytes.
+    pub(crate) fn shapes(self) -> &'a Shapes {
+        self.bytes.holes.and(self.ty.shapes.with_stubs()).unwrap_or(&self.ty.shapes)
+    }
+
     pub(crate) fn value_at(self, row: usize) -> Value<'a> {
-        let (shapes, shape) = (&*self.ty.shapes, self.ty.shape);
+        let (shapes, shape) = (self.shapes(), self.ty.shape);
         Value { shapes, shape, cell: self.bytes.cell(row), tail: self.bytes.tail(row) }
     }
 }
@@ -88,9 +97,9 @@ impl<'a, T: 'static> TypedColumn<'a, T> {
 
     /// Decodes the value in `row`. It is `None` past the end, or if serde fails on an opaque part.
     pub fn get(self, row: usize) -> Option<T> {
-        let Value { cell, tail, .. } = self.column.value(row)?;
+        let Value { cell, .. } = self.column.value(row)?;
         let mut value = None;
-        self.column.ty.ops()?.read(cell, Reader::trusted(tail), &mut value).ok()?;
+        self.column.ty.ops()?.read(cell, self.column.bytes.tails_from(row), &mut value).ok()?;
         value
     }
 

@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use super::ColumnBytes;
-use crate::DecodeError;
 use crate::inspect::SavedType;
 
 #[derive(Default)]
@@ -22,11 +21,6 @@ impl ColumnBuilder {
         self.cells.clear();
         self.ends.clear();
         self.tails.clear();
-    }
-
-    pub fn try_reserve(&mut self, cell_bytes: usize) -> Result<(), DecodeError> {
-        let missing = cell_bytes.saturating_sub(self.cells.len());
-        self.cells.try_reserve(missing).map_err(|_| DecodeError::OutOfMemory(cell_bytes))
     }
 
     pub fn push(&mut self, cell: &[u8], tail: &[u8]) {
@@ -51,16 +45,8 @@ impl ColumnBuilder {
         }
     }
 
-    pub fn push_zeroed(&mut self, rows: usize) {
-        self.rows += rows;
-        self.cells.resize(self.rows * self.size, 0);
-        if self.has_tail {
-            (0..rows).for_each(|_| self.push_tail(&[]));
-        }
-    }
-
     pub fn bytes(&self) -> ColumnBytes<'_> {
         let Self { rows, size, cells, ends, tails, .. } = self;
-        ColumnBytes { rows: *rows, size: *size, cells, ends, tails }
+        ColumnBytes { rows: *rows, size: *size, cells, ends, tails, holes: None }
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use super::archive::RootArchive;
-use super::{ArchiveWriter, Directory, Parts, PiecedTable, Snapshot, Storage, TooLarge};
+use super::{ArchiveWriter, Column, Directory, Parts, PiecedTable, Snapshot, Storage, TooLarge};
 use crate::pool::Pooled;
 
 /// Memory to join a snapshot in.
@@ -55,8 +55,28 @@ impl Sharing {
 fn join(snapshot: &Snapshot, mut writer: ArchiveWriter<'_>) -> Result<RootArchive, TooLarge> {
     writer.counters(snapshot.counters())?;
     snapshot.pieced_tables().try_for_each(|table| join_table(snapshot, table, &mut writer))?;
-    writer.copy_resources(snapshot.held_resources())?;
+    writer.begin_resources()?;
+    snapshot.held_resources().try_for_each(|column| join_column(snapshot, column, &mut writer))?;
     writer.finish_archive(&snapshot.schema, snapshot.world_id(), snapshot.is_scoped())
+}
+
+fn join_column(
+    snapshot: &Snapshot,
+    Column { ty, bytes }: Column<'_>,
+    writer: &mut ArchiveWriter<'_>,
+) -> Result<(), TooLarge> {
+    let tails = snapshot.rope(bytes, bytes.tails);
+    if tails.holes.is_empty() {
+        return writer.copy_column(ty, bytes);
+    }
+    let (mut sink, mut end) = (writer.column(ty, bytes.rows, tails.byte_len())?, 0);
+    sink.cells.put(bytes.cells);
+    for row in 0..bytes.rows {
+        end += snapshot.rope(bytes, bytes.tail(row)).byte_len() as u32;
+        sink.ends.put(&end.to_le_bytes());
+    }
+    tails.for_each_slice(|bytes| sink.tails.put(bytes));
+    Ok(())
 }
 
 fn join_table(
@@ -64,12 +84,13 @@ fn join_table(
     table: PiecedTable<'_>,
     writer: &mut ArchiveWriter<'_>,
 ) -> Result<(), TooLarge> {
-    let Some(shared) = table.shared() else {
-        return table.pieces().try_for_each(|(_, whole)| writer.copy_table(whole));
-    };
     let pieces = table.pieces().map(|(_, piece)| piece);
     let ids = pieces.clone().map(|piece| piece.ids());
     writer.begin_table_in_runs(table.len(), ids, table.holds_unsaved())?;
+    let Some(shared) = table.shared() else {
+        let mut columns = pieces.flat_map(|whole| whole.columns());
+        return columns.try_for_each(|column| join_column(snapshot, column, writer));
+    };
     for (ty, tails_len) in table.types().zip(shared.tails_lens()) {
         let mut sink = writer.column(snapshot.schema.get(ty), table.len(), *tails_len)?;
         let columns = pieces.clone().filter_map(|piece| piece.column_of(ty));

@@ -66,7 +66,7 @@ impl<'a> ColumnBytes<'a> {
     pub fn new(data: &'a [u8], ty: &SavedType, rows: usize, tails_len: usize) -> Self {
         let (cells, rest) = data.split_at(rows * ty.size);
         let (ends, rest) = rest.split_at(if ty.has_tail { rows * 4 } else { 0 });
-        Self { rows, size: ty.size, cells, ends, tails: &rest[..tails_len] }
+        Self { rows, size: ty.size, cells, ends, tails: &rest[..tails_len], holes: None }
     }
 }
 

@@ -13,6 +13,7 @@ mod pieced_table;
 mod readable;
 mod references;
 mod rewrite;
+mod rope;
 mod shared_table;
 mod table;
 mod unique;
@@ -34,6 +35,7 @@ pub use readable::{check_encoded, readable};
 pub use references::Reference;
 pub(crate) use references::push_rewritten;
 pub(crate) use rewrite::Rewrite;
+pub(crate) use rope::Rope;
 pub(crate) use shared_table::{STOCKED_VERSIONS, SharedTable, TablePools};
 pub use table::{Row, SnapshotIndex, Table};
 pub use untrusted::UntrustedSnapshot;
@@ -41,6 +43,7 @@ pub(crate) use writer::{ArchiveWriter, Directory, TooLarge};
 
 pub(crate) use crate::erased::{ColumnBytes, ColumnSink};
 use crate::inspect::TypeIndex;
+use crate::persist::paged::Hole;
 use crate::{Issuer, Limits, PersistentId, SchemaInfo, WorldId};
 use archive::{RootArchive, SCOPED};
 use joining::{Room, Sharing};
@@ -123,7 +126,11 @@ impl Snapshot {
     /// The resources that are present, sorted by name, each as a column of one row.
     #[inline]
     pub fn resources(&self) -> impl ExactSizeIterator<Item = Column<'_>> + Clone {
-        self.archive().root().resources.iter().map(|column| Column::new(&self.schema, column, 1))
+        self.archive()
+            .root()
+            .resources
+            .iter()
+            .map(|column| Column::new(&self.schema, column, 1, None))
     }
 
     /// Decodes the resource `T`, if the schema has it and it is present.
@@ -172,6 +179,11 @@ impl Snapshot {
         self.sharing.as_ref().map(|sharing| &*sharing.parts)
     }
 
+    #[inline]
+    fn holes(&self) -> Option<&Vec<Hole>> {
+        self.parts().map(|parts| &parts.holes)
+    }
+
     /// The archive of what it does not share.
     #[inline]
     pub(crate) fn own_bytes(&self) -> &[u8] {
@@ -181,17 +193,26 @@ impl Snapshot {
     /// A table that it shares has no rows here.
     #[inline]
     pub(crate) fn own_table(&self, index: usize) -> Table<'_> {
-        Table::new(&self.schema, &self.own.root().tables[index])
+        Table::new(&self.schema, &self.own.root().tables[index]).with_holes(self.holes())
     }
 
     #[inline]
     pub(crate) fn own_tables(&self) -> impl ExactSizeIterator<Item = Table<'_>> + Clone {
-        self.own.root().tables.iter().map(|table| Table::new(&self.schema, table))
+        let holes = self.holes();
+        self.own
+            .root()
+            .tables
+            .iter()
+            .map(move |table| Table::new(&self.schema, table).with_holes(holes))
     }
 
     #[inline]
     pub(crate) fn own_resources(&self) -> impl ExactSizeIterator<Item = Column<'_>> + Clone {
-        self.own.root().resources.iter().map(|column| Column::new(&self.schema, column, 1))
+        self.own
+            .root()
+            .resources
+            .iter()
+            .map(|column| Column::new(&self.schema, column, 1, self.holes()))
     }
 
     #[inline]
@@ -242,7 +263,8 @@ impl Snapshot {
             let (left, right) = (self.held_resource(*ty)?, other.held_resource(*ty)?);
             are_same = are_same && (a.is_same(b) || left.bytes.has_same_bytes(&right.bytes));
         }
-        Some(are_same)
+        let mut holes = own.holes.iter().zip(&others.holes);
+        Some(are_same && holes.all(|(a, b)| a.pages.has_same_bytes(&b.pages)))
     }
 
     /// The same bytes under a schema with the same fingerprint. The caller checks the values.

@@ -109,8 +109,10 @@ impl Outline {
         self.stamp = NonZeroU64::new(NEXT_STAMP.fetch_add(1, Ordering::Relaxed)).map(Stamp);
     }
 
-    /// Where the resources follow once the tables in `parts` have taken their places.
-    pub fn joined_end(&self, schema: &SchemaInfo, parts: &Parts) -> Cursor {
+    /// Where the resources follow once the tables in `parts` have taken their places. `savings`
+    /// has, for each column with paged values, by how much stubs have shortened it.
+    pub fn joined_end(&self, schema: &SchemaInfo, parts: &Parts, savings: &[usize]) -> Cursor {
+        let mut savings = savings.iter();
         let mut cursor = Cursor::default();
         cursor.place(Part::counters(self.counters));
         for (position, table) in self.tables.iter().enumerate() {
@@ -119,7 +121,9 @@ impl Outline {
             cursor.place(Part::ids(rows));
             for (at, column) in self.columns[table.columns.clone()].iter().enumerate() {
                 let tails_len = shared.map_or(column.tails_len(), |it| it.tails_lens()[at]);
-                cursor.place(Part::column(schema.get(column.ty), rows, tails_len));
+                let ty = schema.get(column.ty);
+                let saving = if ty.holds_paged { *savings.next().unwrap_or(&0) } else { 0 };
+                cursor.place(Part::column(ty, rows, tails_len.saturating_add(saving)));
             }
             cursor.place(Part::column_entries(table.columns.len()));
         }

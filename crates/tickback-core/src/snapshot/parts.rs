@@ -1,8 +1,9 @@
-//! The tables and resources that a snapshot shares with others.
+//! The tables, resources and pages that a snapshot shares with others.
 
 use super::SharedTable;
 use crate::SchemaInfo;
 use crate::inspect::{Column, TypeIndex};
+use crate::persist::paged::Hole;
 use crate::pool::{Pooled, Recycle};
 
 /// The snapshot's own archive has an empty table in the place of each table here, and lacks each
@@ -13,6 +14,8 @@ pub(crate) struct Parts {
     pub tables: Vec<(usize, Pooled<SharedTable>)>,
     /// By their types, which rise.
     pub resources: Vec<(TypeIndex, Pooled<SharedTable>)>,
+    /// For the stubs in its own archive, in their order.
+    pub holes: Vec<Hole>,
     /// The size of the whole snapshot.
     pub byte_len: usize,
 }
@@ -21,6 +24,7 @@ impl Recycle for Parts {
     fn recycle(&mut self) {
         self.tables.clear();
         self.resources.clear();
+        self.holes.clear();
     }
 }
 

@@ -9,6 +9,7 @@ use super::archive::{ArchivedTable, HOLDS_UNSAVED};
 use super::{Column, Snapshot, TypedColumn};
 use crate::compare::same_ids;
 use crate::inspect::{SavedType, TypeIndex, Value};
+use crate::persist::paged::Hole;
 use crate::{PersistentId, SchemaInfo};
 
 /// The entities that have one set of components, in query order.
@@ -16,12 +17,19 @@ use crate::{PersistentId, SchemaInfo};
 pub struct Table<'a> {
     schema: &'a SchemaInfo,
     archived: &'a ArchivedTable,
+    /// No table that a game sees has any.
+    holes: Option<&'a Vec<Hole>>,
 }
 
 impl<'a> Table<'a> {
     #[inline]
     pub(super) fn new(schema: &'a SchemaInfo, archived: &'a ArchivedTable) -> Self {
-        Self { schema, archived }
+        Self { schema, archived, holes: None }
+    }
+
+    #[inline]
+    pub(super) fn with_holes(self, holes: Option<&'a Vec<Hole>>) -> Self {
+        Self { holes, ..self }
     }
 
     #[inline]
@@ -56,7 +64,10 @@ impl<'a> Table<'a> {
     /// One column per component, sorted by name.
     #[inline]
     pub fn columns(self) -> impl ExactSizeIterator<Item = Column<'a>> + Clone {
-        self.archived.columns.iter().map(move |column| Column::new(self.schema, column, self.len()))
+        self.archived
+            .columns
+            .iter()
+            .map(move |column| Column::new(self.schema, column, self.len(), self.holes))
     }
 
     /// The column of `T`, if the table has one. A local component has no values, and so no column.
@@ -75,7 +86,7 @@ impl<'a> Table<'a> {
         let columns = &self.archived.columns;
         let position =
             columns.binary_search_by_key(&index.0, |column| column.type_index.to_native());
-        Some(Column::new(self.schema, &columns[position.ok()?], self.len()))
+        Some(Column::new(self.schema, &columns[position.ok()?], self.len(), self.holes))
     }
 
     /// The entity in row `index`.

@@ -13,7 +13,7 @@ use crate::persist::{Coded, Reader};
 use crate::value::check_value;
 use crate::{DecodeError, Fingerprint, Limits, PersistentId, SchemaInfo};
 
-const ENVELOPE: Envelope = Envelope { magic: *b"TICKSNAP", version: 1, name: "snapshot" };
+const ENVELOPE: Envelope = Envelope { magic: *b"TICKSNAP", name: "snapshot" };
 
 /// Leaves a forged counter too far from its end for any game to get there.
 pub(super) const MAX_COUNTER: u64 = SERIAL_END / 2;
@@ -58,7 +58,7 @@ impl<'a> UntrustedSnapshot<'a> {
     ) -> Result<&'b Snapshot, DecodeError> {
         // Before the checksum, so that input past the limit is not even read.
         self.limits.check_bytes((self.bytes.len() as u64).saturating_sub(24))?;
-        let archive = ENVELOPE.open(self.bytes)?;
+        let archive = ENVELOPE.open(self.bytes, schema.format_version())?;
         buffer.load_archive(schema, archive.len(), self.limits, |room| {
             room.copy_from_slice(archive);
             Ok(())
@@ -114,7 +114,8 @@ impl Snapshot {
 
     /// Appends what [`to_bytes`](Self::to_bytes) gives.
     pub fn write_bytes(&self, out: &mut Vec<u8>) {
-        ENVELOPE.seal(out, |out| out.extend_from_slice(self.archive_bytes()));
+        let version = self.schema.format_version();
+        ENVELOPE.seal(version, out, |out| out.extend_from_slice(self.archive_bytes()));
     }
 
     /// Checks that a reader with these limits would accept it. A captured snapshot can fail by
@@ -167,7 +168,8 @@ impl Snapshot {
             let ty = schema.get(ty.index());
             let Some(ops) = ty.ops().filter(|_| selected(ty)) else { return Ok(()) };
             for_each_row(ty, bytes.rows, ids, |row| {
-                ops.read(bytes.cell(row), Reader::untrusted(bytes.tail(row), u32::MAX), &mut ())
+                let tail = Reader::untrusted(bytes.tail(row), u32::MAX).with_holes(bytes.holes);
+                ops.read(bytes.cell(row), tail, &mut ())
             })
         };
         self.check_own_columns(decode)?;
@@ -308,7 +310,7 @@ fn require_zeros(padding: &[u8]) -> Result<(), DecodeError> {
 }
 
 fn check_column(
-    Column { ty, bytes }: Column<'_>,
+    column @ Column { ty, bytes }: Column<'_>,
     ids: &[PersistentId],
     limits: Limits,
 ) -> Result<(), DecodeError> {
@@ -320,7 +322,7 @@ fn check_column(
     require(ends_are_sound, "the ends of a column's tails are out of order")?;
     for_each_row(ty, bytes.rows, ids, |row| {
         let mut tail = Reader::untrusted(bytes.tail(row), limits.nesting());
-        check_value(&ty.shapes, ty.shape, bytes.cell(row), &mut tail)?;
+        check_value(column.shapes(), ty.shape, bytes.cell(row), &mut tail)?;
         tail.finish()
     })
 }

@@ -3,7 +3,8 @@
 //! Measuring first means that a snapshot that will not fit is refused before any slot is touched.
 
 use super::columns::{
-    fill_and_hash_table, fill_table, is_present, measure_tails, sweep_table, write_column,
+    Runs, fill_and_hash_table, fill_table, is_present, measure_stubbed, measure_tails, sweep_table,
+    write_stubbed_column,
 };
 use super::tracker::Tracker;
 use super::{Access, CaptureError, QueryOrder, Share, Store, unlocked};
@@ -11,6 +12,7 @@ use crate::backend::{Archetype, Backend, ResourceHost, Values};
 use crate::bulk::Copier;
 use crate::hash::{Hasher, SHORT_ROWS};
 use crate::inspect::SavedType;
+use crate::persist::paged::Hole;
 use crate::snapshot::layout::Part;
 use crate::snapshot::{ArchiveWriter, Directory, Outline};
 use crate::{Issuer, Limits, PersistentId, Snapshot, SnapshotBuffer, StateHash};
@@ -23,6 +25,8 @@ pub(super) struct Scratch {
     outlined_revision: u64,
     /// For each of the tables' columns with tails, in the order of writing.
     pub tails_lens: Vec<usize>,
+    /// For each of those with paged values, by how much stubs shorten it.
+    pub savings: Vec<usize>,
     /// For each resource that is present.
     pub resource_tails_lens: Vec<usize>,
     /// Copied, so that no lock is held while the game's code runs.
@@ -139,10 +143,11 @@ impl<B: Backend> Store<B> {
         self.lend(access, share, hasher)?;
         self.outline_tables(access)?;
 
-        let Scratch { outline, resource_tails_lens, .. } = &mut self.capturing;
+        let Scratch { outline, resource_tails_lens, savings, .. } = &mut self.capturing;
         let mut parts = self.lending.parts.as_mut().map(|parts| parts.sole());
         let mut cursor = outline.end();
-        let mut joined = parts.as_ref().map_or(cursor, |it| outline.joined_end(&self.schema, it));
+        let mut joined =
+            parts.as_ref().map_or(cursor, |it| outline.joined_end(&self.schema, it, savings));
         resource_tails_lens.clear();
         for ty in self.schema.resources() {
             let runs = |visit: &mut dyn FnMut(Values<'_>)| {
@@ -151,10 +156,10 @@ impl<B: Backend> Store<B> {
             if let Some(shared) = parts.as_ref().and_then(|parts| parts.resource(ty.index())) {
                 joined.place(Part::column(ty, 1, shared.tails_lens()[0]));
             } else if is_present(runs) {
-                let tails_len = measure_tails(ty, runs)?;
+                let (tails_len, saving) = measure_column(ty, parts.is_some(), runs)?;
                 resource_tails_lens.push(tails_len);
                 cursor.place(Part::column(ty, 1, tails_len));
-                joined.place(Part::column(ty, 1, tails_len));
+                joined.place(Part::column(ty, 1, tails_len.saturating_add(saving)));
             }
         }
         cursor.place(Part::column_entries(resource_tails_lens.len()));
@@ -172,20 +177,23 @@ impl<B: Backend> Store<B> {
     /// Keeps the last outline unless an id, or the length of a column's tails, has changed.
     fn outline_tables(&mut self, access: &mut Access<'_, B::World>) -> Result<(), CaptureError> {
         let tracker = unlocked(&mut self.tracker);
-        let Scratch { outline, outlined_revision, tails_lens, counters, .. } = &mut self.capturing;
+        let Scratch { outline, outlined_revision, tails_lens, savings, counters, .. } =
+            &mut self.capturing;
         let revision = tracker.mirror().revision();
         if std::mem::replace(outlined_revision, revision) != revision {
             outline.invalidate();
         }
         if self.schema.types().iter().any(|ty| ty.has_tail) {
-            let mut measured = 0;
+            let (mut measured, has_stubs) = (0, self.lending.parts.is_some());
+            savings.clear();
             for (index, archetype) in tracker.saved_archetypes(self.order) {
                 let types = archetype.types.iter().map(|ty| self.schema.get(*ty));
                 for ty in types.filter(|ty| ty.has_tail) {
                     let rows = 0..tracker.own_ids(index).len();
-                    let tails_len = measure_tails(ty, |visit| {
+                    let (tails_len, saving) = measure_column(ty, has_stubs, |visit| {
                         access.read(&tracker.backend, index, ty.index(), rows, visit)
                     })?;
+                    savings.extend(ty.holds_paged.then_some(saving));
                     if tails_lens.get(measured) != Some(&tails_len) {
                         outline.invalidate();
                         tails_lens.truncate(measured);
@@ -232,7 +240,10 @@ impl<B: Backend> Store<B> {
         } = &mut self.capturing;
         let (schema, copier) = (&*self.schema, Copier::for_snapshot(*measured_bytes));
 
-        let parts = self.lending.parts.take();
+        let mut parts = self.lending.parts.take();
+        let mut pages =
+            (parts.is_some() && schema.holds_paged()).then_some(&mut self.lending.pages);
+        pages.iter_mut().for_each(|pages| pages.holes.clear());
         let storage = buffer.storage_for(parts.as_ref().map(|_| *measured_bytes));
         let mut writer = ArchiveWriter::new(storage, directory);
         writer.counters(counters.iter().copied())?;
@@ -249,13 +260,14 @@ impl<B: Backend> Store<B> {
             let read = |ty, rows, visit: &mut dyn FnMut(Values<'_>)| {
                 access.read(backend, index, ty, rows, visit)
             };
+            let has_stubs = || table.columns().iter().any(|it| schema.get(it.ty).holds_paged);
             match &mut hasher {
-                Some(hasher) if ids.len() > SHORT_ROWS => {
+                Some(hasher) if ids.len() > SHORT_ROWS && !(pages.is_some() && has_stubs()) => {
                     fill_and_hash_table(table, schema, ids, hasher, read)
                 }
                 hasher => {
                     short_tables.extend(hasher.is_some().then_some(position));
-                    fill_table(table, schema, ids.len(), copier, read)
+                    fill_table(table, schema, ids.len(), copier, pages.as_deref_mut(), read)
                 }
             }
         })?;
@@ -265,10 +277,17 @@ impl<B: Backend> Store<B> {
                 self.resources.read(access.world(), ty.index(), visit)
             };
             if !tracker.shelves.lends_resource(ty.index()) && is_present(runs) {
-                write_column(&mut writer, ty, 1, tails_lens.next().unwrap_or(0), runs)?;
+                let size = (1, tails_lens.next().unwrap_or(0));
+                write_stubbed_column(&mut writer, ty, size, pages.as_deref_mut(), runs)?;
             }
         }
         let snapshot = writer.finish(schema, self.world_id, false, self.limits)?;
+        if let Some((parts, pages)) = parts.as_mut().zip(pages) {
+            // The buffer had room for all that was measured, so no stub has moved.
+            let start = snapshot.own_bytes().as_ptr().addr();
+            let placed = |hole: Hole| Hole { offset: hole.offset - start, ..hole };
+            parts.sole().holes.extend(pages.holes.drain(..).map(placed));
+        }
         let snapshot = buffer.hold_with(snapshot, parts);
         let hash = hasher.map(|it| it.finish_snapshot(snapshot, short_tables.iter().copied()));
         Ok(hash.unwrap_or_default())
@@ -276,6 +295,19 @@ impl<B: Backend> Store<B> {
 
     pub(super) fn check_whole(&self) -> Result<(), CaptureError> {
         if self.is_half_restored { Err(CaptureError::HalfRestored) } else { Ok(()) }
+    }
+}
+
+/// The length of a column's tails, and by how much stubs have shortened them.
+#[inline]
+fn measure_column(
+    ty: &SavedType,
+    has_stubs: bool,
+    runs: impl Runs,
+) -> Result<(usize, usize), CaptureError> {
+    match has_stubs && ty.holds_paged {
+        true => measure_stubbed(ty, runs).map(|(tails_len, stubbed)| (tails_len, stubbed.saving())),
+        false => Ok((measure_tails(ty, runs)?, 0)),
     }
 }
 

@@ -7,6 +7,7 @@ use crate::backend::Values;
 use crate::bulk::Copier;
 use crate::hash::Hasher;
 use crate::inspect::{SavedType, TypeIndex};
+use crate::persist::paged::{PageSink, Stubbed};
 use crate::snapshot::{ArchiveWriter, ColumnBytes, ColumnSink, TableSink};
 use crate::{PersistentId, SchemaInfo};
 
@@ -40,6 +41,26 @@ pub(super) fn measure_tails(ty: &SavedType, runs: impl Runs) -> Result<usize, Ca
     total.map_err(|source| CaptureError::value(ty, source))
 }
 
+/// The length of the tails when large paged values leave stubs, and those values.
+pub(super) fn measure_stubbed(
+    ty: &SavedType,
+    runs: impl Runs,
+) -> Result<(usize, Stubbed), CaptureError> {
+    let (tails_len, stubbed) = Stubbed::during(|| measure_tails(ty, runs));
+    Ok((tails_len?.saturating_sub(stubbed.saving()), stubbed))
+}
+
+/// Writes a column in which large paged values leave stubs, if there is a sink for their `pages`.
+pub(super) fn write_stubbed_column(
+    writer: &mut ArchiveWriter<'_>,
+    ty: &SavedType,
+    (rows, tails_len): (usize, usize),
+    pages: Option<&mut PageSink>,
+    runs: impl Runs,
+) -> Result<(), CaptureError> {
+    encode(writer.column(ty, rows, tails_len)?.with_pages(pages), ty, rows, runs)
+}
+
 pub(super) fn write_column(
     writer: &mut ArchiveWriter<'_>,
     ty: &SavedType,
@@ -47,7 +68,7 @@ pub(super) fn write_column(
     tails_len: usize,
     runs: impl Runs,
 ) -> Result<(), CaptureError> {
-    encode(writer.column(ty, rows, tails_len)?, ty, rows, runs)
+    write_stubbed_column(writer, ty, (rows, tails_len), None, runs)
 }
 
 #[inline]
@@ -90,6 +111,7 @@ pub(super) fn fill_table(
     schema: &SchemaInfo,
     rows: usize,
     copier: Copier,
+    mut pages: Option<&mut PageSink>,
     mut read: impl TableRuns,
 ) -> Result<(), CaptureError> {
     for column in table.columns() {
@@ -100,7 +122,8 @@ pub(super) fn fill_table(
             let copy = move |from: &[u8], to: &mut [u8]| copier.copy(from, to);
             copy_plain(ty, &mut data[..rows * ty.size], runs, copy);
         } else {
-            encode(ColumnSink::new(data, ty, rows, column.tails_len()), ty, rows, runs)?;
+            let sink = ColumnSink::new(data, ty, rows, column.tails_len());
+            encode(sink.with_pages(pages.as_deref_mut()), ty, rows, runs)?;
         }
     }
     Ok(())

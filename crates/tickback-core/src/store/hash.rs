@@ -8,6 +8,7 @@ use crate::backend::{Backend, ResourceHost, Values};
 use crate::hash::{CHUNK_ROWS, Hasher, Kernel, RESOURCE_ROW};
 use crate::inspect::SavedType;
 use crate::persist::Coded;
+use crate::persist::paged::{PageSink, Stubbed};
 use crate::snapshot::{ColumnBytes, ColumnSink};
 
 /// Values that are not plain are encoded this many bytes at a time, tails aside.
@@ -52,9 +53,14 @@ pub fn state_hash_by<B: Backend>(
             if result.is_ok() {
                 result = hasher.add_table(ids, columns.clone(), |hasher, ty, (), rows| {
                     let rows = first + rows.start..first + rows.end;
-                    add_column(hasher, ty, &mut store.hashing, |visit| {
-                        tracker.backend.read(world, index, ty.index(), rows, visit);
-                    })
+                    add_column(
+                        hasher,
+                        ty,
+                        (&mut store.hashing, &mut store.lending.pages),
+                        |visit| {
+                            tracker.backend.read(world, index, ty.index(), rows, visit);
+                        },
+                    )
                 });
             }
             first += ids.len();
@@ -66,7 +72,7 @@ pub fn state_hash_by<B: Backend>(
             |visit: &mut dyn FnMut(Values<'_>)| store.resources.read(world, ty.index(), visit);
         if !shelves.lends_resource(ty.index()) && is_present(runs) {
             hasher.add_table(RESOURCE_ROW, [(ty, ())].into_iter(), |hasher, ty, (), _| {
-                add_column(hasher, ty, &mut store.hashing, runs)
+                add_column(hasher, ty, (&mut store.hashing, &mut store.lending.pages), runs)
             })?;
         }
     }
@@ -77,17 +83,17 @@ pub fn state_hash_by<B: Backend>(
 fn add_column(
     hasher: &mut Hasher,
     ty: &SavedType,
-    scratch: &mut Vec<u8>,
+    (scratch, pages): (&mut Vec<u8>, &mut PageSink),
     runs: impl Runs,
 ) -> Result<(), CaptureError> {
-    let is_empty = ty.row_bytes() == 0 && !ty.holds_unhashed;
+    let is_empty = ty.row_bytes() == 0 && !ty.is_walked;
     if is_empty || !ty.is_hashed() {
         return Ok(());
     }
     let (mut result, mut first) = (Ok(()), 0);
     runs(&mut |values| {
         if result.is_ok() {
-            result = add_run(hasher, ty, scratch, values, first);
+            result = add_run(hasher, ty, (scratch, pages), values, first);
             first += values.len();
         }
     });
@@ -97,7 +103,7 @@ fn add_column(
 fn add_run(
     hasher: &mut Hasher,
     ty: &SavedType,
-    scratch: &mut Vec<u8>,
+    (scratch, pages): (&mut Vec<u8>, &mut PageSink),
     values: Values<'_>,
     first: usize,
 ) -> Coded<()> {
@@ -109,20 +115,19 @@ fn add_run(
     let batch = (ENCODED_BYTES / ty.row_bytes().max(1)).clamp(1, CHUNK_ROWS);
     for start in (0..values.len()).step_by(batch) {
         let values = values.slice(start..values.len().min(start + batch));
-        let (rows, tails_len) = (values.len(), ops.tails_len(values)?);
+        let (tails_len, stubbed) = Stubbed::during(|| ops.tails_len(values));
+        let (rows, tails_len) = (values.len(), tails_len?.saturating_sub(stubbed.saving()));
         let len = rows * ty.row_bytes() + tails_len;
         if scratch.len() < len {
             scratch.resize(len, 0);
         }
-        let mut sink = ColumnSink::new(scratch, ty, rows, tails_len);
+        let mut sink = ColumnSink::new(scratch, ty, rows, tails_len).with_pages(Some(pages));
         ops.write(values, &mut sink)?;
         sink.finish()?;
-        hasher.add_values(
-            ty,
-            ColumnBytes::new(scratch, ty, rows, tails_len),
-            0..rows,
-            first + start,
-        );
+        let holes = ty.holds_paged.then_some(&pages.holes);
+        let column = ColumnBytes { holes, ..ColumnBytes::new(scratch, ty, rows, tails_len) };
+        hasher.add_values(ty, column, 0..rows, first + start);
+        pages.holes.clear();
     }
     Ok(())
 }

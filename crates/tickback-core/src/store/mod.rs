@@ -50,7 +50,7 @@ pub use errors::{CaptureError, ResourceError, RestoreError, SpawnError};
 pub use hash::state_hash_by;
 pub use id_order::IdOrder;
 pub use mirror::Place;
-pub use notes::{declares_seldom_changed, unnoted_changes};
+pub use notes::{counts_on_sharing, unnoted_changes};
 pub use options::{QueryOrder, RestoreMode, RestoreOptions, TransientPolicy};
 pub use report::RestoreReport;
 pub(crate) use shared_capture::Share;

@@ -28,9 +28,9 @@ impl<B: Backend> Store<B> {
     }
 }
 
-/// Whether the schema declares that anything seldom changes.
-pub fn declares_seldom_changed<B: Backend>(store: &Store<B>) -> bool {
-    store.schema.declares_seldom_changed()
+/// Whether the schema has anything that snapshots always share.
+pub fn counts_on_sharing<B: Backend>(store: &Store<B>) -> bool {
+    store.schema.declares_seldom_changed() || store.schema.holds_paged()
 }
 
 /// What `captured`, which has just been captured, lacks because no one noted it.

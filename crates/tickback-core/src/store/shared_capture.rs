@@ -4,11 +4,13 @@ use super::sharing::{Allowance, Declared, SHARED_FROM_BYTES};
 use super::{Access, CaptureError, Store, unlocked};
 use crate::backend::Backend;
 use crate::hash::Hasher;
+use crate::persist::paged::{PAGE_BYTES, PageSink, Stubbed};
 use crate::pool::{Pool, Pooled};
 use crate::snapshot::{Parts, STOCKED_VERSIONS};
 
 /// Every so many captures, the store looks for tables that have become large.
 const REVIEW_INTERVAL: u32 = 64;
+const SPARE_PAGES: usize = 256;
 
 /// What a capture may share.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -26,6 +28,7 @@ pub(super) struct Scratch {
     pool: Pool<Parts>,
     /// Of the capture that has been measured.
     pub parts: Option<Pooled<Parts>>,
+    pub pages: PageSink,
     /// The archetypes whose tables the outline leaves empty.
     outlined: Vec<usize>,
     until_review: u32,
@@ -34,9 +37,18 @@ pub(super) struct Scratch {
 }
 
 impl Scratch {
-    pub fn stock(&mut self, shelves: usize) {
+    /// Prepares for so many shelves and paged values, and for a quarter of their pages to change.
+    pub fn stock(&mut self, shelves: usize, paged: Stubbed) {
+        let holes = paged.count + paged.count / 4;
+        if holes > 0 {
+            // Items may fill as little as half a page, and then the pools grow.
+            let pages = paged.bytes / PAGE_BYTES + paged.count;
+            self.pages.pools.stock(pages, SPARE_PAGES.max(pages / 4));
+            self.pages.holes.reserve(holes);
+        }
         self.pool = Pool::default();
-        self.pool.stock(if shelves == 0 { 0 } else { STOCKED_VERSIONS }, || Parts {
+        self.pool.stock(if shelves + holes == 0 { 0 } else { STOCKED_VERSIONS }, || Parts {
+            holes: Vec::with_capacity(holes),
             tables: Vec::with_capacity(shelves),
             resources: Vec::with_capacity(shelves),
             byte_len: 0,
@@ -56,7 +68,7 @@ impl<B: Backend> Store<B> {
     ) -> Result<(), CaptureError> {
         let is_small = self.lending.last_bytes.is_some_and(|bytes| bytes < SHARED_FROM_BYTES);
         if is_small
-            && !self.schema.declares_seldom_changed()
+            && !(self.schema.declares_seldom_changed() || self.schema.holds_paged())
             && unlocked(&mut self.tracker).shelves.is_empty()
             && self.lending.outlined.is_empty()
         {
@@ -76,7 +88,7 @@ impl<B: Backend> Store<B> {
         let tracker = unlocked(&mut self.tracker);
         let Some(allowance) = allowance else {
             tracker.shelves.lend_none();
-            self.gather_parts();
+            self.gather_parts(false);
             return Ok(());
         };
         let mut lender = tracker.lender(&self.resources, access);
@@ -92,7 +104,7 @@ impl<B: Backend> Store<B> {
             Some(hasher) => lender.lend(allowance, directory, hasher)?,
             None => lender.lend(allowance, directory, &mut Hasher::new())?,
         }
-        self.gather_parts();
+        self.gather_parts(self.schema.holds_paged());
         Ok(())
     }
 
@@ -115,7 +127,7 @@ impl<B: Backend> Store<B> {
         self.capacity.as_ref().is_some_and(|capacity| bytes <= capacity.bound.bytes())
     }
 
-    fn gather_parts(&mut self) {
+    fn gather_parts(&mut self, has_stubs: bool) {
         let tracker = unlocked(&mut self.tracker);
         let Scratch { pool, parts, outlined, .. } = &mut self.lending;
         let lent = tracker.shelves.lent_tables();
@@ -124,7 +136,7 @@ impl<B: Backend> Store<B> {
             outlined.extend(lent);
             self.capturing.outline.invalidate();
         }
-        if !tracker.shelves.all().any(|shelf| shelf.is_lent) {
+        if !(has_stubs || tracker.shelves.all().any(|shelf| shelf.is_lent)) {
             return;
         }
         let parts = parts.insert(pool.take()).sole();

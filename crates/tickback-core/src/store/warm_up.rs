@@ -7,15 +7,20 @@ use super::hash::ENCODED_BYTES;
 use super::sharing::{Allowance, Declared, SHARED_FROM_BYTES, row_bytes};
 use super::{Access, QueryOrder, Store, reserve_total, unlocked};
 use crate::SizeBound;
-use crate::backend::{Archetype, Backend, ResourceHost, SPARE_ARCHETYPES};
+use crate::backend::{Archetype, Backend, ResourceHost, SPARE_ARCHETYPES, Values};
 use crate::bound::SPARE_ISSUERS;
 use crate::inspect::TypeIndex;
+use crate::persist::paged::Stubbed;
+
+type Visit<'a> = &'a mut dyn FnMut(Values<'_>);
 
 /// What warm-up promised, kept so that a rebuilt world gets it too.
 pub(super) struct Capacity {
     pub bound: SizeBound,
     /// In all archetypes together.
     entities: usize,
+    /// The bytes of the bound that lie in pages, and so are never encoded in one run.
+    paged_bytes: usize,
     /// For the archetypes of that time. Later ones grow as they are used.
     rows: HashMap<Box<[TypeIndex]>, usize>,
 }
@@ -23,33 +28,47 @@ pub(super) struct Capacity {
 impl<B: Backend> Store<B> {
     /// A bound on the size of this world's snapshot as it is now. Add headroom to it.
     pub fn size_bound(&self, world: &B::World) -> SizeBound {
+        self.size_up(world).0
+    }
+
+    /// The bound, and the paged values that it counts on sharing.
+    fn size_up(&self, world: &B::World) -> (SizeBound, Stubbed) {
         let mut tracker = self.lock();
         tracker.survey(world);
         let mut bound = SizeBound::empty(&self.schema, self.ids.lock().used().count());
-        // A value that cannot be measured is reported by the capture.
-        let (mut heap_bytes, mut shared_bytes) = (0, 0);
-        let mut add = |types: &[TypeIndex], cell_bytes: usize, tails_len: usize| {
-            heap_bytes += tails_len;
+        let (mut heap_bytes, mut shared_bytes, mut paged) = (0, 0, Stubbed::default());
+        let mut add = |types: &[TypeIndex],
+                       cell_bytes: usize,
+                       read: &dyn Fn(TypeIndex, Visit<'_>)| {
+            let types = || types.iter().map(|ty| self.schema.get(*ty));
+            // A value that cannot be measured is reported by the capture.
+            let tails = types().flat_map(|ty| measure_tails(ty, |visit| read(ty.index(), visit)));
+            let (tails_len, stubbed) = Stubbed::during(|| tails.sum::<usize>());
             let bytes = cell_bytes + tails_len;
-            if bytes >= SHARED_FROM_BYTES || Declared::of(&self.schema, types) != Declared::No {
-                shared_bytes += bytes;
-            }
+            shared_bytes += match types().any(|ty| ty.holds_paged) {
+                true => stubbed.saving(),
+                false if bytes >= SHARED_FROM_BYTES || Declared::of(types()) != Declared::No => {
+                    bytes
+                }
+                false => 0,
+            };
+            (heap_bytes, paged) = (heap_bytes + tails_len, paged + stubbed);
         };
         for (index, archetype) in tracker.archetypes().iter() {
             let rows = tracker.backend.len(world, index);
             bound.add_table(&self.schema, &archetype.types, rows);
-            let tails = archetype.types.iter().flat_map(|&ty| {
-                measure_tails(self.schema.get(ty), |visit| {
-                    tracker.backend.read(world, index, ty, 0..rows, visit)
-                })
-            });
-            add(&archetype.types, rows * row_bytes(&self.schema, &archetype.types), tails.sum());
+            add(
+                &archetype.types,
+                rows * row_bytes(&self.schema, &archetype.types),
+                &|ty, visit| {
+                    tracker.backend.read(world, index, ty, 0..rows, visit);
+                },
+            );
         }
         for ty in self.schema.resources() {
-            let tails = measure_tails(ty, |visit| self.resources.read(world, ty.index(), visit));
-            add(&[ty.index()], ty.row_bytes(), tails.unwrap_or(0));
+            add(&[ty.index()], ty.row_bytes(), &|ty, visit| self.resources.read(world, ty, visit));
         }
-        bound.with_heap_bytes(heap_bytes).with_shared_bytes(shared_bytes)
+        (bound.with_heap_bytes(heap_bytes).with_shared_bytes(shared_bytes), paged)
     }
 
     /// Creates the declared archetypes, and sizes the store's and the ECS's storage for `bound`.
@@ -69,28 +88,30 @@ impl<B: Backend> Store<B> {
             *most = (*most).max(len + bound.spare_entities());
             entities += len;
         }
-        self.capacity = Some(Capacity { bound, entities, rows });
+        let paged =
+            if self.schema.holds_paged() { self.size_up(world).1 } else { Stubbed::default() };
+        self.capacity = Some(Capacity { bound, entities, paged_bytes: paged.saving(), rows });
         self.reserve_capacity(world);
         if bound.own_bytes() < bound.bytes() {
-            self.stock_shelves(world, bound);
+            self.stock_shelves(world, bound, paged);
         }
     }
 
     /// Prepares to share the large and the declared tables and resources that exist now.
-    fn stock_shelves(&mut self, world: &B::World, bound: SizeBound) {
+    fn stock_shelves(&mut self, world: &B::World, bound: SizeBound, paged: Stubbed) {
         let (tracker, access) = (unlocked(&mut self.tracker), &mut Access::Shared(world));
         tracker.sync(world);
         let mut lender = tracker.lender(&self.resources, access);
         lender.open_shelves(Allowance::Any);
         lender.stock(bound.spare_entities());
-        self.lending.stock(tracker.shelves.all().count());
+        self.lending.stock(tracker.shelves.all().count(), paged);
     }
 
     /// It takes time only for what is missing.
     pub(super) fn reserve_capacity(&mut self, world: &mut B::World) {
         let tracker = unlocked(&mut self.tracker);
         tracker.survey(world);
-        let Some(Capacity { bound, entities, rows }) = &self.capacity else { return };
+        let Some(Capacity { bound, entities, paged_bytes, rows }) = &self.capacity else { return };
         // A restore adds a row before it removes one.
         let room = |(index, archetype): (usize, &Archetype)| {
             Some((index, 1 + tracker.backend.len(world, index).max(*rows.get(&archetype.types)?)))
@@ -119,11 +140,16 @@ impl<B: Backend> Store<B> {
         self.capturing.directory.reserve(tables, types);
         self.capturing.outline.reserve(tables, columns);
         reserve_total(&mut self.capturing.tails_lens, columns);
+        reserve_total(
+            &mut self.capturing.savings,
+            if self.schema.holds_paged() { columns } else { 0 },
+        );
         reserve_total(&mut self.capturing.short_tables, tables);
         reserve_total(&mut self.capturing.counters, issuers);
         reserve_total(&mut self.capturing.resource_tails_lens, types);
         if let Some(widest) = encoded.map(|ty| ty.row_bytes()).max() {
-            reserve_total(&mut self.hashing, ENCODED_BYTES.max(widest) + bound.heap_bytes());
+            let tails = bound.heap_bytes().saturating_sub(*paged_bytes);
+            reserve_total(&mut self.hashing, ENCODED_BYTES.max(widest) + tails);
         }
         let archetypes = tracker.archetypes().world_len() + SPARE_ARCHETYPES;
         reserve_total(&mut self.scoping.wanted, types);

@@ -1,5 +1,6 @@
 //! Walks bytes by their shape: to check them, or to find where a tail ends.
 
+use crate::persist::paged::{STUB_BYTES, has_stub};
 use crate::persist::sequence::{check_capacity, list_cells, read_len, utf8};
 use crate::persist::shape::{Scalar, Shape, ShapeId, split_tag};
 use crate::persist::{Coded, Persist, Reader, ValueError, no_such_variant, stride};
@@ -43,7 +44,12 @@ pub(crate) fn check_value(
             check_capacity(read_len(cell), *max_len as usize)?;
             check_items(shapes, *item, list_cells(cell, shapes.size(*item), tail)?, tail)
         }
-        Shape::Set(item) | Shape::Map(item) => {
+        Shape::Paged(item)
+            if shapes.has_stubs && has_stub(read_len(cell).saturating_mul(shapes.size(*item))) =>
+        {
+            tail.nested(|tail| tail.take(STUB_BYTES).map(drop))
+        }
+        Shape::Paged(item) | Shape::Set(item) | Shape::Map(item) => {
             check_items(shapes, *item, list_cells(cell, shapes.size(*item), tail)?, tail)
         }
         Shape::Boxed(item) => {

@@ -11,6 +11,7 @@ pub use references::remap_references;
 pub(crate) use references::{remap_in_place, visit_references};
 
 use crate::PersistentId;
+use crate::compare::first_difference;
 use crate::persist::sequence::read_len;
 use crate::persist::shape::{Field, Scalar, Shape, ShapeId, split_tag};
 use crate::persist::{array, stride};
@@ -91,7 +92,7 @@ impl<'a> Value<'a> {
                 len: *len as usize,
                 step: shapes.size(*item),
             }),
-            Shape::List { item, .. } => ValueKind::List(listed(*item)),
+            Shape::List { item, .. } | Shape::Paged(item) => ValueKind::List(listed(*item)),
             Shape::Set(item) => ValueKind::Set(listed(*item)),
             Shape::Map(entry) => ValueKind::Map(listed(*entry)),
             Shape::Boxed(_) => self.unboxed().kind(),
@@ -208,6 +209,22 @@ pub struct Items<'a> {
     item: ShapeId,
     len: usize,
     step: usize,
+}
+
+impl Items<'_> {
+    /// Passes over the items that both have next, at the speed of `memcmp`, and counts them. It
+    /// passes none if they have tails. Both are of one shape.
+    pub(crate) fn skip_same(&mut self, other: &mut Items<'_>) -> usize {
+        if self.step == 0 || self.parts.shapes.facts(self.item).has_tail {
+            return 0;
+        }
+        let same = first_difference(self.parts.cells, other.parts.cells)
+            .map_or(self.len.min(other.len), |offset| offset / self.step);
+        (self.len, other.len) = (self.len - same, other.len - same);
+        self.parts.cells = &self.parts.cells[same * self.step..];
+        other.parts.cells = &other.parts.cells[same * self.step..];
+        same
+    }
 }
 
 impl<'a> Iterator for Items<'a> {

@@ -5,7 +5,7 @@ use tickback_core::{
 };
 use twox_hash::XxHash3_64;
 
-use super::{DamageKind, MAX_TEXT_BYTES, VERSION, decode, encoded};
+use super::{DamageKind, MAX_TEXT_BYTES, decode, encoded};
 
 /// The order of fields is part of the file format.
 #[derive(Debug, Clone, Persist)]
@@ -99,7 +99,7 @@ impl Header {
 
     /// The version of the file format.
     pub fn version(&self) -> u32 {
-        VERSION
+        self.schema.format_version()
     }
 
     /// The recorded types, which also give the schema's fingerprint.

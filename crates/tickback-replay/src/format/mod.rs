@@ -19,6 +19,8 @@ use crate::Position;
 
 pub(crate) const MAGIC: [u8; 8] = *b"TICKRPLY";
 pub(crate) const VERSION: u32 = 1;
+/// It differs only in what its schema can hold.
+pub(crate) const NEWEST_VERSION: u32 = 2;
 pub(crate) const PREAMBLE_BYTES: usize = 12;
 
 /// Of the header's build, and of its label.
@@ -60,7 +62,7 @@ pub(crate) fn decode<T: Persist>(bytes: &[u8]) -> Result<T, DamageKind> {
 
 /// Writes what starts a file. Nothing can be read without the header, so it is there twice.
 pub(crate) fn encode_opening(header: &Header, out: &mut Vec<u8>) {
-    out.extend(MAGIC.into_iter().chain(VERSION.to_le_bytes()));
+    out.extend(MAGIC.into_iter().chain(header.version().to_le_bytes()));
     let (mut head, mut stored) = (Head::new(Kind::Header), Vec::new());
     head.pack(header.as_bytes(), Layout::Lz4, &mut stored);
     for _ in 0..2 {

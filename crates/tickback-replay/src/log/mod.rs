@@ -68,7 +68,8 @@ struct Shared {
 impl Log {
     /// The first bytes of every replay file.
     pub const MAGIC: [u8; 8] = format::MAGIC;
-    /// The version of the format that this release writes.
+    /// The version of the format that this release writes, unless the
+    /// [schema needs a later one](tickback_core::SchemaInfo::format_version).
     pub const VERSION: u32 = format::VERSION;
 
     /// Opens a file within the default limits. It reads the header and the index, or scans the

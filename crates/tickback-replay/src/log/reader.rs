@@ -27,7 +27,7 @@ pub struct State<'a> {
 
 /// Reads a log's states without the game's types or a world.
 ///
-/// It holds three snapshots and two chunks, and reading forwards goes on from the last state.
+/// It holds three states and two chunks, and reading forwards goes on from the last state.
 #[derive(Debug)]
 pub struct Reader {
     log: Log,
@@ -39,7 +39,6 @@ pub struct Reader {
     /// The outcome that the next delta applies to, and its position.
     outcome: SnapshotBuffer,
     outcome_at: Option<Position>,
-    spare: SnapshotBuffer,
     checkpoint: SnapshotBuffer,
 }
 
@@ -60,7 +59,6 @@ impl Reader {
             batches: Vec::new(),
             outcome: SnapshotBuffer::new(),
             outcome_at: None,
-            spare: SnapshotBuffer::new(),
             checkpoint: SnapshotBuffer::new(),
         }
     }
@@ -228,7 +226,7 @@ impl Reader {
         batch: &Batch,
         item: &Item,
     ) -> Result<&Snapshot, ReadError> {
-        self.apply(batch, item, true).map_err(|kind| index.damage(chunk, kind))?;
+        self.apply(batch, item, true, &mut false).map_err(|kind| index.damage(chunk, kind))?;
         self.held_outcome(index, item.position)
     }
 
@@ -259,32 +257,49 @@ impl Reader {
         after: Position,
         through: Position,
     ) -> Result<(), ReadError> {
+        let mut is_chained = false;
         for chunk in index.span(after, through)?.iter().filter(|chunk| chunk.head.has(HAS_OUTCOMES))
         {
             let batch = self.batch(index, chunk)?;
             for item in batch.between(after, through).iter().filter(|item| item.tag.is_outcome()) {
-                self.apply(&batch, item, item.position == through)
+                self.apply(&batch, item, item.position == through, &mut is_chained)
                     .map_err(|kind| index.damage(chunk, kind))?;
             }
         }
         Ok(())
     }
 
-    fn apply(&mut self, batch: &Batch, item: &Item, checks_hash: bool) -> Result<(), DamageKind> {
+    /// Only an outcome that `is_wanted` is built and checked. Those on the way there stay in the
+    /// decoder's chain, which `is_chained` tells of.
+    fn apply(
+        &mut self,
+        batch: &Batch,
+        item: &Item,
+        is_wanted: bool,
+        is_chained: &mut bool,
+    ) -> Result<(), DamageKind> {
         let (body, had_base) = (batch.body(item), self.outcome_at.take().is_some());
-        let snapshot = match (item.tag, self.outcome.get().filter(|_| had_base)) {
-            (Tag::Delta, Some(base)) => self.decoder.apply_body(base, body, &mut self.spare)?,
-            (Tag::Delta, None) => {
-                return Err(DamageKind::invalid("a delta has no outcome before it"));
+        let snapshot = if item.tag == Tag::Delta {
+            if !std::mem::replace(is_chained, true) {
+                let base = self.outcome.get().filter(|_| had_base);
+                let base =
+                    base.ok_or_else(|| DamageKind::invalid("a delta has no outcome before it"));
+                self.decoder.begin_chain(base?);
             }
-            _ => UntrustedSnapshot::new(body)
+            self.decoder.extend_chain(body)?;
+            if !is_wanted {
+                return Ok(());
+            }
+            self.decoder.finish_chain(&mut self.outcome)?
+        } else {
+            *is_chained = false;
+            UntrustedSnapshot::new(body)
                 .with_limits(self.log.limits())
-                .validate_into(&self.schema, &mut self.spare)?,
+                .validate_into(&self.schema, &mut self.outcome)?
         };
-        if checks_hash {
+        if is_wanted {
             check_state(&self.log, snapshot, item.position, item.hash)?;
         }
-        std::mem::swap(&mut self.outcome, &mut self.spare);
         self.outcome_at = Some(item.position);
         Ok(())
     }

@@ -6,8 +6,8 @@ use tickback_core::{Limits, Persist};
 
 use super::{Damage, Index, ReadError};
 use crate::format::{
-    CHUNK_MAGIC, Chunk, DamageKind, HEAD_BYTES, Head, Kind, MAGIC, PREAMBLE_BYTES, TRAILER_BYTES,
-    Trailer, VERSION, decode,
+    CHUNK_MAGIC, Chunk, DamageKind, HEAD_BYTES, Head, Kind, MAGIC, NEWEST_VERSION, PREAMBLE_BYTES,
+    TRAILER_BYTES, Trailer, VERSION, decode,
 };
 use crate::{Header, Medium};
 
@@ -103,13 +103,14 @@ impl Source<'_> {
         let known = self.len.min(PREAMBLE_BYTES as u64) as usize;
         self.medium.read_at(0, &mut preamble[..known])?;
         let [.., a, b, c, d] = preamble;
-        match u32::from_le_bytes([a, b, c, d]) {
+        let found = u32::from_le_bytes([a, b, c, d]);
+        match found {
             _ if known == 0 => return Err(ReadError::EmptyFile),
             _ if !MAGIC.starts_with(&preamble[..known.min(MAGIC.len())]) => {
                 return Err(ReadError::Foreign);
             }
-            found if found != VERSION && known == PREAMBLE_BYTES => {
-                return Err(ReadError::Version { found, supported: VERSION });
+            _ if !(VERSION..=NEWEST_VERSION).contains(&found) && known == PREAMBLE_BYTES => {
+                return Err(ReadError::Version { found, supported: NEWEST_VERSION });
             }
             _ => {}
         }
@@ -117,12 +118,16 @@ impl Source<'_> {
             self.payload(offset, Kind::Header).map(|bytes| bytes.and_then(Header::from_bytes))
         };
         let offset = PREAMBLE_BYTES as u64;
+        let of_its_version = |header: Header| match header.version() {
+            supported if supported == found => Ok(header),
+            supported => Err(ReadError::Version { found, supported }),
+        };
         let damage = match read(offset)? {
-            Ok(header) => return Ok(header),
+            Ok(header) => return of_its_version(header),
             Err(kind) => Damage::new(offset, kind),
         };
         let copy = self.next_head(offset)?.map(read).transpose()?;
-        copy.and_then(Result::ok).ok_or(damage.into())
+        copy.and_then(Result::ok).map_or(Err(damage.into()), of_its_version)
     }
 
     /// The stored index, and the offset of the keys.

@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use tickback_core::__private::declares_seldom_changed;
+use tickback_core::__private::counts_on_sharing;
 use tickback_core::backend::Backend;
 use tickback_core::{
     Arena, EntityWatch, OverflowPolicy, SizeBound, Snapshot, Store, Tick, TransientPolicy,
@@ -36,7 +36,7 @@ pub(super) struct Progress {
 pub(super) struct Sizing {
     bound: SizeBound,
     overflow: OverflowPolicy,
-    /// The game has declared what seldom changes, so slots need no room for that.
+    /// The game has paged values or has declared what seldom changes, so slots need no room for that.
     shares: bool,
 }
 
@@ -51,7 +51,7 @@ impl Sizing {
             .unwrap_or_else(|| store.size_bound(world).with_spare_entities(DEFAULT_SPARE_ENTITIES));
         store.warm_up(world, bound);
         let growing = OverflowPolicy::GrowTo(store.limits().snapshot_bytes());
-        let shares = declares_seldom_changed(store);
+        let shares = counts_on_sharing(store);
         Self { bound, overflow: options.overflow.unwrap_or(growing), shares }
     }
 

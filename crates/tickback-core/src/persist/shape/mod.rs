@@ -79,6 +79,8 @@ pub(crate) enum Shape {
     Boxed(ShapeId),
     Struct(Definition, Vec<Field>),
     Enum(Definition, Vec<Variant>),
+    /// From version 2 on. It is stored as a list, and hashed by page.
+    Paged(ShapeId),
 }
 
 /// The name is empty for a tuple and for a variant's fields.
@@ -134,6 +136,7 @@ impl Shape {
             Self::Option(item)
             | Self::Array { item, .. }
             | Self::List { item, .. }
+            | Self::Paged(item)
             | Self::Set(item)
             | Self::Map(item)
             | Self::Boxed(item) => vec![*item],

@@ -20,8 +20,8 @@ pub(in crate::store) enum Declared {
 }
 
 impl Declared {
-    pub fn of(schema: &SchemaInfo, types: &[TypeIndex]) -> Self {
-        let types = || types.iter().map(|ty| schema.get(*ty));
+    pub fn of<'a>(types: impl Iterator<Item = &'a SavedType> + Clone) -> Self {
+        let types = || types.clone();
         if types().any(SavedType::marks_seldom_changed) {
             Self::Entities
         } else if types().any(SavedType::is_seldom_changed)
@@ -50,10 +50,10 @@ impl Cut {
         let tail =
             if has_tails { (tails_len + tails_len / 4).div_ceil(rows.max(1)) + 8 } else { 0 };
         let row = row_bytes(schema, types) + tail;
-        // A multiple of four rows ends on one of the words that deltas are made of.
+        // The hash goes fastest over a multiple of 16 rows.
         let rows = match PIECE_BYTES / row {
-            few @ ..4 => few.max(1),
-            many => many / 4 * 4,
+            few @ ..16 => few.max(1),
+            many => many / 16 * 16,
         };
         Self { rows, bytes: rows * row + frame_bytes(types) }
     }

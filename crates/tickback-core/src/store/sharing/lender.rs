@@ -51,8 +51,11 @@ impl<B: Backend> Lender<'_, '_, B> {
         let Self { shelves, schema, backend, resources, archetypes, mirror, access } = self;
         let world = access.world();
         let open = |archetype: &Archetype, rows: usize, read: &mut dyn TableRuns| {
-            let is_declared = Declared::of(schema, &archetype.types) != Declared::No;
-            if rows == 0 || !(is_declared || allowance == Allowance::Any) {
+            let is_declared =
+                Declared::of(archetype.types.iter().map(|ty| schema.get(*ty))) != Declared::No;
+            // Paged values are shared by page.
+            let is_paged = || archetype.types.iter().any(|ty| schema.get(*ty).holds_paged);
+            if rows == 0 || !(is_declared || allowance == Allowance::Any) || is_paged() {
                 return None;
             }
             let tails_of = |ty: &TypeIndex| {
@@ -83,7 +86,8 @@ impl<B: Backend> Lender<'_, '_, B> {
             let Err(at) = position(&shelves.resources, ty.index()) else { continue };
             let runs = |visit: &mut dyn FnMut(Values<'_>)| resources.read(world, ty.index(), visit);
             let is_large = || ty.size + measure_tails(ty, runs).unwrap_or(0) >= SHARED_FROM_BYTES;
-            if (ty.is_seldom_changed() || allowance == Allowance::Any && is_large())
+            if !ty.holds_paged
+                && (ty.is_seldom_changed() || allowance == Allowance::Any && is_large())
                 && is_present(runs)
                 && let Some(shelf) = open(
                     &Archetype::new(vec![ty.index()], UnsavedKey::NONE),

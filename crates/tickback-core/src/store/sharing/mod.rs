@@ -9,7 +9,6 @@
 mod cut;
 mod ids;
 mod lender;
-mod marks;
 mod shelf;
 mod shelves;
 

@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use super::cut::{Cut, Declared, frame_bytes, row_bytes};
-use super::marks::Marks;
 use crate::backend::Archetype;
 use crate::compare::same_ids;
 use crate::hash::Hasher;
 use crate::inspect::{Column, SavedType, Table, TypeIndex};
+use crate::marks::Marks;
 use crate::pool::Pooled;
 use crate::snapshot::{Directory, SharedTable, TablePools};
 use crate::store::CaptureError;
@@ -59,7 +59,7 @@ impl Shelf {
         cut: Cut,
         can_vouch: impl Fn(&SavedType, bool) -> bool,
     ) -> Self {
-        let declared = Declared::of(schema, &archetype.types);
+        let declared = Declared::of(archetype.types.iter().map(|ty| schema.get(*ty)));
         let valued = archetype.types.iter().filter(|ty| schema.get(**ty).row_bytes() > 0);
         let (vouched, compared): (Vec<_>, Vec<_>) = valued.partition(|ty| {
             let ty = schema.get(**ty);

@@ -1,10 +1,10 @@
-//! Which pieces are known to be unchanged.
+//! Which pieces or pages are known to be unchanged.
 
 const WORD: usize = u64::BITS as usize;
 
 /// A set of positions. Forgetting is always safe, and allocates nothing.
-#[derive(Default)]
-pub(in crate::store) struct Marks(Vec<u64>);
+#[derive(Clone, Default)]
+pub(crate) struct Marks(Vec<u64>);
 
 impl Marks {
     pub fn reserve(&mut self, positions: usize) {
@@ -35,6 +35,19 @@ impl Marks {
         }
     }
 
+    /// Makes it hold exactly the positions below `end`.
+    pub fn fill(&mut self, end: usize) {
+        self.0.clear();
+        self.0.resize(end.div_ceil(WORD), u64::MAX);
+        self.remove_from(end);
+    }
+
+    /// The positions below `end` that it lacks.
+    pub fn gaps(&self, end: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(Some(self.next_gap(0)), |gap| Some(self.next_gap(gap + 1)))
+            .take_while(move |gap| *gap < end)
+    }
+
     /// The first position from `start` on that it lacks.
     #[inline]
     pub fn next_gap(&self, mut start: usize) -> usize {
@@ -53,10 +66,10 @@ impl Marks {
 #[test]
 fn gaps_are_what_was_never_inserted_or_has_been_removed() {
     let mut marks = Marks::default();
-    (0..200).for_each(|position| marks.insert(position));
+    marks.fill(100);
+    (100..200).for_each(|position| marks.insert(position));
     [0, 63, 64, 130, 900].into_iter().for_each(|position| marks.remove(position));
     marks.remove_from(192);
-    let gaps = std::iter::successors(Some(marks.next_gap(0)), |gap| Some(marks.next_gap(gap + 1)));
-    assert_eq!(Vec::from_iter(gaps.take(7)), [0, 63, 64, 130, 192, 193, 194]);
+    assert_eq!(Vec::from_iter(marks.gaps(195)), [0, 63, 64, 130, 192, 193, 194]);
     assert!(marks.has(191) && !marks.has(192));
 }

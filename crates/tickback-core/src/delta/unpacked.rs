@@ -1,0 +1,221 @@
+//! A state in a form that deltas change in place, so that a chain of them costs what they change.
+
+use std::ops::Range;
+
+use super::edit;
+use super::varint::Input;
+use crate::inspect::{Column, SavedType, TypeIndex};
+use crate::snapshot::{ArchiveWriter, PiecedTable};
+use crate::{DecodeError, PersistentId, SchemaInfo, Snapshot};
+
+/// Where a tail lies in the [`Heap`].
+pub(super) type Tail = Range<usize>;
+
+/// All tails. One that changes its length moves to the end, and leaves garbage behind.
+#[derive(Default)]
+pub(super) struct Heap {
+    bytes: Vec<u8>,
+    /// Its length when it last held no garbage.
+    tidy_len: usize,
+}
+
+fn reserve<T>(items: &mut Vec<T>, more: usize) -> Result<(), DecodeError> {
+    items
+        .try_reserve(more)
+        .map_err(|_| DecodeError::OutOfMemory(more.saturating_mul(size_of::<T>())))
+}
+
+impl Heap {
+    pub fn clear(&mut self) {
+        self.bytes.clear();
+    }
+
+    pub fn len(&self) -> usize {
+        self.bytes.len()
+    }
+
+    pub fn note_tidy(&mut self) {
+        self.tidy_len = self.bytes.len();
+    }
+
+    pub fn is_untidy(&self) -> bool {
+        self.bytes.len() > 2 * self.tidy_len + (1 << 16)
+    }
+
+    /// `tails` are all that are still in use.
+    pub fn tidy<'a>(
+        &mut self,
+        tails: impl Iterator<Item = &'a mut Tail>,
+    ) -> Result<(), DecodeError> {
+        let old = std::mem::take(&mut self.bytes);
+        for tail in tails {
+            reserve(&mut self.bytes, tail.len())?;
+            self.bytes.extend_from_slice(&old[tail.clone()]);
+            *tail = self.bytes.len() - tail.len()..self.bytes.len();
+        }
+        self.note_tidy();
+        Ok(())
+    }
+
+    fn patch(&mut self, tail: &mut Tail, input: &mut Input<'_>) -> Result<(), DecodeError> {
+        let kept = input.at_most(tail.len())?;
+        let suffix = input.at_most(tail.len() - kept)?;
+        edit::apply(&mut self.bytes[tail.start..][..kept], input)?;
+        let added = input.count()?;
+        let (added, len) = (input.take(added)?, kept + added + suffix);
+        if len == tail.len() {
+            self.bytes[tail.start + kept..][..added.len()].copy_from_slice(added);
+            return Ok(());
+        }
+        reserve(&mut self.bytes, len)?;
+        self.bytes.extend_from_within(tail.start..tail.start + kept);
+        self.bytes.extend_from_slice(added);
+        self.bytes.extend_from_within(tail.end - suffix..tail.end);
+        *tail = self.bytes.len() - len..self.bytes.len();
+        Ok(())
+    }
+}
+
+pub(super) struct UnpackedColumn {
+    pub ty: TypeIndex,
+    cells: Vec<u8>,
+    /// Empty for a type without tails.
+    pub tails: Vec<Tail>,
+}
+
+impl UnpackedColumn {
+    pub fn new(ty: TypeIndex) -> Self {
+        Self { ty, cells: Vec::new(), tails: Vec::new() }
+    }
+
+    /// Adds the rows of a column of `snapshot`.
+    pub fn append(
+        &mut self,
+        snapshot: &Snapshot,
+        Column { ty, bytes }: Column<'_>,
+        heap: &mut Heap,
+    ) {
+        self.cells.extend_from_slice(bytes.cells);
+        self.tails.extend((0..if ty.has_tail { bytes.rows } else { 0 }).map(|row| {
+            let start = heap.bytes.len();
+            let tail = snapshot.rope(bytes, bytes.tail(row));
+            tail.for_each_slice(|slice| heap.bytes.extend_from_slice(slice));
+            start..heap.bytes.len()
+        }));
+    }
+
+    /// A new row has a cell of zeros and no tail.
+    pub fn resize(&mut self, ty: &SavedType, rows: usize) -> Result<(), DecodeError> {
+        let missing = (rows * ty.size).saturating_sub(self.cells.len());
+        reserve(&mut self.cells, missing)?;
+        self.cells.resize(rows * ty.size, 0);
+        self.tails.resize(if ty.has_tail { rows } else { 0 }, 0..0);
+        Ok(())
+    }
+
+    pub fn patch(
+        &mut self,
+        ty: &SavedType,
+        heap: &mut Heap,
+        input: &mut Input<'_>,
+    ) -> Result<(), DecodeError> {
+        if !self.cells.is_empty() {
+            edit::apply(&mut self.cells, input)?;
+        }
+        let mut rest = &mut self.tails[..];
+        while ty.has_tail
+            && let Some(gap) = input.at_most(rest.len())?.checked_sub(1)
+        {
+            heap.patch(&mut rest[gap], input)?;
+            rest = &mut rest[gap + 1..];
+        }
+        Ok(())
+    }
+
+    pub fn tails_len(&self) -> u64 {
+        self.tails.iter().map(|tail| tail.len() as u64).sum()
+    }
+
+    pub fn pack(
+        &self,
+        (ty, rows): (&SavedType, usize),
+        heap: &Heap,
+        writer: &mut ArchiveWriter<'_>,
+    ) -> Result<(), DecodeError> {
+        let (mut sink, mut end) = (writer.column(ty, rows, self.tails_len() as usize)?, 0);
+        sink.cells.put(&self.cells);
+        for tail in &self.tails {
+            end += tail.len() as u32;
+            sink.ends.put(&end.to_le_bytes());
+            sink.tails.put(&heap.bytes[tail.clone()]);
+        }
+        Ok(())
+    }
+}
+
+/// Its columns have as many rows as it has ids.
+#[derive(Default)]
+pub(super) struct UnpackedTable {
+    pub holds_unsaved: bool,
+    pub ids: Vec<PersistentId>,
+    pub columns: Vec<UnpackedColumn>,
+}
+
+impl UnpackedTable {
+    /// Empties it, and keeps its memory.
+    pub fn reset(&mut self, holds_unsaved: bool, types: impl ExactSizeIterator<Item = TypeIndex>) {
+        self.holds_unsaved = holds_unsaved;
+        self.ids.clear();
+        self.columns.resize_with(types.len(), || UnpackedColumn::new(TypeIndex(0)));
+        for (column, ty) in self.columns.iter_mut().zip(types) {
+            column.ty = ty;
+            column.cells.clear();
+            column.tails.clear();
+        }
+    }
+
+    pub fn types(&self) -> impl ExactSizeIterator<Item = TypeIndex> + Clone {
+        self.columns.iter().map(|column| column.ty)
+    }
+
+    pub fn unpack(&mut self, snapshot: &Snapshot, table: PiecedTable<'_>, heap: &mut Heap) {
+        self.reset(table.holds_unsaved(), table.types());
+        for (_, piece) in table.pieces() {
+            self.ids.extend_from_slice(piece.ids());
+            let columns = self.columns.iter_mut().zip(piece.columns());
+            columns.for_each(|(own, column)| own.append(snapshot, column, heap));
+        }
+    }
+
+    pub fn resize(&mut self, schema: &SchemaInfo, rows: usize) -> Result<(), DecodeError> {
+        self.ids.resize(rows, PersistentId::from_bits(0));
+        self.columns.iter_mut().try_for_each(|column| column.resize(schema.get(column.ty), rows))
+    }
+
+    /// Overwrites its rows from `first` on with `rows` of `from`, or where that lacks a column, with
+    /// zeros. Returns the length of the tails that it took over.
+    pub fn copy_rows(
+        &mut self,
+        schema: &SchemaInfo,
+        first: usize,
+        from: &Self,
+        rows: Range<usize>,
+    ) -> usize {
+        self.ids[first..][..rows.len()].copy_from_slice(&from.ids[rows.clone()]);
+        let mut tails_len = 0;
+        for column in &mut self.columns {
+            let ty = schema.get(column.ty);
+            let cells = &mut column.cells[first * ty.size..][..rows.len() * ty.size];
+            let tails = column.tails.get_mut(first..first + rows.len()).unwrap_or_default();
+            let Ok(at) = from.columns.binary_search_by_key(&column.ty, |other| other.ty) else {
+                cells.fill(0);
+                tails.fill(0..0);
+                continue;
+            };
+            cells.copy_from_slice(&from.columns[at].cells[rows.start * ty.size..][..cells.len()]);
+            tails.clone_from_slice(from.columns[at].tails.get(rows.clone()).unwrap_or_default());
+            tails_len += tails.iter().map(Tail::len).sum::<usize>();
+        }
+        tails_len
+    }
+}
