@@ -1,23 +1,32 @@
-//! Writes the fixtures in today's formats as `FOLDER/PREFIX*`. It never replaces a file.
+//! Writes the fixtures of one version of the formats as `FOLDER/VERSION*`. It never replaces a file.
 
 use std::error::Error;
 use std::fs::File;
 use std::io::Write;
-use std::{env, path};
+use std::{env, fs, path};
 
 use tickback::SaveFile;
 use tickback_tests::fixtures::{LEVELS, dump, save_options, session};
-use tickback_tests::rich;
+use tickback_tests::{rich, terrain};
 
 fn main() -> Result<(), Box<dyn Error>> {
     let [folder, prefix] = &env::args().skip(1).collect::<Vec<_>>()[..] else {
-        return Err("usage: write_fixtures FOLDER PREFIX".into());
+        return Err("usage: write_fixtures FOLDER v1|v2".into());
     };
     let write = |suffix: &str, bytes: &[u8]| {
         File::create_new(path::Path::new(folder).join(format!("{prefix}{suffix}")))?
             .write_all(bytes)
     };
 
+    if prefix == "v2" {
+        let states = terrain::states();
+        write(".save", &SaveFile::encode(&states[9], &save_options())?)?;
+        write(".snapshot", &states[0].to_bytes())?;
+        write(".delta", &states[9].delta_from(&states[0])?)?;
+        let replay = tempfile::tempdir()?;
+        terrain::record(&replay.path().join("replay"));
+        return Ok(write("-outcomes.replay", &fs::read(replay.path().join("replay"))?)?);
+    }
     let (empty, snapshot) = (rich::empty_game().capture(), rich::game().capture());
     let save = SaveFile::encode(&snapshot, &save_options())?;
     write(".save", &save)?;

@@ -26,6 +26,8 @@ mod manual {
     struct Types;
     #[doc = include_str!("../../docs/snapshots.md")]
     struct Snapshots;
+    #[doc = include_str!("../../docs/large-worlds.md")]
+    struct LargeWorlds;
     #[doc = include_str!("../../docs/saves.md")]
     struct Saves;
     #[doc = include_str!("../../docs/replay.md")]

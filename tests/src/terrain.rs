@@ -1,8 +1,11 @@
 //! A world with paged values at every depth. The fixtures of version 2 hold it.
 
+use std::path::Path;
+
 use hecs::World;
 use tickback::Paged;
 use tickback::prelude::*;
+use tickback::replay::{RecordOptions, Recorder};
 
 use crate::scenery::Dice;
 
@@ -80,4 +83,27 @@ fn edit_terrain(Terrain { name, tiles, layers }: &mut Terrain, dice: &mut Dice, 
         7 => layers[2].get_or_insert_with(|| (0..999).collect())[at % 256] += 1,
         _ => tiles[at] = value,
     }
+}
+
+/// The states of the first 30 ticks.
+pub fn states() -> Vec<Snapshot> {
+    let (mut store, mut world) = new_terrain(3000);
+    let state = |tick| {
+        let state = store.capture(&world).unwrap();
+        step(&mut store, &mut world, tick);
+        state
+    };
+    (0..30).map(state).collect()
+}
+
+/// Records those states as outcomes, from the live world.
+pub fn record(path: &Path) {
+    let (mut store, mut world) = new_terrain(3000);
+    let options = RecordOptions::new("fixture").with_checkpoint_interval(20);
+    let mut recorder: Recorder = Recorder::create(path, &store, options).unwrap();
+    for tick in 0..30 {
+        recorder.record_outcome(Tick(tick), &mut store, &world).unwrap();
+        step(&mut store, &mut world, tick);
+    }
+    recorder.finish().unwrap();
 }

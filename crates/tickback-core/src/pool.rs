@@ -3,6 +3,8 @@
 use std::ops::Deref;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
+use crate::bulk::prefetch;
+
 pub(crate) trait Recycle: Default {
     /// Lets go of whatever it shares, and keeps its capacity.
     fn recycle(&mut self);
@@ -66,17 +68,21 @@ impl<T: Recycle> Pooled<T> {
         std::ptr::eq::<T>(&**self, &**other)
     }
 
-    pub fn is_shared(&self) -> bool {
-        Arc::strong_count(self.0.as_ref().expect(HELD)) > 1
+    /// Changing its count of owners waits for the memory, so ask for that of several first.
+    #[inline]
+    pub fn fetch_ahead(&self) {
+        // The counts lie just before the value. Were that to change, only the hint would be lost.
+        prefetch(Arc::as_ptr(self.0.as_ref().expect(HELD)).cast::<usize>().wrapping_sub(2));
     }
 
     /// If others share the value, it is first replaced by one from `pool` that `copy` fills.
+    #[inline]
     pub fn edit(&mut self, pool: &mut Pool<T>, copy: impl FnOnce(&mut T, &T)) -> &mut T {
-        if self.is_shared() {
-            let original = std::mem::replace(self, pool.take());
-            copy(self.sole(), &original);
-        }
-        self.sole()
+        let is_shared = Arc::strong_count(self.0.as_ref().expect(HELD)) > 1;
+        let original = is_shared.then(|| std::mem::replace(self, pool.take()));
+        let value = self.sole();
+        original.inspect(|original| copy(value, original));
+        value
     }
 
     /// # Panics

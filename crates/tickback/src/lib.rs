@@ -11,6 +11,7 @@
 //! | say what is state | [`Persist`], [`Schema`], [`PersistentId`], [`WorldId`] |
 //! | iterate in an order that survives a rollback | [`QueryOrder`] |
 //! | capture and restore | [`Store`], [`Arena`], [`SizeBound`], [`Tick`], [`Snapshot`], [`TransientPolicy`], [`RestoreReport`] |
+//! | pay only for what changes | [`SchemaBuilder::seldom_changed_entities`], [`Paged`], [`Fork`] |
 //! | compare | [`StateHash`], [`Diff`] |
 //! | save and load | [`mod@file`], [`SaveOptions`], [`SaveFile`], [`LoadOptions`] |
 //! | roll back | [`rollback`]: `Driver`, `RollbackOptions`, `Step`, `PlayerId` |

@@ -1,15 +1,16 @@
 //! Snapshots that share what has not changed, by comparison or by the game's word.
 
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use hecs::World;
+use hecs::{Entity, World};
 use serde::{Deserialize, Serialize};
 use tickback::delta::DeltaEncoder;
 use tickback::prelude::*;
-use tickback::rollback::{Inputs, RollbackOptions, SyncTest, SyncTestError};
+use tickback::rollback::{Driver, Inputs, PlayerId, RollbackOptions, SyncTest, SyncTestError};
 use tickback::{
-    CaptureError, Fork, Limits, OverflowPolicy, RestoreMode, RestoreOptions, Saved, SchemaError,
-    Scope, Serde, SnapshotBuffer, UntrustedSnapshot,
+    CaptureError, EntityChange, EntityWatch, Fork, Limits, OverflowPolicy, RestoreMode,
+    RestoreOptions, Saved, SchemaError, Scope, Serde, SnapshotBuffer, UntrustedSnapshot,
 };
 use tickback_allocations::{count, live_bytes};
 use tickback_tests::scenery::*;
@@ -59,7 +60,24 @@ fn play(mode: Mode, seed: u64) {
     let mut arena = if mode.counts_on_sharing { Arena::sharing } else { Arena::new }(SLOTS, bound);
     let (mut dice, mut seeds) = (Dice(seed), Vec::new());
     arena.capture(Tick(0), &mut store, &world).unwrap();
+    let (mut watch, mut watched) = (EntityWatch::new(&store), BTreeMap::new());
     for frame in 1..=24 {
+        for change in watch.update(&mut store, &world) {
+            match *change {
+                EntityChange::Appeared { id, entity } => {
+                    assert_eq!(watched.insert(id, entity), None)
+                }
+                EntityChange::NewHandle { id, old, new } => {
+                    assert_eq!(watched.insert(id, new), Some(old))
+                }
+                EntityChange::Vanished { id, entity } => {
+                    assert_eq!(watched.remove(&id), Some(entity))
+                }
+                _ => unreachable!(),
+            }
+        }
+        let all = world.query_mut::<(&PersistentId, Entity)>().into_iter();
+        assert!(watched == all.map(|(id, entity)| (*id, entity)).collect());
         for _ in 0..dice.below(SLOTS + 2) {
             seeds.push(dice.below(1 << 30) as u64);
             step(&mut store, &mut world, *seeds.last().unwrap());
@@ -207,6 +225,32 @@ fn a_world_in_which_everything_starts_and_stops_moving_allocates_nothing() {
         assert_eq!(count(|| _ = arena.capture(tick, &mut store, &world).unwrap()), 0, "{tick}");
         assert_eq!(arena.get(tick).unwrap().state_hash(), store.state_hash(&world).unwrap());
     }
+}
+
+/// Its slots have no room for the walls, so it would allocate if it ever joined a snapshot.
+#[test]
+fn a_driver_among_declared_walls_allocates_nothing() {
+    let (mut store, mut world) = new_scenery(Declare::Entities, QueryOrder::Exact);
+    store.remove_resource::<Colliders>();
+    let (ids, options) = (wall_ids(&world), RollbackOptions::default().with_hash_interval(1));
+    let mut driver = Driver::<_, u8>::new(&mut store, &mut world, options).unwrap();
+    driver.join(PlayerId(0), Tick(0)).unwrap();
+    let mut rollbacks = 0;
+    for frame in 0..40u64 {
+        if let Some(late) = frame.checked_sub(4) {
+            driver.add_input(PlayerId(0), Tick(late), Some(late as u8)).unwrap();
+        }
+        let allocations = count(|| {
+            let advance = driver.advance(&mut store, &mut world, |store, world, step| {
+                let input = step.inputs().get(PlayerId(0)).map_or(0, |input| usize::from(*input));
+                scratch_one_wall(store, world, ids[input * 16 + 1]);
+            });
+            rollbacks += u32::from(advance.unwrap().rolled_back_to().is_some());
+        });
+        // The first frame fills the watch, and hecs's caches.
+        assert!(frame == 0 || allocations == 0, "{allocations} in frame {frame}");
+    }
+    assert!(rollbacks > 30);
 }
 
 #[test]
@@ -407,5 +451,43 @@ fn forks_play_ahead_on_other_threads_while_the_game_goes_on() {
             fork = search.join().unwrap();
             assert_same(&store, buffer.get().unwrap(), &straight(QueryOrder::Exact, &seeds, 1)[0]);
         }
+    }
+}
+
+#[test]
+fn a_new_world_may_hold_other_types_where_a_shared_table_stood() {
+    let (mut store, mut buffer) =
+        (Store::new(Declare::Entities.schema(), WorldId(1)), SnapshotBuffer::new());
+    let (mut first, mut second) = (World::new(), World::new());
+    store.spawn(&mut first, (wall(1), Graffiti("x".into()), Sprite));
+    store.capture_into(&first, &mut buffer).unwrap();
+    store.spawn(&mut second, (wall(2), Cracked(true), Actor(1), Sprite));
+    store.capture_into(&second, &mut buffer).unwrap();
+    assert!(*buffer.get().unwrap() == store.capture(&second).unwrap());
+}
+
+#[test]
+fn a_fork_takes_pieces_that_were_cut_for_other_sizes() {
+    for (early, late) in [(0, 300_000), (300_000, 0)] {
+        let (mut store, mut world) =
+            (Store::new(Declare::Entities.schema(), WorldId(1)), World::new());
+        let mut buffer = SnapshotBuffer::new();
+        let id = store.spawn(&mut world, (wall(1), Graffiti(String::new())));
+        let write = |store: &mut Store, world: &mut World, len: usize| {
+            store.insert_resource(Heights(vec![1; len])).unwrap();
+            world.get::<&mut Graffiti>(store.edit(world, id).unwrap()).unwrap().0 = "x".repeat(len);
+        };
+        for len in [early, late] {
+            write(&mut store, &mut world, len);
+            store.capture_into(&world, &mut buffer).unwrap();
+        }
+        let before = live_bytes();
+        let mut fork = Fork::new(&store, World::new(), buffer.get().unwrap()).unwrap();
+        fork.reset().unwrap();
+        let (ahead, ahead_world) = fork.parts_mut();
+        write(ahead, ahead_world, late + 1);
+        write(&mut store, &mut world, late + 1);
+        assert_eq!(ahead.state_hash(ahead_world), store.state_hash(&world));
+        assert!(live_bytes() - before < 6_000_000);
     }
 }

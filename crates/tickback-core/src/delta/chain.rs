@@ -143,7 +143,7 @@ impl Chain {
             let ty = schema.get(column.ty);
             budget.use_bytes(ty.size as u64)?;
             column.resize(ty, 1)?;
-            column.patch(ty, &mut self.heap, &mut input)?;
+            column.patch(ty, &mut self.heap, &mut input, |bytes| budget.use_bytes(bytes))?;
         }
         if !input.0.is_empty() {
             return Err(DecodeError::malformed("bytes follow the delta"));
@@ -152,11 +152,27 @@ impl Chain {
             let slots = self.order.iter().map(|at| std::mem::take(&mut self.slots[*at]));
             self.slots = slots.collect();
         }
+        self.release_unused();
         self.schema = Some(schema);
         if self.heap.is_untidy() {
             self.tidy(limits).inspect_err(|_| self.schema = None)?;
         }
         Ok(())
+    }
+
+    /// Rows that pass from table to table would otherwise leave their memory behind in each.
+    fn release_unused(&mut self) {
+        let (mut used, mut held) = (0, 0);
+        for Slot { table, displaced, .. } in &self.slots {
+            let [own_used, own_held] = table.memory();
+            (used, held) = (used + own_used, held + own_held + displaced.memory()[1]);
+        }
+        if held / 4 > used + (1 << 18) {
+            for slot in &mut self.slots {
+                slot.table.shrink_to_fit();
+                (slot.displaced, slot.displaced_runs) = Default::default();
+            }
+        }
     }
 
     fn tidy(&mut self, limits: Limits) -> Result<(), DecodeError> {
@@ -235,7 +251,9 @@ impl Chain {
         }
         let columns = self.slots[index].table.columns.iter_mut().filter(|_| code != UNCHANGED);
         for column in columns {
-            column.patch(schema.get(column.ty), &mut self.heap, input)?;
+            column.patch(schema.get(column.ty), &mut self.heap, input, |bytes| {
+                budget.use_bytes(bytes)
+            })?;
         }
         Ok(())
     }

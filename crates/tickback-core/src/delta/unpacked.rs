@@ -11,6 +11,10 @@ use crate::{DecodeError, PersistentId, SchemaInfo, Snapshot};
 /// Where a tail lies in the [`Heap`].
 pub(super) type Tail = Range<usize>;
 
+/// Is asked before the heap grows by so many bytes. Forged rows can all name one long tail.
+pub(super) trait Allow: FnMut(u64) -> Result<(), DecodeError> {}
+impl<F: FnMut(u64) -> Result<(), DecodeError>> Allow for F {}
+
 /// All tails. One that changes its length moves to the end, and leaves garbage behind.
 #[derive(Default)]
 pub(super) struct Heap {
@@ -57,7 +61,12 @@ impl Heap {
         Ok(())
     }
 
-    fn patch(&mut self, tail: &mut Tail, input: &mut Input<'_>) -> Result<(), DecodeError> {
+    fn patch(
+        &mut self,
+        tail: &mut Tail,
+        input: &mut Input<'_>,
+        allow: &mut impl Allow,
+    ) -> Result<(), DecodeError> {
         let kept = input.at_most(tail.len())?;
         let suffix = input.at_most(tail.len() - kept)?;
         edit::apply(&mut self.bytes[tail.start..][..kept], input)?;
@@ -67,6 +76,7 @@ impl Heap {
             self.bytes[tail.start + kept..][..added.len()].copy_from_slice(added);
             return Ok(());
         }
+        allow(len as u64)?;
         reserve(&mut self.bytes, len)?;
         self.bytes.extend_from_within(tail.start..tail.start + kept);
         self.bytes.extend_from_slice(added);
@@ -118,6 +128,7 @@ impl UnpackedColumn {
         ty: &SavedType,
         heap: &mut Heap,
         input: &mut Input<'_>,
+        mut allow: impl Allow,
     ) -> Result<(), DecodeError> {
         if !self.cells.is_empty() {
             edit::apply(&mut self.cells, input)?;
@@ -126,7 +137,7 @@ impl UnpackedColumn {
         while ty.has_tail
             && let Some(gap) = input.at_most(rest.len())?.checked_sub(1)
         {
-            heap.patch(&mut rest[gap], input)?;
+            heap.patch(&mut rest[gap], input, &mut allow)?;
             rest = &mut rest[gap + 1..];
         }
         Ok(())
@@ -176,6 +187,23 @@ impl UnpackedTable {
 
     pub fn types(&self) -> impl ExactSizeIterator<Item = TypeIndex> + Clone {
         self.columns.iter().map(|column| column.ty)
+    }
+
+    /// The bytes that it uses, and those that it has.
+    pub fn memory(&self) -> [usize; 2] {
+        fn of<T>(items: &Vec<T>) -> [usize; 2] {
+            [items.len(), items.capacity()].map(|count| count * size_of::<T>())
+        }
+        let parts = self.columns.iter().flat_map(|column| [of(&column.cells), of(&column.tails)]);
+        parts.fold(of(&self.ids), |sum, part| [sum[0] + part[0], sum[1] + part[1]])
+    }
+
+    pub fn shrink_to_fit(&mut self) {
+        self.ids.shrink_to_fit();
+        for column in &mut self.columns {
+            column.cells.shrink_to_fit();
+            column.tails.shrink_to_fit();
+        }
     }
 
     pub fn unpack(&mut self, snapshot: &Snapshot, table: PiecedTable<'_>, heap: &mut Heap) {

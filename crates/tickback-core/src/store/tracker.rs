@@ -144,9 +144,9 @@ impl<B: Backend> Tracker<B> {
         if survey == Survey::Replaced {
             self.forget_entities();
             self.rows.release_mirror();
-            self.shelves.follow(&self.archetypes);
         }
-        // It may be another world with the same archetypes.
+        // It may be another world, in which the same positions hold anything.
+        self.shelves.follow(&self.archetypes);
         self.shelves.doubt_all();
         self.expect_unseen();
         self.rows.cover(self.archetypes.world_len());

@@ -1,5 +1,6 @@
 //! The net change of a world's persistent entities between two moments.
 
+use super::sharing::{Look, Shelf};
 use super::{Store, reserve_total, unlocked};
 use crate::PersistentId;
 use crate::backend::Backend;
@@ -40,6 +41,8 @@ pub enum EntityChange<H> {
 pub struct EntityWatch<H> {
     /// Every archetype's rows as of the last update.
     rows: Vec<Vec<(PersistentId, H)>>,
+    /// By archetype, the moment of that update on its shelf.
+    looks: Vec<Look>,
     before: Vec<(PersistentId, H)>,
     after: Vec<(PersistentId, H)>,
     changes: Vec<EntityChange<H>>,
@@ -59,6 +62,7 @@ impl<H: Copy + Eq> EntityWatch<H> {
             .collect();
         let total = rows.iter().map(Vec::capacity).sum();
         Self {
+            looks: Vec::with_capacity(rows.len()),
             rows,
             before: Vec::with_capacity(total),
             after: Vec::with_capacity(total),
@@ -74,11 +78,14 @@ impl<H: Copy + Eq> EntityWatch<H> {
     ) -> &[EntityChange<H>] {
         let tracker = unlocked(&mut store.tracker);
         tracker.sync(world);
-        let Self { rows, before, after, .. } = self;
+        let Self { rows, looks, before, after, .. } = self;
         before.clear();
         after.clear();
         rows.resize_with(rows.len().max(tracker.mirror().columns().len()), Vec::new);
-        for (archetype, seen) in rows.iter_mut().enumerate() {
+        looks.resize(rows.len(), Look::default());
+        for (archetype, (seen, look)) in rows.iter_mut().zip(looks).enumerate() {
+            let shelf = tracker.shelves.table(archetype).filter(|shelf| shelf.trusts_rows::<B>());
+            let look = std::mem::replace(look, shelf.map(Shelf::look).unwrap_or_default());
             let ids = tracker.mirror().columns().get(archetype).map_or(&[][..], Vec::as_slice);
             let kept = seen.len().min(ids.len());
             before.extend(seen.drain(kept..));
@@ -86,15 +93,26 @@ impl<H: Copy + Eq> EntityWatch<H> {
                 continue;
             }
             // Handles are compared too, since an entity may be replaced in its row under its own id.
-            let mut rows = ids.iter().copied().zip(tracker.backend.entities_at(world, archetype));
-            for (seen, current) in seen.iter_mut().zip(&mut rows) {
+            let mut compare = |seen: &mut _, current| {
                 if *seen != current {
                     before.push(std::mem::replace(seen, current));
                     after.push(current);
                 }
-            }
+            };
             reserve_total(seen, ids.len());
-            seen.extend(rows);
+            if let Some(shelf) = shelf {
+                let row = |row| (ids[row], tracker.backend.entity_at(world, archetype, row));
+                let pieces = 0..kept.div_ceil(shelf.piece_rows());
+                let touched = pieces.filter(|piece| !shelf.is_untouched_since(*piece, look));
+                let touched = touched.flat_map(|piece| shelf.rows_of(piece, kept));
+                touched.for_each(|at| compare(&mut seen[at], row(at)));
+                seen.extend((kept..ids.len()).map(row));
+            } else {
+                let handles = tracker.backend.entities_at(world, archetype);
+                let mut rows = ids.iter().copied().zip(handles);
+                seen.iter_mut().zip(&mut rows).for_each(|(seen, current)| compare(seen, current));
+                seen.extend(rows);
+            }
             after.extend_from_slice(&seen[kept..]);
         }
         self.pair_by_id();

@@ -1,5 +1,6 @@
 //! Thousands of creatures cast spells at one another, gain and lose status effects, die and rise
-//! again, while a view attaches sprites at its own pace. No archetype is declared.
+//! again, and wear down a map of four million stones, while a view attaches sprites at its own pace.
+//! No archetype is declared.
 //!
 //! One player's inputs arrive up to eight ticks late, so nearly every frame rolls back. The hash of
 //! each confirmed tick must be that of a game that had the inputs on time.
@@ -8,6 +9,7 @@
 
 mod dice;
 mod late;
+mod map;
 mod measure;
 mod on_time;
 mod players;
@@ -19,6 +21,7 @@ mod view;
 
 use hecs::{Component, World};
 use late::Late;
+use map::Map;
 use on_time::OnTime;
 use players::Turn;
 use state::{Grave, Health, Projectile};
@@ -37,6 +40,7 @@ fn main() -> Result<()> {
     let mut late = Late::new(View::new(LATE_PACE))?;
     let mut on_time = OnTime::new(View::new(ON_TIME_PACE))?;
     let sets_at_start = component_sets(&late.world);
+    let stones_at_start = late.store.resource::<Map>()?.whole_stones();
 
     let (mut frames, mut predicted_hash) = (Vec::new(), None);
     let last_frame = script.iter().map(|turn| turn.arrival_frame).max().unwrap_or(0);
@@ -52,9 +56,11 @@ fn main() -> Result<()> {
 
     let rollbacks = frames.iter().filter(|frame| frame.has_rolled_back).count();
     let world = &late.world;
+    let broken = stones_at_start - late.store.resource::<Map>()?.whole_stones();
     println!("creatures        {}", count::<Health>(world));
     println!("projectiles      {}", count::<Projectile>(world));
     println!("graves           {}", count::<Grave>(world));
+    println!("stones broken    {broken}");
     println!("sprites          {}", count::<Sprite>(world));
     println!("component sets   {}, from {sets_at_start} at the start", component_sets(world));
     println!("ticks            {}", late.driver.tick());
@@ -64,6 +70,7 @@ fn main() -> Result<()> {
 
     let checks = [
         (on_time.hashes_compared == TICKS + 1, "not every tick was compared"),
+        (broken > 0, "the map never changed"),
         (rollbacks > 0, "nothing was rolled back, so this shows nothing"),
         (predicted_hash != Some(end.state_hash()), "the late inputs changed nothing"),
         (late.view.sprites_kept > 0, "no sprite lasted from one draw to the next"),

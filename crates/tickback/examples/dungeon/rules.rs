@@ -9,6 +9,7 @@ use tickback::rollback::Inputs;
 
 use crate::Result;
 use crate::dice::Dice;
+use crate::map::Map;
 use crate::players::{Command, PLAYERS};
 use crate::state::{self, Grave, HEADINGS, Heading, Health, Hero, Position, Projectile};
 use crate::statuses::{self, Blinded, FULL_HEALTH, Frozen, Hasted, Shielded, Spell};
@@ -40,6 +41,7 @@ pub fn new_game() -> Result<(Store, World)> {
             spell.afflict(&mut world, creature, dice.roll(LONGEST_STATUS_TICKS))?;
         }
     }
+    store.insert_resource(Map::random(&mut dice))?;
     store.insert_resource(dice)?;
     Ok((store, world))
 }
@@ -109,6 +111,7 @@ impl Rules {
     }
 
     fn fly_projectiles(&mut self, store: &Store, world: &mut World) -> Result<()> {
+        let mut map = store.resource_mut::<Map>()?;
         for (entity, position, projectile) in
             store.query_mut_by_id::<(Entity, &mut Position, &mut Projectile)>(world)
         {
@@ -118,7 +121,7 @@ impl Rules {
             if let Some((_, victim)) = victim {
                 self.hits.push((victim, projectile.spell));
             }
-            if victim.is_some() || projectile.tiles_left == 0 {
+            if victim.is_some() || map.chip(*position) || projectile.tiles_left == 0 {
                 self.expired.push(entity);
             }
         }

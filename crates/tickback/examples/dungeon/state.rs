@@ -5,6 +5,7 @@ use tickback::rollback::PlayerId;
 
 use crate::Result;
 use crate::dice::Dice;
+use crate::map::Map;
 use crate::statuses::{
     Blinded, Burning, Frozen, Hasted, Invisible, Poisoned, Regenerating, Shielded, Spell,
 };
@@ -26,6 +27,7 @@ pub fn new_store() -> Result<Store> {
         .component::<Regenerating>()
         .component::<Shielded>()
         .resource::<Dice>()
+        .resource::<Map>()
         // A creature whose death is undone starts its animation again.
         .local("sprite", |_id| Sprite::default())
         .build()?;

@@ -13,6 +13,7 @@ mod id_queries;
 mod order;
 mod plain_edits;
 mod replay;
+mod sharing;
 mod systems;
 mod transients;
 mod unsettled;

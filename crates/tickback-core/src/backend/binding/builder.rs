@@ -201,7 +201,8 @@ impl<B: Backend> SchemaBuilder<B> {
     ///
     /// Changes to a component are noted as for
     /// [`seldom_changed_entities`](Self::seldom_changed_entities), though its entities may come and
-    /// go in any way. It saves most where all of an entity's components are declared, since rows
+    /// go in any way. Only one that is spawned again under its old id needs a note, unless the
+    /// store spawns it. It saves most where all of an entity's components are declared, since rows
     /// are shared whole. Borrowing a resource mutably notes it.
     pub fn seldom_changed<T: 'static>(mut self) -> Self {
         self.seldom_changed.push((TypeId::of::<T>(), type_name::<T>()));

@@ -1,6 +1,7 @@
 //! Saving a [`Paged`]: as a list, or page by page where the snapshot takes pages.
 
 use super::{Hole, Ledger, PageSink, PageTree, Paged, STUB_BYTES, Stubbed, has_stub, unlocked};
+use crate::bulk::prefetch;
 use crate::persist::sequence::{self, LEN_SIZE, cells_match, read_len, write_len};
 use crate::persist::shape::{Describer, Description, Shape};
 use crate::persist::{Coded, Native, Persist, Reader, ValueError, Writer, array};
@@ -42,6 +43,10 @@ impl<T: Persist> Paged<T> {
         });
         pages.resize(self.byte_len(), pools);
         for index in ledger.clean.gaps(pages.page_count()) {
+            Self::page(&self.items, ledger.clean.next_gap(index + 1))
+                .iter()
+                .step_by(64 / size_of::<T>().clamp(1, 64))
+                .for_each(|item| prefetch(item));
             pages.write(index, pools, |cells| {
                 let (items, none) = (Self::page(&self.items, index), &mut Writer::new(&mut []));
                 sequence::write_cells::<T, Native>(items, cells, T::SIZE, none)

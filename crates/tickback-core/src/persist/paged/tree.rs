@@ -36,6 +36,7 @@ struct Node {
 impl Recycle for Node {
     fn recycle(&mut self) {
         self.digest = 0;
+        self.children.iter().for_each(Pooled::fetch_ahead);
         self.children.clear();
     }
 }
@@ -57,6 +58,7 @@ impl PagePools {
 
     fn edit<'n>(&mut self, branch: &'n mut Pooled<Node>) -> &'n mut Node {
         branch.edit(&mut self.branches, |copy, original| {
+            original.children.iter().for_each(Pooled::fetch_ahead);
             copy.digest = original.digest;
             copy.children.extend(original.children.iter().cloned());
         })

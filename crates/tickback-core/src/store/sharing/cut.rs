@@ -1,7 +1,7 @@
 //! What is worth sharing, and in which pieces.
 
 use crate::SchemaInfo;
-use crate::inspect::{SavedType, TypeIndex};
+use crate::inspect::{Role, SavedType, TypeIndex};
 use crate::snapshot::layout::{BLOCK_BYTES, COLUMN_ENTRY_BYTES, ROOT_BYTES, TABLE_ENTRY_BYTES};
 
 /// A smaller table is copied about as fast as it is compared, since it stays in the cache.
@@ -38,7 +38,7 @@ impl Declared {
 #[derive(Clone, Copy)]
 pub(super) struct Cut {
     pub rows: usize,
-    /// The memory of a piece.
+    /// The memory that a piece starts with.
     pub bytes: usize,
 }
 
@@ -52,6 +52,7 @@ impl Cut {
         let row = row_bytes(schema, types) + tail;
         // The hash goes fastest over a multiple of 16 rows.
         let rows = match PIECE_BYTES / row {
+            _ if types.iter().any(|ty| schema.get(*ty).role() == Role::Resource) => 1,
             few @ ..16 => few.max(1),
             many => many / 16 * 16,
         };

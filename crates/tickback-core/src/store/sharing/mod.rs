@@ -7,12 +7,14 @@
 //! tree as the base, and touches only the rows of pieces that are not clean against it.
 
 mod cut;
+mod history;
 mod ids;
 mod lender;
 mod shelf;
 mod shelves;
 
 pub(super) use cut::{Declared, SHARED_FROM_BYTES, row_bytes};
+pub(super) use history::Look;
 pub(super) use ids::read_ids_in;
 pub(super) use lender::{Allowance, Lender};
 pub(super) use shelf::Shelf;

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::cut::{Cut, Declared, frame_bytes, row_bytes};
+use super::history::{History, Look};
 use crate::backend::Archetype;
 use crate::compare::same_ids;
 use crate::hash::Hasher;
@@ -31,6 +32,7 @@ pub(in crate::store) struct Shelf {
     base: Option<Pooled<SharedTable>>,
     cut: Cut,
     clean: Marks,
+    history: History,
     /// Since the last comparison. Each may have moved one more of the last rows.
     notes: usize,
     pools: TablePools,
@@ -74,6 +76,7 @@ impl Shelf {
             compared: compared.into(),
             cut,
             clean: Marks::default(),
+            history: History::new(),
             notes: 0,
             pools,
             stocked_rows: 0,
@@ -92,6 +95,16 @@ impl Shelf {
     #[inline]
     pub fn clean(&self) -> &Marks {
         &self.clean
+    }
+
+    pub fn look(&self) -> Look {
+        self.history.look()
+    }
+
+    /// Whether the piece was clean at that look, and has been ever since.
+    #[inline]
+    pub fn is_untouched_since(&self, piece: usize, look: Look) -> bool {
+        self.clean.has(piece) && self.history.is_before(piece, look)
     }
 
     pub fn vouched(&self) -> &[TypeIndex] {
@@ -145,8 +158,11 @@ impl Shelf {
             base.unshared(table).for_each(|piece| self.clean.remove(piece));
         } else {
             self.clean.remove_from(0);
-            let bytes = self.cut.bytes.div_ceil(self.cut.rows) * table.piece_rows();
-            self.cut = Cut { rows: table.piece_rows(), bytes };
+            // What warm-up has stocked fits only the shelf's own cut.
+            if self.stocked_rows > 0 {
+                return;
+            }
+            self.cut.rows = table.piece_rows();
         }
         *base = table.clone();
     }
@@ -177,7 +193,10 @@ impl Shelf {
                     && (was_clean || self.vouched.iter().all(has_same))
             });
             match (is_same, was_clean) {
-                (true, false) => self.clean.insert(index),
+                (true, false) => {
+                    self.clean.insert(index);
+                    self.history.note(index);
+                }
                 (false, true) => self.clean.remove(index),
                 _ => {}
             }
@@ -229,15 +248,15 @@ impl Shelf {
         Workshop { schema, directory, hasher, .. }: &mut Workshop<'_>,
         may_allocate: bool,
     ) -> Result<bool, CaptureError> {
-        let Self { archetype, base, cut, clean, pools, .. } = self;
+        let Self { archetype, base, cut, clean, history, pools, .. } = self;
         let (types, count) = (&*archetype.types, ids.len().div_ceil(cut.rows));
         let base = base.get_or_insert_with(|| pools.empty_table(cut.rows, types.len()));
         pools.truncate(base, count, schema);
         let mut index = clean.next_gap(0);
         while index < count {
             let rows = index * cut.rows..ids.len().min((index + 1) * cut.rows);
-            let mut room = cut.bytes - frame_bytes(types);
-            room = room.saturating_sub(rows.len() * row_bytes(schema, types));
+            let fixed = frame_bytes(types) + rows.len() * row_bytes(schema, types);
+            let mut room = cut.bytes.saturating_sub(fixed);
             let (mut piece, mut fits) = (pools.blank_piece(), true);
             piece.sole().write(schema, cut.bytes, directory, |writer| {
                 writer.begin_table(&ids[rows.clone()], false)?;
@@ -259,6 +278,7 @@ impl Shelf {
             piece.sole().hash = hasher.terms_of(piece.table(schema));
             pools.set(base, index, piece, schema);
             clean.insert(index);
+            history.note(index);
             index = clean.next_gap(index);
         }
         Ok(true)
@@ -275,6 +295,7 @@ impl Shelf {
         self.base = Some(self.pools.empty_table(self.cut.rows, self.archetype.types.len()));
         self.clean.remove_from(0);
         self.clean.reserve(most);
+        self.history.reserve(most);
         (self.stocked_rows, self.rest, self.next_rest) = (rows, 0, RESTS.start);
     }
 }

@@ -85,7 +85,7 @@ impl Shelves {
         self.all_mut().for_each(|shelf| shelf.doubt_from(0));
     }
 
-    /// Finds each shelf's archetype again, in a world whose positions have changed.
+    /// Finds each shelf's archetype again, in a world whose positions may have changed.
     pub fn follow(&mut self, archetypes: &ArchetypeIndex) {
         self.tables.retain_mut(|(position, shelf)| {
             let found = archetypes.iter().find(|(_, other)| **other == shelf.archetype);
@@ -102,12 +102,25 @@ impl Shelves {
 
     /// Visits the pieces of `table` that the archetype `home` is not known to hold, each with the
     /// number of its first row.
-    #[inline]
+    #[inline(always)]
     pub fn for_each_doubted<'a>(
         &self,
         table: PiecedTable<'a>,
         home: Option<usize>,
         mut visit: impl FnMut(usize, Table<'a>),
+    ) {
+        match table.whole() {
+            Some(whole) => visit(0, whole),
+            None => self.for_each_doubted_piece(table, home, &mut visit),
+        }
+    }
+
+    #[inline(never)]
+    fn for_each_doubted_piece<'a>(
+        &self,
+        table: PiecedTable<'a>,
+        home: Option<usize>,
+        visit: &mut impl FnMut(usize, Table<'a>),
     ) {
         let known = table.shared().and_then(|shared| {
             self.table(home?).filter(|shelf| is_based_on(shelf, shared)).map(Shelf::clean)
