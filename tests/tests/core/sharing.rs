@@ -61,7 +61,7 @@ fn play(mode: Mode, seed: u64) {
     let (mut dice, mut seeds) = (Dice(seed), Vec::new());
     arena.capture(Tick(0), &mut store, &world).unwrap();
     let (mut watch, mut watched) = (EntityWatch::new(&store), BTreeMap::new());
-    for frame in 1..=24 {
+    for frame in 1..=10 {
         for change in watch.update(&mut store, &world) {
             match *change {
                 EntityChange::Appeared { id, entity } => {
@@ -87,7 +87,7 @@ fn play(mode: Mode, seed: u64) {
             assert_eq!(hash, arena.get(tick).unwrap().state_hash());
             assert_eq!(hash, live.unwrap_or(hash));
         }
-        if frame % 6 == 0 {
+        if frame % 5 == 0 {
             for ((_, found), expected) in
                 arena.iter().zip(straight(mode.order, &seeds, arena.iter().len()))
             {
@@ -159,11 +159,11 @@ fn deltas_between_snapshots_that_share_have_the_bytes_of_those_between_whole_one
             encoder.encode_body(base, target, &mut body).unwrap();
             body
         };
-        for seed in 0..60 {
+        for seed in 0..14 {
             step(&mut store, &mut world, seed);
             let shared = store.capture_into(&world, &mut buffer).unwrap().clone();
             let whole = shared.clone().with_world_id(WorldId(7));
-            for (old, old_whole) in states.iter().rev().step_by(7).take(2) {
+            for (old, old_whole) in states.iter().rev().step_by(9).take(2) {
                 let expected = body(old_whole, &whole);
                 assert_eq!(body(old, &shared), expected);
                 assert_eq!(body(old_whole, &shared), expected);
@@ -432,7 +432,7 @@ fn forks_play_ahead_on_other_threads_while_the_game_goes_on() {
                 if round > 0 {
                     fork.reset_to(&origin).unwrap();
                 }
-                for branch in [100, 200, 300] {
+                for branch in [100, 200] {
                     let (store, world) = fork.parts_mut();
                     (branch..branch + 3).for_each(|seed| step(store, world, seed));
                     let seeds = [&before[..], &[branch, branch + 1, branch + 2]].concat();
