@@ -4,8 +4,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::archive::RootArchive;
 use super::{ArchiveWriter, Directory, Storage, Table, TooLarge};
+use crate::bulk::prefetch;
 use crate::pool::Recycle;
 use crate::{SchemaInfo, WorldId};
+
+const FETCHED_LINES: usize = 64;
 
 /// An archive of one table, so that whatever reads a table reads a piece. A resource is a table of
 /// one row.
@@ -29,6 +32,14 @@ impl Piece {
     pub fn table<'a>(&'a self, schema: &'a SchemaInfo) -> Table<'a> {
         let archive = self.archive.as_ref().expect("a piece is written before it is shared");
         Table::new(schema, &archive.root().tables[0])
+    }
+
+    /// Asks for its columns and its directory. Pieces lie apart, so the processor cannot guess them.
+    #[inline]
+    pub fn fetch_ahead(&self, skipped_bytes: usize) {
+        let bytes = self.archive.as_ref().and_then(|archive| archive.bytes().get(skipped_bytes..));
+        let lines = bytes.unwrap_or_default().iter().rev().step_by(64);
+        lines.take(FETCHED_LINES).for_each(|byte| prefetch(byte));
     }
 
     /// `table` writes the ids and the columns, which take at most `capacity` bytes with the frame.

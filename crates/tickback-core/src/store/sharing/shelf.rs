@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::cut::{Cut, Declared, frame_bytes, row_bytes};
 use super::history::{History, Look};
 use crate::backend::Archetype;
+use crate::bulk::prefetch;
 use crate::compare::same_ids;
 use crate::hash::Hasher;
 use crate::inspect::{Column, SavedType, Table, TypeIndex};
@@ -184,6 +185,11 @@ impl Shelf {
             index = if self.compared.is_empty() { self.clean.next_gap(index) } else { index };
             if index >= count {
                 return differing;
+            }
+            if !self.compared.is_empty() {
+                base.piece(index + 3).inspect(|later| prefetch(*later));
+                // The ids of a clean piece are not read.
+                base.piece(index + 1).inspect(|next| next.fetch_ahead(8 * self.cut.rows));
             }
             let (rows, was_clean) = (self.rows_of(index, ids.len()), self.clean.has(index));
             let is_same = base.piece(index).map(|piece| piece.table(schema)).is_some_and(|piece| {
