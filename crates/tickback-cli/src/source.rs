@@ -18,6 +18,7 @@ pub struct Source {
     pub contents: Contents,
 }
 
+#[allow(clippy::large_enum_variant, reason = "a command opens one file or two")]
 pub enum Contents {
     Save(SaveFile),
     Replay(Box<Reader>),

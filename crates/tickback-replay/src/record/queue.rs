@@ -80,7 +80,9 @@ impl Shared {
     fn recycle(&self, Job { mut bytes, state, .. }: Job) {
         bytes.clear();
         // Each goes back to where it came from, so there is room.
-        let _ = state.map(|state| self.spare_states.push(state));
+        if let Some(state) = state {
+            let _ = self.spare_states.push(state);
+        }
         let _ = self.spare_bytes.push(bytes);
     }
 }

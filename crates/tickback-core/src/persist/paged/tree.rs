@@ -145,7 +145,7 @@ impl PageTree {
         fn keep(branch: &mut Pooled<Node>, level: u32, pages: usize, pools: &mut PagePools) {
             let (node, below) = (pools.edit(branch), 1 << (FAN_BITS * (level - 1)));
             node.children.truncate(pages.div_ceil(below));
-            if let Some(last) = node.children.last_mut().filter(|_| pages % below > 0) {
+            if let Some(last) = node.children.last_mut().filter(|_| !pages.is_multiple_of(below)) {
                 keep(last, level - 1, pages % below, pools);
             }
             node.digest = node.children.iter().map(|child| child.digest).fold(0, u64::wrapping_add);

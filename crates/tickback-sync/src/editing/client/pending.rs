@@ -16,6 +16,7 @@ pub(super) struct PendingEdit<R: Rules> {
     pub is_superseded: bool,
 }
 
+#[allow(clippy::large_enum_variant, reason = "nearly every pending edit is applied")]
 pub(super) enum State<K> {
     /// With the checksums that the host should arrive at.
     Applied(Undo<K>, Vec<Checksum>),
