@@ -7,14 +7,14 @@ fn a_file_that_cannot_be_read_gets_one_line_that_names_the_cause() {
     let folder = Folder::new().with_outcomes("a", false, 10);
     folder.write("empty", b"");
     folder.write("foreign", b"\x89PNG\r\n\x1a\n and so on");
-    let mut newer = b"TICKSAVE\x02\0\0\0\0\0\0\0".to_vec();
+    let mut newer = b"TICKSAVE\x03\0\0\0\0\0\0\0".to_vec();
     newer.extend(twox_hash::XxHash3_64::oneshot(&newer).to_le_bytes());
     folder.write("newer", &newer);
     let causes = [
         ("missing", "os error 2"),
         ("empty", "is empty"),
         ("foreign", "not a Tickback"),
-        ("newer", "version 2"),
+        ("newer", "version 3"),
         ("v1.snapshot", "no schema"),
         (".", "os error"),
     ];
