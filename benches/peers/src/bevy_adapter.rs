@@ -21,7 +21,13 @@ macro_rules! components {
     )*};
 }
 
-components!(Position([f32; 3]), Velocity([f32; 3]), Rotation([f32; 4]), Health(u32), Shape([f32; 4]));
+components!(
+    Position([f32; 3]),
+    Velocity([f32; 3]),
+    Rotation([f32; 4]),
+    Health(u32),
+    Shape([f32; 4])
+);
 
 pub struct BevyGame {
     world: World,
