@@ -10,7 +10,7 @@ use tickback::{OverflowPolicy, Paged, Saved, SchemaBuilder};
 
 use crate::for_each_status;
 use crate::live::{Frames, Game, Scene, WINDOW};
-use crate::workloads::{Health, Position, Random, Rotation, Velocity};
+use crate::workloads::{Health, Position, Random, Rotation, Velocity, advance};
 
 /// The tick until which it lasts.
 #[derive(Persist)]
@@ -113,11 +113,6 @@ impl HecsGame {
         }
         unreachable!("there are more than `nth` entities")
     }
-}
-
-#[inline]
-pub fn advance((position, velocity): (&mut Position, &Velocity)) {
-    position.0 = [0, 1, 2].map(|axis| position.0[axis] + velocity.0[axis] / 60.0);
 }
 
 impl Game for HecsGame {

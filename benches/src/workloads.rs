@@ -86,6 +86,11 @@ impl Random {
     }
 }
 
+#[inline]
+pub fn advance((position, velocity): (&mut Position, &Velocity)) {
+    position.0 = [0, 1, 2].map(|axis| position.0[axis] + velocity.0[axis] / 60.0);
+}
+
 pub fn schema(kind: Kind) -> Schema {
     let mut builder = Schema::builder()
         .component::<Position>()
@@ -297,8 +302,8 @@ impl Bench {
     }
 
     pub fn move_all(&mut self) {
-        for (position, velocity) in self.world.query_mut::<(&mut Position, &Velocity)>() {
-            position.0 = [0, 1, 2].map(|axis| position.0[axis] + velocity.0[axis] / 60.0);
+        for body in self.world.query_mut::<(&mut Position, &Velocity)>() {
+            advance(body);
         }
     }
 
@@ -311,7 +316,7 @@ impl Bench {
                 .world
                 .query_one_mut::<(&mut Position, &Velocity)>(entity)
                 .expect("all have both");
-            position.0 = [0, 1, 2].map(|axis| position.0[axis] + velocity.0[axis] / 60.0);
+            advance((position, velocity));
         }
     }
 

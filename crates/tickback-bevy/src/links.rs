@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 use tickback_core::__private::pieces;
-use tickback_core::inspect::{Column, Table, TypeIndex, Value, ValueKind};
+use tickback_core::inspect::{Column, TypeIndex, Value, ValueKind};
 use tickback_core::{DecodeError, PersistentId, Snapshot};
 
 use crate::ParentLink;
@@ -44,9 +44,9 @@ impl LinkCheck {
 
     fn gather(&mut self, snapshot: &Snapshot, ty: TypeIndex) {
         self.children.clear();
-        let has_links = |table: &Table<'_>| table.column_of(ty).is_some();
-        for table in pieces(snapshot).flat_map(|(_, pieces)| pieces.take_while(has_links)) {
-            let Some(column) = table.column_of(ty) else { continue };
+        let linked = pieces(snapshot)
+            .flat_map(|(_, pieces)| pieces.map_while(|table| Some((table, table.column_of(ty)?))));
+        for (table, column) in linked {
             self.children.extend(table.ids().iter().enumerate().map(|(row, id)| Child {
                 id: *id,
                 link: read_link(column, row).unwrap_or_default(),

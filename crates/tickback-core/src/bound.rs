@@ -14,6 +14,16 @@ const COLUMN_OVERHEAD: usize = COLUMN_ENTRY_BYTES + BLOCK_BYTES;
 /// A table's entry and the padding after its ids.
 const TABLE_OVERHEAD: usize = TABLE_ENTRY_BYTES + BLOCK_BYTES;
 
+/// With its id, and without its tails.
+pub(crate) fn row_bytes(schema: &SchemaInfo, types: &[TypeIndex]) -> usize {
+    8 + types.iter().map(|ty| schema.get(*ty).row_bytes()).sum::<usize>()
+}
+
+/// The most that a table takes besides its rows.
+pub(crate) fn table_overhead(types: &[TypeIndex]) -> usize {
+    TABLE_OVERHEAD + types.len() * COLUMN_OVERHEAD
+}
+
 /// The capacity that an [`Arena`](crate::Arena) and [`warm_up`](crate::Store::warm_up) prepare for.
 ///
 /// Start from [`Store::size_bound`](crate::Store::size_bound) or [`for_capacity`](Self::for_capacity).
@@ -123,14 +133,13 @@ impl SizeBound {
     }
 
     pub(crate) fn add_table(&mut self, schema: &SchemaInfo, types: &[TypeIndex], rows: usize) {
-        let row_bytes = 8 + types.iter().map(|ty| schema.get(*ty).row_bytes()).sum::<usize>();
+        let row_bytes = row_bytes(schema, types);
         self.tables += 1;
         self.widest_row = self.widest_row.max(Some(row_bytes));
-        let overhead = TABLE_OVERHEAD + types.len() * COLUMN_OVERHEAD;
         self.fixed_bytes = self
             .fixed_bytes
             .saturating_add(rows.saturating_mul(row_bytes))
-            .saturating_add(overhead);
+            .saturating_add(table_overhead(types));
     }
 }
 

@@ -5,9 +5,9 @@ use std::cell::{LazyCell, RefCell};
 use tickback::prelude::*;
 use tickback_allocations::{count, live_bytes};
 use tickback_benches::live::{Frames, Game, MemcpyFrames, Scene};
-use tickback_benches::live_hecs::{HecsGame, advance};
+use tickback_benches::live_hecs::HecsGame;
 use tickback_benches::timing::{Lines, percentile, ratio, ratios, time};
-use tickback_benches::workloads::{Position, Velocity};
+use tickback_benches::workloads::{Position, Velocity, advance};
 
 /// The status world's first frames, in which hundreds of component sets appear, in batches.
 const STATUS_FRAMES: (usize, usize) = (30, 10);

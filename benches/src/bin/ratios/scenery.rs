@@ -10,9 +10,9 @@ use tickback::replay::{Log, PlayOptions, Player, RecordOptions, Recorder};
 use tickback::{Fork, SizeBound};
 use tickback_allocations::live_bytes;
 use tickback_benches::live::{Frames, MemcpyFrames, Scene};
-use tickback_benches::live_hecs::{HecsGame, advance};
+use tickback_benches::live_hecs::HecsGame;
 use tickback_benches::timing::{Lines, ratio, time};
-use tickback_benches::workloads::{Position, Random, Velocity};
+use tickback_benches::workloads::{Position, Random, Velocity, advance};
 
 const BUILD: &str = "benches";
 const CHECKPOINT_TICKS: u64 = 300;

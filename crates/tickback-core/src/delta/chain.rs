@@ -112,9 +112,7 @@ impl Chain {
         for (slot, table) in self.slots.iter_mut().zip(base.pieced_tables()) {
             slot.table.unpack(base, table, &mut self.heap);
         }
-        let (mut resources, count) = (base.held_resources(), base.held_resources().count());
-        let types = (0..count).map(|_| resources.next().map_or(TypeIndex(0), |it| it.ty.index()));
-        self.resources.reset(false, types);
+        self.resources.reset(false, base.held_resources().map(|column| column.ty.index()));
         for (own, column) in self.resources.columns.iter_mut().zip(base.held_resources()) {
             own.append(base, column, &mut self.heap);
         }

@@ -26,13 +26,13 @@ fn are_twins(a: Table<'_>, b: Table<'_>) -> bool {
     a.holds_unsaved() == b.holds_unsaved() && a.types().eq(b.types())
 }
 
-fn resource_types(snapshot: &Snapshot) -> impl Iterator<Item = TypeIndex> {
+fn resource_types(snapshot: &Snapshot) -> impl Iterator<Item = TypeIndex> + Clone {
     snapshot.held_resources().map(|column| column.ty.index())
 }
 
-fn put_types<I: Iterator<Item = TypeIndex>>(out: &mut Vec<u8>, types: impl Fn() -> I) {
-    put_size(out, types().count());
-    types().for_each(|ty| put_size(out, ty.get()));
+fn put_types(out: &mut Vec<u8>, types: impl Iterator<Item = TypeIndex> + Clone) {
+    put_size(out, types.clone().count());
+    types.for_each(|ty| put_size(out, ty.get()));
 }
 
 impl DeltaEncoder {
@@ -118,10 +118,10 @@ impl DeltaEncoder {
             for (twin, table) in self.twins.iter().zip(target.own_tables()) {
                 put_size(out, twin.map_or(usize::from(table.holds_unsaved()), |twin| twin + 2));
                 if twin.is_none() {
-                    put_types(out, || table.types());
+                    put_types(out, table.types());
                 }
             }
-            put_types(out, || resource_types(target));
+            put_types(out, resource_types(target));
         }
     }
 

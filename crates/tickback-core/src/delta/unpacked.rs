@@ -174,10 +174,10 @@ pub(super) struct UnpackedTable {
 
 impl UnpackedTable {
     /// Empties it, and keeps its memory.
-    pub fn reset(&mut self, holds_unsaved: bool, types: impl ExactSizeIterator<Item = TypeIndex>) {
+    pub fn reset(&mut self, holds_unsaved: bool, types: impl Iterator<Item = TypeIndex> + Clone) {
         self.holds_unsaved = holds_unsaved;
         self.ids.clear();
-        self.columns.resize_with(types.len(), || UnpackedColumn::new(TypeIndex(0)));
+        self.columns.resize_with(types.clone().count(), || UnpackedColumn::new(TypeIndex(0)));
         for (column, ty) in self.columns.iter_mut().zip(types) {
             column.ty = ty;
             column.cells.clear();

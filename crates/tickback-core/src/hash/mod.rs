@@ -126,7 +126,7 @@ impl Hasher {
                 add_rows(self, ty, column, start..start + ids.len())?;
             }
             let terms = self.kernel.finish_rows(zeroed(&mut self.sums), ids, seeds);
-            self.total = self.total.wrapping_add(terms);
+            self.add_terms(terms);
             start += ids.len();
         }
         Ok(())
@@ -162,7 +162,7 @@ impl Hasher {
             swept.push(SweptColumn { keys, words, cells, target });
         }
         let terms = self.kernel.sweep(ids, id_target, &mut swept, seeds);
-        self.total = self.total.wrapping_add(terms.unwrap_or(0));
+        self.add_terms(terms.unwrap_or(0));
         terms.is_some()
     }
 
@@ -183,7 +183,7 @@ impl Hasher {
         let terms = (rows <= SHORT_ROWS && table.column_data().all(can_overrun))
             .then(|| self.kernel.short_table(zeroed(&mut self.short_sums), rows, ids, columns));
         match terms.flatten() {
-            Some(terms) => self.total = self.total.wrapping_add(terms),
+            Some(terms) => self.add_terms(terms),
             None => self.add_saved_table(table.ids(), table.columns()),
         }
     }
@@ -262,6 +262,7 @@ impl Hasher {
         rows
     }
 
+    #[inline]
     pub fn add_terms(&mut self, terms: u64) {
         self.total = self.total.wrapping_add(terms);
     }

@@ -328,7 +328,7 @@ impl SchemaInfo {
         self.0.by_rust_type.get(&rust_type).copied()
     }
 
-    pub(crate) fn resources(&self) -> impl Iterator<Item = &SavedType> {
+    pub(crate) fn resources(&self) -> impl Iterator<Item = &SavedType> + Clone {
         self.0.resources.iter().map(|index| self.get(*index))
     }
 

@@ -66,7 +66,7 @@ impl Snapshot {
 
     /// Those of [`resources`](Self::resources).
     #[inline]
-    pub(crate) fn held_resources(&self) -> impl Iterator<Item = Column<'_>> {
+    pub(crate) fn held_resources(&self) -> impl Iterator<Item = Column<'_>> + Clone {
         let mut own = self.own_resources().peekable();
         self.schema.resources().filter_map(move |ty| {
             let column = own.next_if(|column| column.ty.index() == ty.index());

@@ -42,7 +42,8 @@ impl Piece {
         lines.take(FETCHED_LINES).for_each(|byte| prefetch(byte));
     }
 
-    /// `table` writes the ids and the columns, which take at most `capacity` bytes with the frame.
+    /// Fills a piece that has just been taken from its pool, in at least `capacity` bytes of memory.
+    /// `table` writes the ids and the columns.
     pub fn write<E: From<TooLarge>>(
         &mut self,
         schema: &SchemaInfo,
@@ -50,7 +51,6 @@ impl Piece {
         directory: &mut Directory,
         table: impl FnOnce(&mut ArchiveWriter<'_>) -> Result<(), E>,
     ) -> Result<(), E> {
-        self.recycle();
         self.idle.grow_to(capacity);
         let mut writer = ArchiveWriter::new(&mut self.idle, directory);
         table(&mut writer)?;

@@ -76,9 +76,7 @@ impl<'a> PiecedTable<'a> {
 
     /// Whether the two have the same rows, if that can be told piece by piece.
     pub fn has_same_rows(self, other: Self) -> Option<bool> {
-        let (Some(own), Some(others)) = (self.shared, other.shared) else {
-            return Some(self.whole()?.has_same_rows(other.whole()?));
-        };
+        let (own, others) = self.shared.zip(other.shared)?;
         (own.piece_rows() == others.piece_rows()).then(|| {
             own.unshared(others).all(|index| {
                 let pieces = self.piece(index).zip(other.piece(index));

@@ -42,7 +42,7 @@ impl<B: Backend> Store<B> {
 
         // A warm world keeps the declared archetypes that the snapshot lacks, after all others.
         let declared = if is_warm { self.schema.declared_archetypes() } else { &[] };
-        let (backend, archetypes, _) = tracker.split();
+        let (backend, archetypes, ..) = tracker.split();
         let is_extra = |index: &usize| self.homes.table_of.get(*index).is_none_or(Option::is_none);
         let kept = declared.iter().filter_map(|types| archetypes.find_pure(types)).filter(is_extra);
         let expected = self.homes.archetype_of.iter().flatten().copied().chain(kept);

@@ -34,7 +34,7 @@ pub fn arrange<B: Backend>(store: &mut Store<B>, world: &mut B::World, direction
     let tracker = unlocked(&mut store.tracker);
     tracker.sync(world);
     tracker.shelves.doubt_all();
-    let (backend, archetypes, rows) = tracker.split();
+    let (backend, archetypes, rows, _) = tracker.split();
     let mut misplaced = Vec::new();
     for &archetype in archetypes.positions() {
         let mut ids: Vec<_> = rows.mirror()[archetype].iter().enumerate().collect();

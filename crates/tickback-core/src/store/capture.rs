@@ -3,8 +3,7 @@
 //! Measuring first means that a snapshot that will not fit is refused before any slot is touched.
 
 use super::columns::{
-    Runs, fill_and_hash_table, fill_table, is_present, measure_stubbed, measure_tails, sweep_table,
-    write_stubbed_column,
+    fill_and_hash_table, fill_table, is_present, measure_column, sweep_table, write_stubbed_column,
 };
 use super::tracker::Tracker;
 use super::{Access, CaptureError, QueryOrder, Share, Store, unlocked};
@@ -295,19 +294,6 @@ impl<B: Backend> Store<B> {
 
     pub(super) fn check_whole(&self) -> Result<(), CaptureError> {
         if self.is_half_restored { Err(CaptureError::HalfRestored) } else { Ok(()) }
-    }
-}
-
-/// The length of a column's tails, and by how much stubs have shortened them.
-#[inline]
-fn measure_column(
-    ty: &SavedType,
-    has_stubs: bool,
-    runs: impl Runs,
-) -> Result<(usize, usize), CaptureError> {
-    match has_stubs && ty.holds_paged {
-        true => measure_stubbed(ty, runs).map(|(tails_len, stubbed)| (tails_len, stubbed.saving())),
-        false => Ok((measure_tails(ty, runs)?, 0)),
     }
 }
 

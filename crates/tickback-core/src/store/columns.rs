@@ -41,13 +41,18 @@ pub(super) fn measure_tails(ty: &SavedType, runs: impl Runs) -> Result<usize, Ca
     total.map_err(|source| CaptureError::value(ty, source))
 }
 
-/// The length of the tails when large paged values leave stubs, and those values.
-pub(super) fn measure_stubbed(
+/// The length of a column's tails, and by how much stubs have shortened them.
+#[inline]
+pub(super) fn measure_column(
     ty: &SavedType,
+    has_stubs: bool,
     runs: impl Runs,
-) -> Result<(usize, Stubbed), CaptureError> {
+) -> Result<(usize, usize), CaptureError> {
+    if !(has_stubs && ty.holds_paged) {
+        return Ok((measure_tails(ty, runs)?, 0));
+    }
     let (tails_len, stubbed) = Stubbed::during(|| measure_tails(ty, runs));
-    Ok((tails_len?.saturating_sub(stubbed.saving()), stubbed))
+    Ok((tails_len?.saturating_sub(stubbed.saving()), stubbed.saving()))
 }
 
 /// Writes a column in which large paged values leave stubs, if there is a sink for their `pages`.

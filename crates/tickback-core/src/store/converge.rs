@@ -94,7 +94,7 @@ impl<B: Backend> Store<B> {
 
     /// Whether the last sync found just the snapshot's entities, each with its saved components.
     fn holds_members(&mut self, snapshot: &Snapshot) -> bool {
-        let (_, archetypes, rows, shelves) = unlocked(&mut self.tracker).split_shelved();
+        let (_, archetypes, rows, shelves) = unlocked(&mut self.tracker).split();
         let is_saved = |ty: &TypeIndex| self.schema.get(*ty).role() != Role::Local;
         let mut tables = snapshot.pieced_tables().zip(&self.homes.archetype_of);
         rows.mirror().columns().iter().map(Vec::len).sum::<usize>() == snapshot.entity_count()

@@ -102,7 +102,7 @@ impl<E: Copy> IdMap<E> {
         old
     }
 
-    /// Says whether there was an entry for which `is_gone` holds.
+    /// Returns the handle, if there was an entry for which `is_gone` holds.
     #[inline]
     pub fn remove_if(
         &mut self,

@@ -29,6 +29,7 @@ impl<B: Backend> Store<B> {
 }
 
 /// Whether the schema has anything that snapshots always share.
+#[inline]
 pub fn counts_on_sharing<B: Backend>(store: &Store<B>) -> bool {
     store.schema.declares_seldom_changed() || store.schema.holds_paged()
 }

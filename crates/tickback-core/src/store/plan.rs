@@ -101,7 +101,7 @@ impl Plan {
         snapshot: &Snapshot,
         removed: &mut Vec<(PersistentId, B::Entity)>,
     ) {
-        tracker.shelves.doubt_strangers(snapshot, &homes.table_of);
+        tracker.shelves.doubt_strangers(snapshot.parts(), &homes.table_of);
         self.find_moves(tracker, homes, snapshot);
         self.doubt_last_rows(tracker, homes, snapshot);
         self.find_survivors(tracker, world, homes, snapshot);

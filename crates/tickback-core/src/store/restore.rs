@@ -129,7 +129,7 @@ impl<B: Backend> Store<B> {
         if lacks_shelves {
             lender.open_shelves(allowance);
         }
-        lender.meet(snapshot, &self.homes.table_of);
+        lender.meet(parts, &self.homes.table_of);
     }
 
     pub(super) fn check_snapshot(&mut self, snapshot: &Snapshot) -> Result<(), RestoreError> {

@@ -1,7 +1,7 @@
 //! The part of a capture that decides what the snapshot shares with earlier ones.
 
 use super::sharing::{Allowance, Declared, SHARED_FROM_BYTES};
-use super::{Access, CaptureError, Store, unlocked};
+use super::{Access, CaptureError, Store, counts_on_sharing, unlocked};
 use crate::backend::Backend;
 use crate::hash::Hasher;
 use crate::persist::paged::{PAGE_BYTES, PageSink, Stubbed};
@@ -68,7 +68,7 @@ impl<B: Backend> Store<B> {
     ) -> Result<(), CaptureError> {
         let is_small = self.lending.last_bytes.is_some_and(|bytes| bytes < SHARED_FROM_BYTES);
         if is_small
-            && !(self.schema.declares_seldom_changed() || self.schema.holds_paged())
+            && !counts_on_sharing(self)
             && unlocked(&mut self.tracker).shelves.is_empty()
             && self.lending.outlined.is_empty()
         {

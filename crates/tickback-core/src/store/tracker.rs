@@ -84,13 +84,7 @@ impl<B: Backend> Tracker<B> {
 
     /// For writing values, which moves no row.
     #[inline]
-    pub fn split(&mut self) -> (&mut B, &ArchetypeIndex, &Rows<B::Entity>) {
-        (&mut self.backend, &self.archetypes, &self.rows)
-    }
-
-    /// Like [`split`](Self::split), with the shelves.
-    #[inline]
-    pub fn split_shelved(&mut self) -> (&mut B, &ArchetypeIndex, &Rows<B::Entity>, &Shelves) {
+    pub fn split(&mut self) -> (&mut B, &ArchetypeIndex, &Rows<B::Entity>, &Shelves) {
         (&mut self.backend, &self.archetypes, &self.rows, &self.shelves)
     }
 

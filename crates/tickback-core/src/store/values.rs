@@ -14,7 +14,7 @@ impl<B: Backend> Store<B> {
     /// Every entity stands in its saved row.
     pub(super) fn write_in_place(&mut self, world: &mut B::World, snapshot: &Snapshot) -> bool {
         self.doubt_before_writing(world, snapshot);
-        let (backend, _, _, shelves) = unlocked(&mut self.tracker).split_shelved();
+        let (backend, _, _, shelves) = unlocked(&mut self.tracker).split();
         let mut writer = ValueWriter::new(backend, world, &self.schema, snapshot);
         for (table, home) in snapshot.pieced_tables().zip(&self.homes.archetype_of) {
             let Some(archetype) = *home else { continue };
@@ -30,7 +30,7 @@ impl<B: Backend> Store<B> {
     fn doubt_before_writing(&mut self, world: &B::World, snapshot: &Snapshot) {
         let tracker = unlocked(&mut self.tracker);
         if !tracker.shelves.is_empty() {
-            tracker.shelves.doubt_strangers(snapshot, &self.homes.table_of);
+            tracker.shelves.doubt_strangers(snapshot.parts(), &self.homes.table_of);
             tracker.lender(&self.resources, &mut Access::Shared(world)).hear_changes();
         }
     }
@@ -39,7 +39,7 @@ impl<B: Backend> Store<B> {
     /// a sync. Says whether every entity stood in its saved row.
     pub(super) fn write_anywhere(&mut self, world: &mut B::World, snapshot: &Snapshot) -> bool {
         self.doubt_before_writing(world, snapshot);
-        let (backend, archetypes, rows, shelves) = unlocked(&mut self.tracker).split_shelved();
+        let (backend, archetypes, rows, shelves) = unlocked(&mut self.tracker).split();
         let mut writer = ValueWriter::new(backend, world, &self.schema, snapshot);
         let tables = snapshot.pieced_tables().zip(&self.homes.archetype_of);
         let tables = tables.filter(|(table, _)| !table.is_empty());

@@ -4,11 +4,11 @@ use foldhash::HashMap;
 
 use super::columns::measure_tails;
 use super::hash::ENCODED_BYTES;
-use super::sharing::{Allowance, Declared, SHARED_FROM_BYTES, row_bytes};
+use super::sharing::{Allowance, Declared, SHARED_FROM_BYTES};
 use super::{Access, QueryOrder, Store, reserve_total, unlocked};
 use crate::SizeBound;
 use crate::backend::{Archetype, Backend, ResourceHost, SPARE_ARCHETYPES, Values};
-use crate::bound::SPARE_ISSUERS;
+use crate::bound::{SPARE_ISSUERS, row_bytes};
 use crate::inspect::TypeIndex;
 use crate::persist::paged::Stubbed;
 

@@ -1,8 +1,11 @@
 //! What is worth sharing, and in which pieces.
 
+use std::ops::Range;
+
 use crate::SchemaInfo;
+use crate::bound::{row_bytes, table_overhead};
 use crate::inspect::{Role, SavedType, TypeIndex};
-use crate::snapshot::layout::{BLOCK_BYTES, COLUMN_ENTRY_BYTES, ROOT_BYTES, TABLE_ENTRY_BYTES};
+use crate::snapshot::layout::ROOT_BYTES;
 
 /// A smaller table is copied about as fast as it is compared, since it stays in the cache.
 pub(in crate::store) const SHARED_FROM_BYTES: usize = 256 << 10;
@@ -58,14 +61,15 @@ impl Cut {
         };
         Self { rows, bytes: rows * row + frame_bytes(types) }
     }
-}
 
-/// With its id, and without its tails.
-pub(in crate::store) fn row_bytes(schema: &SchemaInfo, types: &[TypeIndex]) -> usize {
-    8 + types.iter().map(|ty| schema.get(*ty).row_bytes()).sum::<usize>()
+    /// The rows of a piece, in a table of `len`.
+    #[inline]
+    pub fn rows_of(self, piece: usize, len: usize) -> Range<usize> {
+        piece * self.rows..len.min((piece + 1) * self.rows)
+    }
 }
 
 /// The most that a piece takes besides its rows.
 pub(super) fn frame_bytes(types: &[TypeIndex]) -> usize {
-    types.len() * (COLUMN_ENTRY_BYTES + BLOCK_BYTES) + TABLE_ENTRY_BYTES + ROOT_BYTES + BLOCK_BYTES
+    table_overhead(types) + ROOT_BYTES
 }

@@ -3,16 +3,17 @@
 use super::cut::Cut;
 use super::shelf::Workshop;
 use super::shelves::{is_based_on, position};
-use super::{Declared, SHARED_FROM_BYTES, Shelf, Shelves, row_bytes};
+use super::{Declared, SHARED_FROM_BYTES, Shelf, Shelves};
 use crate::backend::{Archetype, Backend, ResourceHost, UnsavedKey, Values};
+use crate::bound::row_bytes;
 use crate::hash::{Hasher, RESOURCE_ROW};
 use crate::inspect::{SavedType, TypeIndex};
-use crate::snapshot::Directory;
+use crate::snapshot::{Directory, Parts};
 use crate::store::archetype_index::ArchetypeIndex;
 use crate::store::columns::{TableRuns, is_present, measure_tails};
 use crate::store::mirror::Mirror;
 use crate::store::{Access, CaptureError};
-use crate::{PersistentId, SchemaInfo, Snapshot};
+use crate::{PersistentId, SchemaInfo};
 
 /// What may be shared, and at what price.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -163,10 +164,9 @@ impl<B: Backend> Lender<'_, '_, B> {
         })
     }
 
-    /// Bases the shelves on the snapshot, so that what is clean needs no restoring. `table_of` gives
+    /// Bases the shelves on a snapshot's parts, so that what is clean needs no restoring. `table_of` gives
     /// an archetype's table.
-    pub fn meet(&mut self, snapshot: &Snapshot, table_of: &[Option<usize>]) {
-        let Some(parts) = snapshot.parts() else { return self.shelves.doubt_all() };
+    pub fn meet(&mut self, parts: &Parts, table_of: &[Option<usize>]) {
         let Shelves { tables, resources } = self.shelves;
         let tables = tables.iter_mut().map(|(archetype, shelf)| {
             (table_of[*archetype].and_then(|table| parts.table(table)), shelf)
@@ -185,16 +185,16 @@ impl<B: Backend> Lender<'_, '_, B> {
             Ok(())
         });
         compared.expect("comparing does not fail");
-        self.shelves.doubt_strangers(snapshot, table_of);
+        self.shelves.doubt_strangers(Some(parts), table_of);
     }
 }
 
 impl Shelves {
     /// Doubts every shelf that a restore will write from anything but its base.
-    pub fn doubt_strangers(&mut self, snapshot: &Snapshot, table_of: &[Option<usize>]) {
+    pub fn doubt_strangers(&mut self, parts: Option<&Parts>, table_of: &[Option<usize>]) {
         for (archetype, shelf) in self.tables_mut() {
             let table = table_of.get(archetype).copied().flatten();
-            let saved = table.and_then(|table| snapshot.parts()?.table(table));
+            let saved = table.and_then(|table| parts?.table(table));
             if !saved.is_some_and(|saved| is_based_on(shelf, saved)) {
                 shelf.doubt_from(0);
             }

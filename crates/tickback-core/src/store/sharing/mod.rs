@@ -13,7 +13,7 @@ mod lender;
 mod shelf;
 mod shelves;
 
-pub(super) use cut::{Declared, SHARED_FROM_BYTES, row_bytes};
+pub(super) use cut::{Declared, SHARED_FROM_BYTES};
 pub(super) use history::Look;
 pub(super) use ids::read_ids_in;
 pub(super) use lender::{Allowance, Lender};

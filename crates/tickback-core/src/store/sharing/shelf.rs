@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use super::cut::{Cut, Declared, frame_bytes, row_bytes};
+use super::cut::{Cut, Declared, frame_bytes};
 use super::history::{History, Look};
 use crate::backend::Archetype;
+use crate::bound::row_bytes;
 use crate::bulk::prefetch;
 use crate::compare::same_ids;
 use crate::hash::Hasher;
@@ -124,7 +125,7 @@ impl Shelf {
     /// The rows of a piece, in a table of `len`.
     #[inline]
     pub fn rows_of(&self, piece: usize, len: usize) -> Range<usize> {
-        piece * self.cut.rows..len.min((piece + 1) * self.cut.rows)
+        self.cut.rows_of(piece, len)
     }
 
     #[inline]
@@ -260,7 +261,7 @@ impl Shelf {
         pools.truncate(base, count, schema);
         let mut index = clean.next_gap(0);
         while index < count {
-            let rows = index * cut.rows..ids.len().min((index + 1) * cut.rows);
+            let rows = cut.rows_of(index, ids.len());
             let fixed = frame_bytes(types) + rows.len() * row_bytes(schema, types);
             let mut room = cut.bytes.saturating_sub(fixed);
             let (mut piece, mut fits) = (pools.blank_piece(), true);
