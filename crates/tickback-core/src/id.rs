@@ -1,5 +1,6 @@
 //! Identities of entities and worlds.
 
+use std::cmp::Ordering;
 use std::fmt;
 use std::str::FromStr;
 
@@ -86,6 +87,11 @@ impl Persist for PersistentId {
     #[inline]
     fn matches(&self, cell: &[u8], _: &mut Reader<'_>) -> bool {
         self.0.to_le_bytes() == array(cell)
+    }
+
+    #[inline]
+    fn key_order(left: &Self, right: &Self) -> Ordering {
+        left.cmp(right)
     }
 }
 

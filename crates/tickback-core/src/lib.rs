@@ -94,6 +94,8 @@ pub mod inspect {
 /// What the derive macro's code and Tickback's other crates use. It is not part of the API.
 #[doc(hidden)]
 pub mod __private {
+    pub use std::cmp::Ordering;
+
     pub use crate::hash::Kernel as HashKernel;
     pub use crate::leb128::{Leb128Error, read_leb128, write_leb128};
     pub use crate::migrate::{FormerType, ValueUpgrade};

@@ -70,6 +70,11 @@ pub fn expand(ident: &Ident, data: &DataEnum) -> syn::Result<(TokenStream, Vec<F
         let body = variant.fields.matches();
         quote!(#pattern if __tag == #index => { #body })
     });
+    let index_of = arms(&|_, index, Variant { ident, .. }| quote!(Self::#ident { .. } => #index,));
+    let key_order = arms(&|pattern, _, Variant { ident, fields, .. }| {
+        let (other, body) = (fields.other_pattern(), fields.key_order());
+        quote!((#pattern, Self::#ident #other) => { #body })
+    });
     let methods = Methods {
         describe: quote! {
             __tb::Description::of_enum(<Self as __tb::Persist>::LABEL, ::std::vec![#described])
@@ -97,15 +102,25 @@ pub fn expand(ident: &Ident, data: &DataEnum) -> syn::Result<(TokenStream, Vec<F
             }
         },
         matches: quote!(#read_tag match self { #matches _ => false }),
+        key_order: quote! {
+            let __index_of = |__value: &Self| -> #tag { match __value { #index_of } };
+            #[allow(unreachable_patterns)]
+            match (__left, __right) {
+                #key_order
+                _ => __tb::Persist::key_order(&__index_of(__left), &__index_of(__right)),
+            }
+        },
     };
 
     let sizes = variants.iter().map(|variant| variant.fields.size());
     let tails = variants.iter().map(|variant| variant.fields.has_tail());
     let reuses = variants.iter().map(|variant| variant.fields.reuses());
+    let handles = variants.iter().map(|variant| variant.fields.has_handle());
     let items = quote! {
         const SIZE: usize = #tag_size + __tb::largest(&[#(#sizes),*]);
         const HAS_TAIL: bool = false #(|| #tails)*;
         const REUSES: bool = false #(|| #reuses)*;
+        const HAS_HANDLE: bool = false #(|| #handles)*;
         #methods
     };
     Ok((items, variants.into_iter().map(|variant| variant.fields).collect()))

@@ -21,6 +21,10 @@ struct Field {
 }
 
 impl Field {
+    fn other_binding(&self) -> Ident {
+        format_ident!("{}_other", self.binding)
+    }
+
     /// The path in front of `::SIZE`, `::write` and the like.
     fn codec(&self) -> TokenStream {
         let ty = &self.ty;
@@ -70,6 +74,15 @@ impl Fields {
         quote!({ #(#fields,)* .. })
     }
 
+    /// Binds the fields of the value that [`key_order`](Self::key_order) compares with.
+    pub fn other_pattern(&self) -> TokenStream {
+        let fields = self.saved.iter().map(|field| {
+            let (member, binding) = (&field.member, field.other_binding());
+            quote!(#member: #binding)
+        });
+        quote!({ #(#fields,)* .. })
+    }
+
     pub fn size(&self) -> TokenStream {
         let codecs = self.saved.iter().map(Field::codec);
         quote!(0 #(+ #codecs::SIZE)*)
@@ -78,6 +91,11 @@ impl Fields {
     pub fn has_tail(&self) -> TokenStream {
         let codecs = self.saved.iter().map(Field::codec);
         quote!(false #(|| #codecs::HAS_TAIL)*)
+    }
+
+    pub fn has_handle(&self) -> TokenStream {
+        let codecs = self.saved.iter().map(Field::codec);
+        quote!(false #(|| #codecs::HAS_HANDLE)*)
     }
 
     pub fn reuses(&self) -> TokenStream {
@@ -175,6 +193,17 @@ impl Fields {
         quote!(#checks true)
     }
 
+    pub fn key_order(&self) -> TokenStream {
+        let steps = self.saved.iter().map(|field| {
+            let (codec, left, right) = (field.codec(), &field.binding, field.other_binding());
+            quote! {
+                let __order = #codec::key_order(#left, #right);
+                if __order.is_ne() { return __order; }
+            }
+        });
+        quote!(#(#steps)* __tb::Ordering::Equal)
+    }
+
     fn for_each_cell(
         &self,
         split: TokenStream,
@@ -221,11 +250,12 @@ pub struct Methods {
     pub read: TokenStream,
     pub read_into: TokenStream,
     pub matches: TokenStream,
+    pub key_order: TokenStream,
 }
 
 impl ToTokens for Methods {
     fn to_tokens(&self, tokens: &mut TokenStream) {
-        let Self { describe, tail_len, write, read, read_into, matches } = self;
+        let Self { describe, tail_len, write, read, read_into, matches, key_order } = self;
         tokens.extend(quote! {
             fn describe(__shapes: &mut __tb::Describer) -> __tb::Description { #describe }
             #[inline]
@@ -238,6 +268,8 @@ impl ToTokens for Methods {
             fn read_into(&mut self, __cell: &[u8], __tail: &mut __tb::Reader<'_>) -> __tb::Coded<()> { #read_into }
             #[inline]
             fn matches(&self, __cell: &[u8], __tail: &mut __tb::Reader<'_>) -> bool { #matches }
+            #[inline]
+            fn key_order(__left: &Self, __right: &Self) -> __tb::Ordering { #key_order }
         });
     }
 }

@@ -113,7 +113,9 @@ const FALSE_CODEC: &str = "
                 const SIZE: usize = 8;
                 const HAS_TAIL: bool = false;
                 const REUSES: bool = false;
+                const HAS_HANDLE: bool = false;
                 const PLAIN: Yes = Yes;
+                fn key_order(_: &T, _: &T) -> Ordering { todo!() }
                 fn tail_len(_: &T) -> Coded<usize> { todo!() }
                 fn write(_: &T, _: &mut [u8], _: &mut Writer<'_>) -> Coded<()> { todo!() }
                 fn read(_: &[u8], _: &mut Reader<'_>) -> Coded<T> { todo!() }

@@ -1,5 +1,7 @@
 //! A single value outside any snapshot: an input, an edit, a header.
 
+use std::cmp::Ordering;
+
 use super::paged::Stubbed;
 use super::{Codec, Coded, Native, Persist, Reader, ValueError, Writer};
 
@@ -22,7 +24,7 @@ pub fn decode_value<T: Persist>(bytes: &[u8]) -> Result<T, ValueError> {
     decode_with(Reader::untrusted(bytes, DEFAULT_NESTING))
 }
 
-pub(crate) fn encode_with<T, C: Codec<T>>(value: &T, out: &mut Vec<u8>) -> Coded<()> {
+pub(crate) fn encode_with<T, C: Codec<T> + ?Sized>(value: &T, out: &mut Vec<u8>) -> Coded<()> {
     let start = out.len();
     // An adapter may call this while a capture measures, and these bytes have no stubs.
     let (tail_len, _) = Stubbed::during(|| C::tail_len(value));
@@ -38,4 +40,13 @@ pub(crate) fn decode_with<T: Persist>(mut reader: Reader<'_>) -> Coded<T> {
     let value = T::read(reader.take(T::SIZE)?, &mut reader)?;
     reader.finish()?;
     Ok(value)
+}
+
+/// For types that have no parts to compare. It allocates, and leaves errors to the write that follows.
+pub(super) fn order_by_bytes<T, C: Codec<T> + ?Sized>(left: &T, right: &T) -> Ordering {
+    let [left, right] = [left, right].map(|value| {
+        let mut bytes = Vec::new();
+        encode_with::<T, C>(value, &mut bytes).ok().map(|()| bytes)
+    });
+    left.cmp(&right)
 }

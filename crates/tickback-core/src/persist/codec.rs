@@ -1,7 +1,9 @@
 //! Saving a type that does not implement [`Persist`] itself.
 
+use std::cmp::Ordering;
+
 use super::shape::{Describer, ShapeId};
-use super::{Coded, Persist, Plain, Reader, ValueError, Writer};
+use super::{Coded, Persist, Plain, Reader, ValueError, Writer, order_by_bytes};
 
 /// Saves a foreign type as a stand-in of your own, with no fork and no newtype.
 ///
@@ -44,6 +46,8 @@ pub trait Codec<T>: 'static {
     #[doc(hidden)]
     const REUSES: bool = false;
     #[doc(hidden)]
+    const HAS_HANDLE: bool = false;
+    #[doc(hidden)]
     fn shape(shapes: &mut Describer) -> ShapeId;
     #[doc(hidden)]
     fn tail_len(value: &T) -> Coded<usize>;
@@ -59,6 +63,10 @@ pub trait Codec<T>: 'static {
     }
     #[doc(hidden)]
     fn matches(value: &T, cell: &[u8], tail: &mut Reader<'_>) -> bool;
+    #[doc(hidden)]
+    fn key_order(left: &T, right: &T) -> Ordering {
+        order_by_bytes::<T, Self>(left, right)
+    }
 }
 
 /// Saves a type through its own [`Persist`].
@@ -70,6 +78,7 @@ impl<T: Persist> Codec<T> for Native {
     const HAS_TAIL: bool = T::HAS_TAIL;
     const PLAIN: Plain<T> = T::PLAIN;
     const REUSES: bool = T::REUSES;
+    const HAS_HANDLE: bool = T::HAS_HANDLE;
 
     fn shape(shapes: &mut Describer) -> ShapeId {
         shapes.shape::<T>()
@@ -99,11 +108,17 @@ impl<T: Persist> Codec<T> for Native {
     fn matches(value: &T, cell: &[u8], tail: &mut Reader<'_>) -> bool {
         value.matches(cell, tail)
     }
+
+    #[inline]
+    fn key_order(left: &T, right: &T) -> Ordering {
+        T::key_order(left, right)
+    }
 }
 
 impl<A: Adapter> Codec<A::Value> for A {
     const SIZE: usize = A::Saved::SIZE;
     const HAS_TAIL: bool = A::Saved::HAS_TAIL;
+    const HAS_HANDLE: bool = A::Saved::HAS_HANDLE;
 
     fn shape(shapes: &mut Describer) -> ShapeId {
         shapes.note_typed_rule();
@@ -133,5 +148,9 @@ impl<A: Adapter> Codec<A::Value> for A {
     #[inline]
     fn matches(value: &A::Value, cell: &[u8], tail: &mut Reader<'_>) -> bool {
         A::save(value).matches(cell, tail)
+    }
+
+    fn key_order(left: &A::Value, right: &A::Value) -> Ordering {
+        Persist::key_order(&A::save(left), &A::save(right))
     }
 }

@@ -1,5 +1,6 @@
 //! `Option`, arrays, tuples and `Box`.
 
+use std::cmp::Ordering;
 use std::hint::select_unpredictable;
 use std::marker::PhantomData;
 
@@ -13,6 +14,7 @@ const ZEROS: [u8; 64] = [0; 64];
 impl<T: Persist> Persist for Option<T> {
     const SIZE: usize = 1 + T::SIZE;
     const REUSES: bool = T::REUSES;
+    const HAS_HANDLE: bool = T::HAS_HANDLE;
     const HAS_TAIL: bool = T::HAS_TAIL;
 
     fn describe(shapes: &mut Describer) -> Description {
@@ -68,6 +70,11 @@ impl<T: Persist> Persist for Option<T> {
             None => cell[0] == 0,
         }
     }
+
+    #[inline]
+    fn key_order(left: &Self, right: &Self) -> Ordering {
+        sequence::order_of_items(left, right)
+    }
 }
 
 impl<T: Persist, const N: usize> Persist for [T; N] {
@@ -75,6 +82,7 @@ impl<T: Persist, const N: usize> Persist for [T; N] {
     const HAS_TAIL: bool = T::HAS_TAIL;
     const PLAIN: Plain<Self> = T::PLAIN.array();
     const REUSES: bool = T::REUSES;
+    const HAS_HANDLE: bool = T::HAS_HANDLE;
 
     fn describe(shapes: &mut Describer) -> Description {
         Shape::Array { item: shapes.shape::<T>(), len: u32::try_from(N).unwrap_or(u32::MAX) }.into()
@@ -116,6 +124,11 @@ impl<T: Persist, const N: usize> Persist for [T; N] {
     fn matches(&self, cell: &[u8], tail: &mut Reader<'_>) -> bool {
         sequence::cells_match(self, cell, T::SIZE, tail)
     }
+
+    #[inline]
+    fn key_order(left: &Self, right: &Self) -> Ordering {
+        sequence::order_of_items(left, right)
+    }
 }
 
 macro_rules! tuple {
@@ -125,6 +138,7 @@ macro_rules! tuple {
             const SIZE: usize = 0 $(+ $ty::SIZE)*;
             const HAS_TAIL: bool = false $(|| $ty::HAS_TAIL)*;
             const REUSES: bool = false $(|| $ty::REUSES)*;
+            const HAS_HANDLE: bool = false $(|| $ty::HAS_HANDLE)*;
 
             fn describe(shapes: &mut Describer) -> Description {
                 let fields = vec![$(shapes.field::<$ty, Native>(stringify!($index), &[], true, None)),*];
@@ -160,6 +174,11 @@ macro_rules! tuple {
             fn matches(&self, cell: &[u8], tail: &mut Reader<'_>) -> bool {
                 let mut cell = Reader::trusted(cell);
                 true $(&& cell.take($ty::SIZE).is_ok_and(|part| self.$index.matches(part, tail)))*
+            }
+
+            #[inline]
+            fn key_order(left: &Self, right: &Self) -> Ordering {
+                Ordering::Equal $(.then_with(|| $ty::key_order(&left.$index, &right.$index)))*
             }
         }
     };
@@ -199,6 +218,10 @@ impl<T: ?Sized + 'static> Persist for PhantomData<T> {
     fn matches(&self, _: &[u8], _: &mut Reader<'_>) -> bool {
         true
     }
+
+    fn key_order(_: &Self, _: &Self) -> Ordering {
+        Ordering::Equal
+    }
 }
 
 /// The whole value lies in the tail, which is what lets a type hold itself.
@@ -229,5 +252,9 @@ impl<T: Persist> Persist for Box<T> {
 
     fn matches(&self, _: &[u8], tail: &mut Reader<'_>) -> bool {
         tail.take(stride(T::SIZE)).is_ok_and(|cell| T::matches(self, &cell[..T::SIZE], tail))
+    }
+
+    fn key_order(left: &Self, right: &Self) -> Ordering {
+        T::key_order(left, right)
     }
 }

@@ -39,6 +39,11 @@ macro_rules! by_fields {
             fn matches(&self, cell: &[u8], tail: &mut Reader<'_>) -> bool {
                 ($(self.$field,)*).matches(cell, tail)
             }
+
+            #[inline]
+            fn key_order(left: &Self, right: &Self) -> std::cmp::Ordering {
+                Persist::key_order(&($(left.$field,)*), &($(right.$field,)*))
+            }
         }
     };
 }

@@ -23,7 +23,9 @@ pub(crate) mod shape;
 mod tail;
 
 use std::borrow::Cow;
+use std::cmp::Ordering;
 
+use bytes::order_by_bytes;
 pub(crate) use bytes::{DEFAULT_NESTING, decode_with, encode_with};
 pub use bytes::{decode_value, encode_value};
 pub use codec::{Adapter, Codec, Native};
@@ -73,6 +75,9 @@ pub trait Persist: Sized + 'static {
     /// Whether `read_into` keeps anything. If not, overwriting spares it a branch on the old value.
     #[doc(hidden)]
     const REUSES: bool = Self::HAS_TAIL;
+    /// Whether the cell can hold an ECS handle. Tails are left out, so that a type can hold itself.
+    #[doc(hidden)]
+    const HAS_HANDLE: bool = false;
 
     #[doc(hidden)]
     fn describe(shapes: &mut Describer) -> Description;
@@ -101,6 +106,13 @@ pub trait Persist: Sized + 'static {
     /// Whether `write` would give these bytes. After `false`, `tail` stands anywhere.
     #[doc(hidden)]
     fn matches(&self, cell: &[u8], tail: &mut Reader<'_>) -> bool;
+
+    /// The order in which a hash map's keys are saved. It follows from the saved form alone, and is
+    /// what deriving `Ord` gives, so that a save can move between a `HashMap` and a `BTreeMap`.
+    #[doc(hidden)]
+    fn key_order(left: &Self, right: &Self) -> Ordering {
+        order_by_bytes::<Self, Native>(left, right)
+    }
 }
 
 /// What `#[persist(...)]` says about a type.

@@ -1,5 +1,6 @@
 //! Numbers, `bool` and `char`.
 
+use std::cmp::Ordering;
 use std::num::{NonZero, Wrapping};
 
 use super::shape::{Describer, Description, Scalar, Shape};
@@ -7,6 +8,9 @@ use super::{Coded, Persist, Plain, Reader, ValueError, Writer, array};
 
 macro_rules! scalar {
     ($ty:ty, $shape:expr, $plain:expr, $to_bytes:expr, $from_bytes:expr) => {
+        scalar!($ty, $shape, $plain, $to_bytes, $from_bytes, Ord::cmp);
+    };
+    ($ty:ty, $shape:expr, $plain:expr, $to_bytes:expr, $from_bytes:expr, $order:expr) => {
         impl Persist for $ty {
             const SIZE: usize = size_of::<$ty>();
             const HAS_TAIL: bool = false;
@@ -31,20 +35,25 @@ macro_rules! scalar {
             fn matches(&self, cell: &[u8], _: &mut Reader<'_>) -> bool {
                 $to_bytes(*self) == array::<{ size_of::<$ty>() }>(cell)
             }
+
+            #[inline]
+            fn key_order(left: &Self, right: &Self) -> Ordering {
+                $order(left, right)
+            }
         }
     };
 }
 
 macro_rules! numbers {
-    ($($ty:ty: $scalar:ident),*) => {$(
+    ($order:ident; $($ty:ty: $scalar:ident),*) => {$(
         scalar!($ty, Shape::Scalar(Scalar::$scalar), Plain::of_pod(), <$ty>::to_le_bytes,
-            |bytes| Ok(<$ty>::from_le_bytes(bytes)));
+            |bytes| Ok(<$ty>::from_le_bytes(bytes)), <$ty>::$order);
     )*};
 }
 
 macro_rules! integers {
     ($($ty:ty: $scalar:ident),*) => {$(
-        numbers!($ty: $scalar);
+        numbers!(cmp; $ty: $scalar);
         scalar!(Wrapping<$ty>, Shape::Scalar(Scalar::$scalar), Plain::of_pod(),
             |value: Self| value.0.to_le_bytes(), |bytes| Ok(Wrapping(<$ty>::from_le_bytes(bytes))));
         scalar!(NonZero<$ty>, Shape::NonZero(Scalar::$scalar), Plain::NO,
@@ -55,7 +64,7 @@ macro_rules! integers {
 
 integers!(u8: U8, u16: U16, u32: U32, u64: U64, u128: U128);
 integers!(i8: I8, i16: I16, i32: I32, i64: I64, i128: I128);
-numbers!(f32: F32, f64: F64);
+numbers!(total_cmp; f32: F32, f64: F64);
 
 scalar!(bool, Shape::Scalar(Scalar::Bool), Plain::NO, |value| [u8::from(value)], read_bool);
 scalar!(

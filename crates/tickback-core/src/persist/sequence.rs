@@ -2,6 +2,8 @@
 //!
 //! A list's cell is its length. Its tail is all its items' cells, then all their tails.
 
+use std::cmp::Ordering;
+
 use super::{Codec, Coded, Native, Persist, Reader, ValueError, Writer, array, stride};
 
 pub(crate) const LEN_SIZE: usize = 4;
@@ -89,6 +91,21 @@ pub(crate) fn cells_match<T: Persist>(
         None => (items.iter().enumerate())
             .all(|(index, item)| item.matches(&cells[index * step..][..T::SIZE], tail)),
     }
+}
+
+/// Compares item by item, and then by length.
+#[inline]
+pub(crate) fn order_of_items<'a, T: Persist>(
+    left: impl IntoIterator<Item = &'a T>,
+    right: impl IntoIterator<Item = &'a T>,
+) -> Ordering {
+    let mut right = right.into_iter();
+    let orders = left.into_iter().map(|item| match right.next() {
+        Some(other) => T::key_order(item, other),
+        None => Ordering::Greater,
+    });
+    let first = { orders }.find(|order| order.is_ne());
+    first.unwrap_or_else(|| false.cmp(&right.next().is_some()))
 }
 
 /// A list-like collection, which may lie in two pieces.
@@ -206,6 +223,11 @@ macro_rules! persist_list {
             fn matches(&self, cell: &[u8], tail: &mut Reader<'_>) -> bool {
                 sequence::list_matches(self, cell, tail)
             }
+
+            fn key_order(left: &Self, right: &Self) -> std::cmp::Ordering {
+                let [left, right] = [left, right].map(|list| list.pieces().into_iter().flatten());
+                sequence::order_of_items(left, right)
+            }
         }
     };
 }
@@ -277,6 +299,11 @@ macro_rules! persist_text {
             #[inline]
             fn matches(&self, cell: &[u8], tail: &mut Reader<'_>) -> bool {
                 tail.take(sequence::read_len(cell)).is_ok_and(|bytes| bytes == self.as_bytes())
+            }
+
+            #[inline]
+            fn key_order(left: &Self, right: &Self) -> std::cmp::Ordering {
+                left.as_bytes().cmp(right.as_bytes())
             }
         }
     };
