@@ -1,5 +1,8 @@
 //! The paged container, against a world that never rolls back and a hash written from the format page.
 
+use std::cmp::Ordering;
+use std::collections::{BTreeMap, BTreeSet};
+
 use hecs::World;
 use tickback::delta::{DeltaDecoder, DeltaEncoder};
 use tickback::prelude::*;
@@ -7,10 +10,12 @@ use tickback::{
     Adapter, DecodeError, Fork, LoadOptions, Paged, SaveFile, SaveOptions, Saved, SchemaError,
     SnapshotBuffer, UntrustedSnapshot, decode_value, encode_value,
 };
-use tickback_allocations::{count, live_bytes};
+use tickback_allocations::{count, live_bytes, peak_bytes};
 use tickback_tests::scenery::Dice;
 use tickback_tests::terrain::{Chunk, Terrain, new_terrain, schema, step};
 use twox_hash::XxHash3_64;
+
+use crate::sharing::assert_diffs_as_joined;
 
 const KEEP: TransientPolicy = TransientPolicy::Keep;
 const TILES: usize = 20_000;
@@ -53,6 +58,7 @@ fn pages_give_the_states_and_deltas_of_a_world_that_never_rolled_back() {
             let expected = [straight(&seeds[..tick.0 as usize]), straight(&seeds)];
             assert_eq!(body(saved, newest), body(&expected[0], &expected[1]));
             assert_eq!(saved == newest, expected[0] == expected[1]);
+            assert_diffs_as_joined(saved, newest);
             let applied = DeltaDecoder::default()
                 .apply_body(saved, &body(saved, newest), &mut SnapshotBuffer::new())
                 .map(|applied| *applied == expected[1]);
@@ -144,20 +150,52 @@ fn a_save_moves_between_a_vec_and_pages_and_only_pages_write_version_two() {
 }
 
 #[test]
-fn a_diff_names_the_item() {
-    let (mut store, world) = new_terrain(TILES);
+fn a_diff_names_the_item_and_joins_nothing() {
+    let (mut store, world) = new_terrain(1 << 20);
     let before = store.capture_into(&world, &mut SnapshotBuffer::new()).unwrap().clone();
     let mut terrain = store.resource_mut::<Terrain>().unwrap();
     terrain.tiles[15_000] += 1;
     terrain.tiles.push(4);
     drop(terrain);
-    let diff = before.diff(store.capture_into(&world, &mut SnapshotBuffer::new()).unwrap());
-    let text = diff.to_string();
+    let after = store.capture_into(&world, &mut SnapshotBuffer::new()).unwrap().clone();
+    let mut text = String::new();
+    let peak = peak_bytes(|| text = before.diff(&after).to_string());
+    assert!(peak < 4096, "{peak}");
     assert!(
-        text.contains("terrain.tiles[15000]") && text.contains("terrain.tiles[20000]"),
+        text.contains("terrain.tiles[15000]") && text.contains("terrain.tiles[1048576]"),
         "{text}"
     );
     assert_eq!(text.match_indices("terrain.tiles").count(), 2, "{text}");
+}
+
+#[test]
+fn a_diff_reads_pages_in_keys_and_across_schemas() {
+    #[derive(Clone, PartialEq, Eq, Persist)]
+    struct Key(Paged<u8>);
+    impl Ord for Key {
+        fn cmp(&self, other: &Self) -> Ordering {
+            self.0[..].cmp(&other.0[..])
+        }
+    }
+    impl PartialOrd for Key {
+        fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+            Some(self.cmp(other))
+        }
+    }
+    let shared = |byte: u8| {
+        let key = |byte| Key(vec![byte; 2000].into());
+        let by_key = BTreeMap::from([(key(1), byte), (key(byte), 0)]);
+        let by_number = BTreeMap::from([(0, key(1)), (byte, key(2))]);
+        let (mut store, world) = only((by_key, by_number, BTreeSet::from([key(byte)])));
+        store.capture_into(&world, &mut SnapshotBuffer::new()).unwrap().clone()
+    };
+    assert_eq!(shared(2).diff(&shared(3)).changes().len(), 7);
+    assert_diffs_as_joined(&shared(2), &shared(3));
+
+    let (mut store, world) = only(Paged::from(vec![1u8; 3000]));
+    let paged = store.capture_into(&world, &mut SnapshotBuffer::new()).unwrap().clone();
+    let list = snapshot_of(vec![1u8; 3001]);
+    assert_eq!(paged.diff(&list).to_string(), "resource: map[3000]: (absent) -> 1\n");
 }
 
 #[test]

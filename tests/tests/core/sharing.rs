@@ -6,13 +6,14 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use hecs::{Entity, World};
 use serde::{Deserialize, Serialize};
 use tickback::delta::DeltaEncoder;
+use tickback::diff::Change;
 use tickback::prelude::*;
 use tickback::rollback::{Driver, Inputs, PlayerId, RollbackOptions, SyncTest, SyncTestError};
 use tickback::{
-    CaptureError, EntityChange, EntityWatch, Fork, Limits, OverflowPolicy, RestoreMode,
+    CaptureError, Diff, EntityChange, EntityWatch, Fork, Limits, OverflowPolicy, RestoreMode,
     RestoreOptions, Saved, SchemaError, Scope, Serde, SnapshotBuffer, UntrustedSnapshot,
 };
-use tickback_allocations::{count, live_bytes};
+use tickback_allocations::{count, live_bytes, peak_bytes};
 use tickback_tests::scenery::*;
 
 const SLOTS: usize = 5;
@@ -49,6 +50,17 @@ fn assert_same(store: &Store, found: &Snapshot, expected: &Snapshot) {
     if store.order() == QueryOrder::Exact {
         assert!(bytes == expected.to_bytes(), "{}", found.diff(expected));
     }
+}
+
+/// Holds the diff of two snapshots that may share, and of either with a whole one, to that of whole ones.
+pub fn assert_diffs_as_joined(left: &Snapshot, right: &Snapshot) {
+    let [whole_left, whole_right] = [left, right].map(|it| it.clone().with_world_id(it.world_id()));
+    let (forwards, backwards) = (whole_left.diff(&whole_right), whole_right.diff(&whole_left));
+    assert_eq!(left.diff(right), forwards);
+    assert_eq!(whole_left.diff(right), forwards);
+    assert_eq!(right.diff(left), backwards);
+    assert_eq!(right.diff(&whole_left), backwards);
+    assert_eq!(Diff::with_limit(left, right, 2), Diff::with_limit(&whole_left, &whole_right, 2));
 }
 
 fn play(mode: Mode, seed: u64) {
@@ -88,6 +100,8 @@ fn play(mode: Mode, seed: u64) {
             assert_eq!(hash, live.unwrap_or(hash));
         }
         if frame % 5 == 0 {
+            let [oldest, newest] = [arena.iter().next(), arena.iter().next_back()];
+            assert_diffs_as_joined(oldest.unwrap().1, newest.unwrap().1);
             for ((_, found), expected) in
                 arena.iter().zip(straight(mode.order, &seeds, arena.iter().len()))
             {
@@ -177,6 +191,42 @@ fn deltas_between_snapshots_that_share_have_the_bytes_of_those_between_whole_one
 
 fn scratch_one_wall(store: &mut Store, world: &mut World, id: PersistentId) {
     world.get::<&mut Wall>(store.edit(world, id).unwrap()).unwrap().health += 1;
+}
+
+#[test]
+fn a_diff_joins_nothing_and_misses_nothing() {
+    // Across schemas nothing is passed over, so that diff is an independent one.
+    let wider = Schema::builder().component::<Wall>().component::<Graffiti>();
+    let wider = wider.component::<Cracked>().component::<Actor>().resource::<Heights>();
+    let wider = wider.resource_as(Saved::<Colliders>::with::<Serde>("colliders"));
+    let wider = wider.resource_as(Saved::<u8>::named("unused")).build().unwrap();
+    for (seed, declare) in (0..).step_by(4).zip(Declare::ALL) {
+        let (mut store, mut world) = new_scenery(declare, QueryOrder::Exact);
+        let mut buffer = SnapshotBuffer::new();
+        let before = store.capture_into(&world, &mut buffer).unwrap().clone();
+        (seed..seed + 4).for_each(|seed| step(&mut store, &mut world, seed));
+        let after = store.capture_into(&world, &mut buffer).unwrap().clone();
+        let mut diff = None;
+        let peak = peak_bytes(|| diff = Some(before.diff(&after)));
+        assert!(peak < after.byte_len() / 8, "{declare:?}: {peak} of {}", after.byte_len());
+        let migrated = after.migrate(&wider, Default::default()).unwrap().snapshot;
+        assert_eq!(diff.unwrap(), before.diff(&migrated));
+    }
+}
+
+#[test]
+fn a_diff_finds_a_new_order_among_shared_pieces() {
+    let (mut store, mut world) = new_scenery(Declare::Entities, QueryOrder::Exact);
+    let (id, mut buffer) = (wall_ids(&world)[401], SnapshotBuffer::new());
+    let before = store.capture_into(&world, &mut buffer).unwrap().clone();
+    store.despawn(&mut world, id);
+    store.spawn_with_id(&mut world, id, (wall(401),)).unwrap();
+    let diff = before.diff(store.capture_into(&world, &mut buffer).unwrap());
+    let expected = before.ids().position(|other| other == id).unwrap();
+    assert!(
+        matches!(diff.changes(), [Change::Order { position, left, .. }] if (*position, *left) == (expected, id)),
+        "{diff}"
+    );
 }
 
 #[test]

@@ -29,7 +29,7 @@ impl Patcher {
     /// The rows that no span covers are as predicted.
     pub fn encode_column<'a>(
         &mut self,
-        [base, target]: [&Snapshot; 2],
+        [base, target]: [&'a Snapshot; 2],
         (ty, rows): (&SavedType, usize),
         spans: impl Iterator<Item = Span<'a>> + Clone,
         out: &mut Vec<u8>,
@@ -53,7 +53,7 @@ impl Patcher {
         let mut next_row = 0;
         for Span { first, len, actual, predicted } in spans {
             for offset in 0..len {
-                let tail = |snapshot: &Snapshot, (column, row): (ColumnBytes<'a>, usize)| {
+                let tail = |snapshot: &'a Snapshot, (column, row): (ColumnBytes<'a>, usize)| {
                     snapshot.rope(column, column.tail(row + offset))
                 };
                 let old = predicted.map_or(Rope::default(), |old| tail(base, old));

@@ -1,12 +1,15 @@
 //! What differs between two snapshots, down to the field.
 
 mod change;
+mod origin;
+mod rows;
 mod values;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 pub use change::{Change, Side};
+use origin::Origin;
 
 use crate::inspect::{Role, Row, SavedType, Value};
 use crate::{PersistentId, Snapshot};
@@ -16,7 +19,7 @@ const DEFAULT_LIMIT: usize = 10_000;
 /// The differences between a left and a right snapshot. It prints one per line.
 ///
 /// Types and fields are matched by name, so the two may have different schemas. World ids and empty
-/// tables are not compared.
+/// tables are not compared. What two snapshots of a large world share is passed over unread.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Diff {
     changes: Vec<Change>,
@@ -82,43 +85,37 @@ impl Collector {
 
     fn compare(self, left: &Snapshot, right: &Snapshot, counts_layout: bool) -> Self {
         let mut diff = self;
-        if left == right {
-            return diff;
-        }
         let same_schema = left.schema().fingerprint() == right.schema().fingerprint();
         let mut same_structure = true;
-        let by_id = |snapshot| {
-            let mut rows: Vec<_> = Snapshot::rows(snapshot).map(|row| (row.id(), row)).collect();
-            rows.sort_unstable_by_key(|(id, _)| *id);
-            rows.into_iter()
-        };
+        let snapshots = [left, right];
+        let [left_rows, right_rows] = rows::doubted(left, right, same_schema)
+            .map(|rows| rows.into_iter().map(|row| (row.id(), row)));
         let counts = |ty: &SavedType| counts_layout || ty.role() != Role::Local;
         let values = |row| {
             Row::values(row)
                 .filter(|(ty, _)| counts(ty))
                 .map(|(ty, value)| (ty.name(), (ty, value)))
         };
-        for (id, left, right) in pair_sorted(by_id(left), by_id(right)) {
+        for (id, left, right) in pair_sorted(left_rows, right_rows) {
             same_structure &= match (left, right) {
                 (Some(left), Some(right)) => {
-                    diff.compare_values(Some(id), values(left), values(right), same_schema)
+                    diff.compare_values(Some(id), snapshots, [left, right].map(values), same_schema)
                 }
                 (None, _) => diff.push(true, || Change::EntityAdded(id)),
                 (_, None) => diff.push(true, || Change::EntityRemoved(id)),
             };
         }
         let resources = |snapshot| {
-            Snapshot::resources(snapshot)
+            Snapshot::held_resources(snapshot)
                 .map(|column| (column.ty.name(), (column.ty, column.value_at(0))))
         };
-        diff.compare_values(None, resources(left), resources(right), same_schema);
+        diff.compare_values(None, snapshots, snapshots.map(resources), same_schema);
         diff.compare_counters(left, right);
 
         // When entities or components differ, a different order follows and is no news.
-        let out_of_order =
-            left.ids().zip(right.ids()).enumerate().find(|(_, (left, right))| left != right);
-        if let Some((position, (left, right))) =
-            out_of_order.filter(|_| counts_layout && same_structure)
+        if counts_layout
+            && same_structure
+            && let Some((position, [left, right])) = rows::first_out_of_order(left, right)
         {
             diff.push(false, || Change::Order { position, left, right });
         }
@@ -140,28 +137,30 @@ impl Collector {
     fn compare_values<'a>(
         &mut self,
         entity: Option<PersistentId>,
-        left: impl Iterator<Item = (&'a str, (&'a SavedType, Value<'a>))>,
-        right: impl Iterator<Item = (&'a str, (&'a SavedType, Value<'a>))>,
+        snapshots: [&Snapshot; 2],
+        [left, right]: [impl Iterator<Item = (&'a str, (&'a SavedType, Value<'a>))>; 2],
         same_schema: bool,
     ) -> bool {
+        let origin = |side: usize, ty| Origin { snapshot: snapshots[side], ty };
         let mut same_types = true;
         for (name, left, right) in pair_sorted(left, right) {
             match (left, right) {
-                (Some((ty, left)), Some((_, right))) => {
-                    values::compare(self, entity, ty, left, right, same_schema)
+                (Some((ty, left)), Some((other, right))) => {
+                    let origins = [origin(0, ty), origin(1, other)];
+                    values::compare(self, entity, origins, left, right, same_schema)
                 }
                 (None, Some((ty, value))) => {
                     same_types = self.push(ty.is_hashed(), || Change::Added {
                         entity,
                         type_name: name.into(),
-                        value: Side::of(value),
+                        value: origin(1, ty).side(Some(value)),
                     })
                 }
                 (Some((ty, value)), None) => {
                     same_types = self.push(ty.is_hashed(), || Change::Removed {
                         entity,
                         type_name: name.into(),
-                        value: Side::of(value),
+                        value: origin(0, ty).side(Some(value)),
                     })
                 }
                 (None, None) => {}

@@ -2,28 +2,32 @@
 
 use foldhash::HashMap;
 
+use super::origin::{Origin, Pages};
 use super::{Change, Collector, Side};
 use crate::PersistentId;
 use crate::compare::first_difference;
-use crate::inspect::{Fields, Items, SavedType, Value, ValueKind};
+use crate::inspect::{Fields, Items, Value, ValueKind};
+use crate::persist::paged::items_per_page;
+use crate::persist::shape::Shape;
 use crate::value::{Path, Step};
 
 pub(super) fn compare(
     diff: &mut Collector,
     entity: Option<PersistentId>,
-    ty: &SavedType,
+    origins: [Origin<'_>; 2],
     left: Value<'_>,
     right: Value<'_>,
     same_schema: bool,
 ) {
-    let mut comparer = Comparer { diff, entity, type_name: ty.name(), same_schema };
+    let ty = origins[0].ty;
+    let mut comparer = Comparer { diff, entity, origins, same_schema };
     comparer.values(Some(left), Some(right), &Path::root(ty.name()), ty.is_hashed());
 }
 
 struct Comparer<'a> {
     diff: &'a mut Collector,
     entity: Option<PersistentId>,
-    type_name: &'a str,
+    origins: [Origin<'a>; 2],
     same_schema: bool,
 }
 
@@ -35,12 +39,22 @@ impl Comparer<'_> {
         path: &Path<'_>,
         is_hashed: bool,
     ) {
-        let side = |value: Option<Value<'_>>| value.map_or(Side::Absent, Side::of);
+        let [of_a, of_b] = self.origins;
+        let sides = || (of_a.side(left), of_b.side(right));
         let (Some(a), Some(b)) = (left.map(Value::unboxed), right.map(Value::unboxed)) else {
-            return self.report(path, is_hashed, || (side(left), side(right)));
+            return self.report(path, is_hashed, sides);
         };
-        if self.same_schema && a.has_same_bytes(b) {
+        let has_stubs = of_a.stubbed(a).or(of_b.stubbed(b)).is_some();
+        if self.same_schema && !has_stubs && a.has_same_bytes(b) {
             return;
+        }
+        if has_stubs && !(of_a.can_descend(a) && of_b.can_descend(b)) {
+            return match of_a.pages(a).zip(of_b.pages(b)).filter(|_| self.same_schema) {
+                Some(pages) => self.pages(a, pages, path, is_hashed),
+                None => of_a.with_whole(a, |a| {
+                    of_b.with_whole(b, |b| self.values(Some(a), Some(b), path, is_hashed));
+                }),
+            };
         }
         let is_hashed = is_hashed && a.shapes[a.shape].is_hashed();
         let are_equal = match (a.kind(), b.kind()) {
@@ -53,7 +67,9 @@ impl Comparer<'_> {
             (ValueKind::Variant(name, a), ValueKind::Variant(other, b)) if name == other => {
                 return self.fields(a, b, &path.then(Step::Name(name)), is_hashed);
             }
-            (ValueKind::List(a), ValueKind::List(b)) => return self.lists(a, b, path, is_hashed),
+            (ValueKind::List(a), ValueKind::List(b)) => {
+                return self.lists(a, b, 0, path, is_hashed);
+            }
             (ValueKind::Set(a), ValueKind::Set(b)) => {
                 return self.keyed(a, b, |item| Some((item, item)), path, is_hashed);
             }
@@ -82,18 +98,36 @@ impl Comparer<'_> {
             _ => false,
         };
         if !are_equal {
-            self.report(path, is_hashed, || (side(left), side(right)));
+            self.report(path, is_hashed, sides);
         }
     }
 
+    /// Both are of the shape of `paged`.
+    fn pages(
+        &mut self,
+        paged: Value<'_>,
+        (left, right): (Pages<'_>, Pages<'_>),
+        path: &Path<'_>,
+        is_hashed: bool,
+    ) {
+        let Shape::Paged(item) = paged.shapes[paged.shape] else { return };
+        let page_items = items_per_page(paged.shapes.size(item));
+        left.for_each_unshared(right, |index, pages| {
+            let [left, right] = pages.map(|cells| Items::of_page(paged.shapes, item, cells));
+            self.lists(left, right, index * page_items, path, is_hashed);
+        });
+    }
+
+    /// `first` is the index of their first items.
     fn lists(
         &mut self,
         mut left: Items<'_>,
         mut right: Items<'_>,
+        first: usize,
         path: &Path<'_>,
         is_hashed: bool,
     ) {
-        let (mut index, len) = (0, left.len().max(right.len()));
+        let (mut index, len) = (first, first + left.len().max(right.len()));
         loop {
             index += if self.same_schema { left.skip_same(&mut right) } else { 0 };
             if index == len {
@@ -169,7 +203,7 @@ impl Comparer<'_> {
             let (left, right) = sides();
             Change::Field {
                 entity: self.entity,
-                type_name: self.type_name.into(),
+                type_name: self.origins[0].ty.name().into(),
                 path: path.to_string(),
                 left,
                 right,

@@ -16,8 +16,16 @@ pub(crate) struct Rope<'a> {
 impl Snapshot {
     /// `tails` are a part of those of `column`, which is this snapshot's.
     #[inline]
-    pub(crate) fn rope<'a>(&self, column: ColumnBytes<'a>, tails: &'a [u8]) -> Rope<'a> {
-        let Some(holes) = column.holes else { return Rope { own: tails, ..Rope::default() } };
+    pub(crate) fn rope<'a>(&'a self, column: ColumnBytes<'a>, tails: &'a [u8]) -> Rope<'a> {
+        match column.holes {
+            Some(_) => self.own_rope(tails),
+            None => Rope { own: tails, ..Rope::default() },
+        }
+    }
+
+    /// `tails` lie in its own archive.
+    pub(crate) fn own_rope<'a>(&'a self, tails: &'a [u8]) -> Rope<'a> {
+        let holes = self.parts().map_or(&[][..], |parts| &parts.holes);
         let start = tails.as_ptr().addr() - self.own_bytes().as_ptr().addr();
         let before = |end| holes.partition_point(|hole| hole.offset < end);
         Rope { own: tails, start, holes: &holes[before(start)..before(start + tails.len())] }

@@ -157,7 +157,9 @@ impl<'a> Value<'a> {
 
     /// Only meaningful for two values of one shape.
     pub(crate) fn has_same_bytes(self, other: Value<'_>) -> bool {
-        self.cell == other.cell && self.tail == other.tail
+        // What two snapshots share lies at one address.
+        let are_same = |a: &[u8], b: &[u8]| std::ptr::eq(a, b) || a == b;
+        are_same(self.cell, other.cell) && are_same(self.tail, other.tail)
     }
 }
 
@@ -211,7 +213,13 @@ pub struct Items<'a> {
     step: usize,
 }
 
-impl Items<'_> {
+impl<'a> Items<'a> {
+    /// The items in a page of a paged value.
+    pub(crate) fn of_page(shapes: &'a Shapes, item: ShapeId, cells: &'a [u8]) -> Self {
+        let step = shapes.size(item);
+        Self { parts: Parts { shapes, cells, tail: &[] }, item, len: cells.len() / step, step }
+    }
+
     /// Passes over the items that both have next, at the speed of `memcmp`, and counts them. It
     /// passes none if they have tails. Both are of one shape.
     pub(crate) fn skip_same(&mut self, other: &mut Items<'_>) -> usize {

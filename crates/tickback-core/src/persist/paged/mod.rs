@@ -10,8 +10,7 @@ use std::slice::SliceIndex;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub(crate) use holes::{Hole, PageSink, STUB_BYTES, Stubbed, has_stub};
-pub(crate) use tree::{PAGE_BYTES, digest_of};
-use tree::{PageTree, items_per_page};
+pub(crate) use tree::{PAGE_BYTES, PageTree, digest_of, items_per_page};
 
 use super::Persist;
 use crate::marks::Marks;
