@@ -13,6 +13,7 @@ pub mod rich;
 pub mod scenery;
 pub mod terrain;
 pub mod upgrading;
+pub mod web;
 pub mod writing;
 
 /// The examples in the README and the manual are compiled and run as tests.

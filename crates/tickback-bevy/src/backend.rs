@@ -1,18 +1,20 @@
 //! The backend trait for Bevy.
 
+use std::any::Any;
 use std::fmt;
 use std::ops::Range;
 
 use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
-use bevy_ecs::query::Allow;
+use bevy_ecs::query::{Allow, ArchetypeFilter};
 use bytemuck::TransparentWrapper;
 use tickback_core::backend::{
-    Archetype, Backend, Blueprint, Holds, Reservation, Source, Spawns, UnsavedKey, Values,
+    Archetype, Backend, Blueprint, Holds, Reservation, Selects, Source, Spawns, UnsavedKey, Values,
 };
 use tickback_core::inspect::TypeIndex;
 use tickback_core::{DecodeError, IdSource, PersistentId, RestoredOrder, Snapshot};
 
+use crate::adoption::{Adoption, Filter};
 use crate::archetypes::{Archetypes, archetype_at};
 use crate::binding::{Binding, Ops};
 use crate::despawning::Despawner;
@@ -39,6 +41,7 @@ pub struct Bevy {
     ids: IdSource,
     serial: Serial,
     transients: Selector,
+    adoption: Adoption,
     trusts_change_ticks: bool,
     is_restoring: bool,
     has_queued_commands: bool,
@@ -69,6 +72,7 @@ impl Bevy {
     /// Called first by everything that can change the world.
     pub(crate) fn prepare(&mut self, world: &mut World) {
         self.install(world);
+        self.adoption.register(&self.schema, world);
         while let Some(entity) = self.released.pop() {
             self.despawner.despawn_sparing(world, entity, &mut self.hierarchy);
         }
@@ -128,6 +132,7 @@ impl Backend for Bevy {
             ids: ids.clone(),
             serial: Serial::default(),
             transients: transients::selector::<With<Transient>>(),
+            adoption: Adoption::default(),
             trusts_change_ticks: false,
             is_restoring: false,
             has_queued_commands: false,
@@ -192,6 +197,15 @@ impl Backend for Bevy {
     #[inline]
     fn entity_at(&self, world: &World, archetype: usize, row: usize) -> Entity {
         archetype_at(world, archetype).entities()[row].id()
+    }
+
+    #[inline]
+    fn entities_at(&self, world: &World, archetype: usize) -> impl Iterator<Item = Entity> {
+        archetype_at(world, archetype).entities().iter().map(|entity| entity.id())
+    }
+
+    fn handle_end(&self, world: &World) -> usize {
+        world.entities().len() as usize
     }
 
     #[inline]
@@ -261,6 +275,19 @@ impl Backend for Bevy {
             self.despawner.despawn_sparing(world, entity, &mut self.hierarchy);
         }
         count
+    }
+
+    fn begin_adoption(&mut self, world: &mut World) {
+        world.flush();
+        self.prepare(world);
+    }
+
+    fn unadopted(&mut self, world: &World, found: &mut Vec<Entity>) {
+        self.adoption.find(&self.schema, world, found);
+    }
+
+    fn adopt(&mut self, world: &mut World, entity: Entity, id: PersistentId) {
+        edit(world, entity, |entity| _ = entity.insert_if_new(Persistent::new(id)));
     }
 
     fn set_aside(&mut self, world: &mut World, entity: Entity) {
@@ -399,6 +426,12 @@ impl<T: Component> Holds<T> for Bevy {
 impl Holds<ParentLink> for Bevy {
     fn bind() -> Binding {
         Binding(None)
+    }
+}
+
+impl<F: TransientFilter + ArchetypeFilter> Selects<F> for Bevy {
+    fn filter() -> Box<dyn Any + Send + Sync> {
+        Box::new(Filter::of::<F>())
     }
 }
 

@@ -1,6 +1,7 @@
 //! Tickback's adapter for bevy_ecs 0.20, and with the feature `app` its plugin for bevy_app. Use it
 //! through the `tickback` crate.
 
+mod adoption;
 #[cfg(feature = "app")]
 mod app;
 mod archetypes;

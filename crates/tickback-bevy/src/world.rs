@@ -41,6 +41,8 @@ pub fn run_simulation(store: &mut Store, world: &mut World, tick: Tick) {
     #[cfg(feature = "app")]
     let outer_time = crate::time::enter_tick(world, tick);
     world.run_schedule(Simulation);
+    // It fails only for a schema that has no filter, and so nothing to adopt.
+    let _ = store.adopt(world);
     park_requested(store, world);
     #[cfg(feature = "app")]
     crate::time::leave_tick(world, outer_time);

@@ -52,6 +52,7 @@ pub mod backend;
 mod arena;
 mod fork;
 mod store;
+mod within;
 
 pub use arena::{Arena, Captured, OverflowPolicy, TickNotHeld};
 pub use backend::binding::{ComponentSet, Saved, Schema, SchemaBuilder, SchemaError};
@@ -68,19 +69,22 @@ pub use limits::Limits;
 pub use migrate::{Draft, LoadOptions, LoadReport, Loaded, MigrateError};
 #[cfg(feature = "serde")]
 pub use persist::Serde;
-pub use persist::{Adapter, Codec, Paged, Persist, ValueError, decode_value, encode_value};
+pub use persist::{
+    Adapter, Codec, Constant, ConstantRef, Paged, Persist, ValueError, decode_value, encode_value,
+};
 pub use save::{SaveFile, SaveOptions};
 pub use schema::SchemaInfo;
 pub use scope::{Scope, ScopeError};
 pub use snapshot::{Snapshot, SnapshotBuffer, UntrustedSnapshot};
 pub use store::{
-    CaptureError, EntityChange, EntityWatch, IdOrder, QueryOrder, ResourceError, RestoreError,
-    RestoreMode, RestoreOptions, RestoreReport, SpawnError, Store, TransientPolicy,
+    AdoptError, CaptureError, EntityChange, EntityWatch, IdOrder, QueryOrder, ResourceError,
+    RestoreError, RestoreMode, RestoreOptions, RestoreReport, SpawnError, Store, TransientPolicy,
     UnsavedComponent,
 };
 pub use tick::Tick;
-pub use tickback_derive::Persist;
+pub use tickback_derive::{HoldsWorld, Persist};
 pub use value::remap_references;
+pub use within::{HoldsWorld, Within};
 
 /// What reading a [`Snapshot`] or a schema yields: tables, rows, columns and values, in place.
 ///
@@ -96,6 +100,7 @@ pub mod inspect {
 pub mod __private {
     pub use std::cmp::Ordering;
 
+    pub use crate::erased::{Values, ValuesMut};
     pub use crate::hash::Kernel as HashKernel;
     pub use crate::leb128::{Leb128Error, read_leb128, write_leb128};
     pub use crate::migrate::{FormerType, ValueUpgrade};
@@ -107,7 +112,8 @@ pub mod __private {
     pub use crate::snapshot::{check_encoded, pieces, readable};
     pub use crate::sorted_ids::SortedIds;
     pub use crate::store::{
-        Access, Direction, Place, arrange, counts_on_sharing, places_by_id, state_hash_by,
-        unnoted_changes,
+        Access, Direction, HashMapField, Place, arrange, counts_on_sharing, hash_map_fields,
+        keep_references, places_by_id, scramble_hash_maps, state_hash_by, unnoted_changes,
     };
+    pub use crate::within::{Field, HoldsWorld, inner_store};
 }

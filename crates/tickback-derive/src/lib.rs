@@ -3,6 +3,7 @@
 mod attributes;
 mod enums;
 mod fields;
+mod holds_world;
 mod structs;
 
 use proc_macro2::TokenStream;
@@ -74,4 +75,11 @@ fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
             }
         };
     })
+}
+
+/// Makes a struct's fields state beside its world. The `HoldsWorld` trait lists the options.
+#[proc_macro_derive(HoldsWorld, attributes(persist))]
+pub fn derive_holds_world(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
+    let input = parse_macro_input!(input as DeriveInput);
+    holds_world::expand(&input).unwrap_or_else(Error::into_compile_error).into()
 }

@@ -1,17 +1,18 @@
 //! The backend trait for hecs.
 
-use std::any::TypeId;
+use std::any::{Any, TypeId};
 use std::fmt;
 use std::ops::Range;
 
-use hecs::{Component, DynamicBundle, Entity, World};
+use hecs::{Component, DynamicBundle, Entity, Query, World};
 use tickback_core::backend::{
-    Archetype, Backend, Blueprint, Holds, HoldsResource, Reservation, Source, Spawns,
-    StoreResources, UnsavedKey, Values,
+    Archetype, Backend, Blueprint, Holds, HoldsResource, Reservation, Selects, Source, Spawns,
+    StoreResources, Unadopted, UnsavedKey, Values,
 };
 use tickback_core::inspect::{Role, TypeIndex};
 use tickback_core::{IdSource, PersistentId};
 
+use crate::adoption::{Adoption, Filter};
 use crate::binding::Binding;
 use crate::column::{self, Frozen, Hints};
 use crate::despawner::Despawner;
@@ -30,6 +31,7 @@ const ALIVE: &str = "the store passes only live entities";
 pub struct Hecs {
     schema: Schema,
     seen: Seen,
+    adoption: Adoption,
     /// By archetype, up to the last one of persistent entities.
     hints: Vec<Hints>,
     /// Parked entities live here, where no query of the game's can see them.
@@ -68,13 +70,16 @@ impl Hecs {
     fn describe(&mut self, world: &World, first: usize, described: &mut Vec<Option<Archetype>>) {
         self.hints.truncate(first);
         described.truncate(first);
+        self.adoption.forget_from(first);
         for (index, archetype) in world.archetypes().enumerate().skip(first) {
-            let is_persistent = archetype.has::<PersistentId>() && !archetype.has::<Aside>();
-            if is_persistent {
+            let has_ids = archetype.has::<PersistentId>();
+            let is_marked = !has_ids && self.adoption.consider(&self.schema, index, archetype);
+            let is_surveyed = is_marked || has_ids && !archetype.has::<Aside>();
+            if is_surveyed {
                 self.hints.resize(index + 1, Hints::new(archetype, |id| self.schema.index_of(id)));
             }
-            described.push(is_persistent.then(|| {
-                let mut types = Vec::with_capacity(archetype.component_types().len() - 1);
+            described.push(is_surveyed.then(|| {
+                let mut types = Vec::from_iter(self.adoption.marker.filter(|_| is_marked));
                 let unsaved = self.classify(archetype.component_types(), &mut types);
                 Archetype::new(types, unsaved)
             }));
@@ -141,6 +146,7 @@ impl Backend for Hecs {
         Self {
             schema: schema.clone(),
             seen: Seen::default(),
+            adoption: Adoption::new(schema),
             hints: Vec::new(),
             parked: World::new(),
             parked_rooms: ParkedRooms::default(),
@@ -159,7 +165,8 @@ impl Backend for Hecs {
 
     #[inline]
     fn len(&self, world: &World, archetype: usize) -> usize {
-        archetype_at(world, archetype).len() as usize
+        let len = archetype_at(world, archetype).len() as usize;
+        if self.adoption.is_marked(archetype) { 0 } else { len }
     }
 
     #[inline]
@@ -176,7 +183,9 @@ impl Backend for Hecs {
         archetype: usize,
         mut visit: impl FnMut(&[PersistentId]),
     ) {
-        visit(column::exclusive(world, self.hints[archetype].ids(archetype)));
+        if !self.adoption.is_marked(archetype) {
+            visit(column::exclusive(world, self.hints[archetype].ids(archetype)));
+        }
     }
 
     #[inline]
@@ -246,6 +255,10 @@ impl Backend for Hecs {
         rows::entities_at(world, archetype)
     }
 
+    fn handle_end(&self, world: &World) -> usize {
+        world.len() as usize + world.freelist().len()
+    }
+
     #[inline]
     fn is_alive(&self, world: &World, entity: Entity) -> bool {
         world.contains(entity)
@@ -307,6 +320,17 @@ impl Backend for Hecs {
             count += 1;
         }
         count
+    }
+
+    fn unadopted(&mut self, world: &World, found: &mut Vec<Entity>) {
+        let occupied = |index: &&usize| !archetype_at(world, **index).is_empty();
+        for &index in self.adoption.selected.iter().filter(occupied) {
+            found.extend(rows::entities_at(world, index));
+        }
+    }
+
+    fn adopt(&mut self, world: &mut World, entity: Entity, id: PersistentId) {
+        world.insert_one(entity, id).expect(ALIVE);
     }
 
     fn set_aside(&mut self, world: &mut World, entity: Entity) {
@@ -397,6 +421,16 @@ impl<T: Component> Holds<T> for Hecs {
 impl<T: Component> HoldsResource<T> for Hecs {
     fn bind_resource() -> Binding {
         Binding::of::<T>()
+    }
+}
+
+impl<Q: Query> Selects<Q> for Hecs {
+    fn filter() -> Box<dyn Any + Send + Sync> {
+        Box::new(Filter(hecs::Archetype::satisfies::<Q>))
+    }
+
+    fn bind_unadopted() -> Option<Binding> {
+        Some(Binding::of::<Unadopted>())
     }
 }
 

@@ -1,5 +1,6 @@
 //! Tickback's adapter for hecs 0.11. Use it through the `tickback` crate.
 
+mod adoption;
 mod backend;
 mod binding;
 mod column;
@@ -22,3 +23,5 @@ pub use query::{QueryById, QueryByIdIter, StoreQueryExt};
 pub type Schema = tickback_core::Schema<Hecs>;
 /// A store for a `hecs::World`. hecs has no resources, so the store holds them.
 pub type Store = tickback_core::Store<Hecs>;
+/// A store for the game's own struct `G`, which [holds](tickback_core::HoldsWorld) a `hecs::World`.
+pub type StoreWithin<G> = tickback_core::Store<tickback_core::Within<Hecs, G>>;

@@ -9,16 +9,17 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use hecs::{Archetype, EntityMeta, Fetch, Query, World};
-use tickback_core::__private::{Access, Place, places_by_id};
-use tickback_core::PersistentId;
+use tickback_core::__private::{Access, Place, inner_store, places_by_id};
+use tickback_core::{HoldsWorld, PersistentId};
 
-use crate::Store;
 use crate::query_memory::{FEW_ROWS, Memory, Slot};
 use crate::rows::meta_of;
+use crate::{Store, StoreWithin};
 
 mod sealed {
     pub trait Sealed {}
     impl Sealed for crate::Store {}
+    impl<G: super::HoldsWorld<World = hecs::World>> Sealed for crate::StoreWithin<G> {}
 }
 
 /// Queries in id order: an order that is the same on every peer, before and after a rollback.
@@ -84,6 +85,18 @@ impl StoreQueryExt for Store {
         // SAFETY: the world is borrowed exclusively, and the iterator keeps the walk.
         let steps = unsafe { walk.steps::<Q>() };
         QueryByIdIter { steps, _walk: Some(walk) }
+    }
+}
+
+/// It takes the bare world, so that the fields beside it can be used meanwhile.
+impl<G: HoldsWorld<World = World>> StoreQueryExt for StoreWithin<G> {
+    fn query_by_id<'w, Q: Query>(&self, world: &'w World) -> QueryById<'w, Q> {
+        inner_store(self).query_by_id(world)
+    }
+
+    #[inline]
+    fn query_mut_by_id<'w, Q: Query>(&self, world: &'w mut World) -> QueryByIdIter<'w, Q> {
+        inner_store(self).query_mut_by_id(world)
     }
 }
 

@@ -6,6 +6,7 @@ use std::any::TypeId;
 use foldhash::HashMap;
 use hecs::{Archetype, ColumnBatchBuilder, ColumnBatchType, Component, Entity, TypeInfo, World};
 use tickback_core::PersistentId;
+use tickback_core::backend::Unadopted;
 
 use crate::column::{self, Place};
 use crate::rows::{archetype_at, column_order, entity_at, forget};
@@ -40,16 +41,20 @@ fn batch_of(columns: &[Mover], rows: u32) -> ColumnBatchBuilder {
     types.into_batch(rows)
 }
 
-fn with_id(types: impl Iterator<Item = Mover>, columns: &mut Vec<Mover>) {
+fn list_columns(types: impl Iterator<Item = Mover>, columns: &mut Vec<Mover>) {
     columns.clear();
-    columns.extend(types.chain([Mover::of::<PersistentId>()]));
+    columns.extend(types);
+    match columns.iter().position(|column| column.info == TypeInfo::of::<Unadopted>()) {
+        Some(marker) => _ = columns.swap_remove(marker),
+        None => columns.push(Mover::of::<PersistentId>()),
+    }
     columns.sort_unstable_by_key(|column| column_order(&column.info));
     columns.dedup_by_key(|column| column.info);
 }
 
 pub(crate) fn create_archetype(world: &mut World, types: impl Iterator<Item = Mover>) {
     let mut columns = Vec::new();
-    with_id(types, &mut columns);
+    list_columns(types, &mut columns);
     world.spawn_column_batch(batch_of(&columns, 0).build().expect("it has no rows to fill"));
 }
 
@@ -72,7 +77,7 @@ pub(crate) fn rebuild<T: Iterator<Item = Mover>>(
 
     let (mut columns, mut ids, mut batches) = (Vec::new(), Vec::new(), Vec::new());
     for types in order {
-        with_id(types, &mut columns);
+        list_columns(types, &mut columns);
         ids.clear();
         ids.extend(columns.iter().map(|column| column.info.id()));
         let index = unmoved.remove(&ids[..]);

@@ -45,7 +45,9 @@ pub use tickback_replay as replay;
 /// The adapter for hecs 0.11.
 #[cfg(feature = "hecs-0-11")]
 pub mod hecs_0_11 {
-    pub use tickback_hecs::{Hecs, QueryById, QueryByIdIter, Schema, Store, StoreQueryExt};
+    pub use tickback_hecs::{
+        Hecs, QueryById, QueryByIdIter, Schema, Store, StoreQueryExt, StoreWithin,
+    };
 }
 
 /// What most games on hecs need. Its `Schema` and `Store` are those for hecs 0.11.

@@ -6,29 +6,19 @@ use std::process::Command;
 
 const CASES: &[(&str, &str, &str)] = &[
     (
-        "struct A(std::collections::HashMap<u8, u8>);",
-        "HashMap<u8, u8>` cannot be saved by Tickback",
-        "use `BTreeMap` or `BTreeSet`",
-    ),
-    (
-        "struct B(Vec<std::collections::HashSet<u8>>);",
-        "HashSet<u8>` cannot be saved by Tickback",
-        "use `BTreeMap` or `BTreeSet`",
-    ),
-    (
         "struct C { index: usize }",
         "`usize` cannot be saved by Tickback",
         "use `u32`, `u64` or `i64`",
     ),
     (
-        "enum D { Following(Option<hecs::Entity>) }",
-        "Entity` cannot be saved by Tickback",
-        "store a `PersistentId`",
-    ),
-    (
         "struct E(#[persist(with = String)] u8);",
         "String` cannot save `u8`",
         "implements `Adapter<Value = u8>`",
+    ),
+    (
+        "struct Shared(std::sync::Arc<std::sync::Mutex<u8>>);",
+        "Mutex<u8>` cannot be saved by Tickback",
+        "give it one owner",
     ),
     ("struct F<'a>(&'a str);", "a saved type must own its data", "replace the borrow"),
     ("union G { a: u8 }", "a union does not say which field it holds", "use an enum"),

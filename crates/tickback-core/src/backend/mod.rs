@@ -3,6 +3,7 @@
 //! An adapter exposes archetypes, columns and a few structural operations. Deciding what to change,
 //! and in which order, is the store's work.
 
+mod adoption;
 pub(crate) mod binding;
 mod blueprint;
 pub(crate) mod order;
@@ -11,6 +12,9 @@ mod resources;
 use std::fmt::Debug;
 use std::ops::Range;
 
+pub use adoption::Selects;
+#[doc(hidden)]
+pub use adoption::{Unadopted, filters};
 pub use blueprint::{Blueprint, Source};
 pub use resources::{ResourceHost, ResourceMut, ResourceRef, StoreResources};
 
@@ -193,6 +197,12 @@ pub trait Backend: Sized + Send + 'static {
         (0..self.len(world, archetype)).map(move |row| self.entity_at(world, archetype, row))
     }
 
+    /// One more than the highest index of any handle so far.
+    #[doc(hidden)]
+    fn handle_end(&self, _world: &Self::World) -> usize {
+        0
+    }
+
     /// Whether a handle still names an entity.
     fn is_alive(&self, world: &Self::World, entity: Self::Entity) -> bool;
 
@@ -242,6 +252,19 @@ pub trait Backend: Sized + Send + 'static {
     /// Despawns the entities that [`TransientPolicy::Despawn`](crate::TransientPolicy) covers, and
     /// counts them.
     fn despawn_transients(&mut self, world: &mut Self::World) -> usize;
+
+    /// Called before an adoption looks for entities.
+    #[doc(hidden)]
+    fn begin_adoption(&mut self, _world: &mut Self::World) {}
+
+    /// Appends the entities that match a filter of the schema and have no id, in the order of
+    /// queries. Call it after a survey.
+    #[doc(hidden)]
+    fn unadopted(&mut self, _world: &Self::World, _found: &mut Vec<Self::Entity>) {}
+
+    /// Gives one of those its id.
+    #[doc(hidden)]
+    fn adopt(&mut self, _world: &mut Self::World, _entity: Self::Entity, _id: PersistentId) {}
 
     /// Takes an entity out of its archetype, keeping its handle and all its components.
     fn set_aside(&mut self, world: &mut Self::World, entity: Self::Entity);

@@ -50,6 +50,12 @@ impl StoreResources {
     }
 }
 
+impl AsRef<Self> for StoreResources {
+    fn as_ref(&self) -> &Self {
+        self
+    }
+}
+
 impl<B: Backend> ResourceHost<B> for StoreResources {
     fn new(schema: &Schema<B>) -> Self {
         Self { schema: SchemaInfo::clone(schema), slots: schema.new_resource_slots() }
@@ -69,13 +75,13 @@ impl<B: Backend> ResourceHost<B> for StoreResources {
 }
 
 /// Allocated once, so that a resource can come and go without allocating.
-pub(super) trait ResourceSlot: Any + Send + Sync {
+pub(crate) trait ResourceSlot: Any + Send + Sync {
     fn read(&self, visit: &mut dyn FnMut(Values<'_>));
     fn write(&self, source: Source<'_>);
     fn clear(&self);
 }
 
-pub(super) type NewResourceSlot = fn() -> Box<dyn ResourceSlot>;
+pub(crate) type NewResourceSlot = fn() -> Box<dyn ResourceSlot>;
 
 pub(super) fn new_resource_slot<T: Send + Sync + 'static>() -> Box<dyn ResourceSlot> {
     Box::new(AtomicRefCell::new(None::<T>))

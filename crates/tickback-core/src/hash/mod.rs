@@ -267,6 +267,11 @@ impl Hasher {
         self.total = self.total.wrapping_add(terms);
     }
 
+    /// What has been added so far. It starts anew.
+    pub fn take_terms(&mut self) -> u64 {
+        std::mem::take(&mut self.total)
+    }
+
     /// The terms of a piece of a table, or of a resource. They are not added.
     pub fn terms_of(&mut self, piece: Table<'_>) -> u64 {
         let before = std::mem::take(&mut self.total);

@@ -4,6 +4,7 @@ mod columns;
 mod convert;
 mod draft;
 mod error;
+mod fields;
 mod former;
 mod holder;
 mod options;
@@ -22,6 +23,7 @@ pub use options::LoadOptions;
 pub(crate) use redraft::state_migration;
 pub use report::{LoadReport, Loaded};
 
+use crate::persist::context::Detached;
 use crate::{SchemaInfo, Snapshot};
 
 impl Snapshot {
@@ -39,6 +41,7 @@ impl Snapshot {
         schema: &SchemaInfo,
         options: LoadOptions,
     ) -> Result<Loaded, MigrateError> {
+        let _context = Detached::enter(schema.constants());
         let (snapshot, report) = if self.schema().fingerprint() == schema.fingerprint() {
             (self.clone().rebound(schema), LoadReport::default())
         } else if redraft::is_due(self, schema) {
@@ -46,6 +49,7 @@ impl Snapshot {
         } else {
             tables::load(self, schema, options)?
         };
+        let snapshot = fields::complete(snapshot)?;
         snapshot.check(options.limits)?;
         Ok(Loaded { snapshot, report })
     }

@@ -1,10 +1,12 @@
 //! The standard library's strings and collections.
 
+use std::any::type_name;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
+use super::maps::{self, Map, unit};
 use super::sequence::{self, List, persist_list, persist_text, vector_methods};
 use super::shape::{Describer, Description, Shape};
-use super::{Coded, Persist, Reader, ValueError, Writer, stride};
+use super::{Coded, Persist, Reader, Writer, stride};
 
 persist_text!([] String, u32::MAX as usize);
 persist_list!([T: Persist] Vec<T>);
@@ -50,6 +52,15 @@ struct Entries<K, V>(K, V);
 impl<K: Persist + Ord, V: Persist> Entries<K, V> {
     const SIZE: usize = K::SIZE + V::SIZE;
 
+    fn note<M: 'static>(shapes: &mut Describer) {
+        shapes.note_typed_rule();
+        let key = shapes.shape::<K>();
+        match K::HAS_HANDLE {
+            true => shapes.notes.sorted_entries.push(stride(Self::SIZE)),
+            false => shapes.notes.ordered_keys.push((type_name::<M>(), key)),
+        }
+    }
+
     fn tail_len<'a>(mut entries: impl Iterator<Item = (&'a K, &'a V)>) -> Coded<usize> {
         entries.try_fold(0usize, |sum, (key, value)| {
             let tails = key.tail_len()?.saturating_add(value.tail_len()?);
@@ -83,7 +94,7 @@ impl<K: Persist + Ord, V: Persist> Entries<K, V> {
     fn read(cell: &[u8], tail: &mut Reader<'_>) -> Coded<Vec<(K, V)>> {
         let entries: Vec<(K, V)> = Persist::read(cell, tail)?;
         if !tail.allows_any_key_order() && !entries.is_sorted_by(|a, b| a.0 < b.0) {
-            return Err(ValueError::new("keys are repeated or out of order"));
+            return Err(maps::bad_keys());
         }
         Ok(entries)
     }
@@ -125,8 +136,9 @@ impl<K: Persist + Ord, V: Persist> Persist for BTreeMap<K, V> {
     const HAS_TAIL: bool = true;
 
     fn describe(shapes: &mut Describer) -> Description {
-        shapes.note_typed_rule();
-        Shape::Map(shapes.shape::<(K, V)>()).into()
+        let entry = shapes.shape::<(K, V)>();
+        Entries::<K, V>::note::<Self>(shapes);
+        Shape::Map(entry).into()
     }
 
     fn tail_len(&self) -> Coded<usize> {
@@ -134,14 +146,23 @@ impl<K: Persist + Ord, V: Persist> Persist for BTreeMap<K, V> {
     }
 
     fn write(&self, cell: &mut [u8], tail: &mut Writer<'_>) -> Coded<()> {
+        if K::HAS_HANDLE {
+            return maps::write(self, cell, tail);
+        }
         Entries::write(self.iter(), cell, tail)
     }
 
     fn read(cell: &[u8], tail: &mut Reader<'_>) -> Coded<Self> {
+        if K::HAS_HANDLE {
+            return maps::read(cell, tail);
+        }
         Ok(Entries::read(cell, tail)?.into_iter().collect())
     }
 
     fn read_into(&mut self, cell: &[u8], tail: &mut Reader<'_>) -> Coded<()> {
+        if K::HAS_HANDLE {
+            return maps::read_into(self, cell, tail);
+        }
         let start = tail.clone();
         if !Entries::read_values_into(self, cell, tail)? {
             *tail = start;
@@ -151,6 +172,9 @@ impl<K: Persist + Ord, V: Persist> Persist for BTreeMap<K, V> {
     }
 
     fn matches(&self, cell: &[u8], tail: &mut Reader<'_>) -> bool {
+        if K::HAS_HANDLE {
+            return maps::matches(self, cell, tail);
+        }
         Entries::matches(self.iter(), cell, tail)
     }
 }
@@ -160,7 +184,7 @@ impl<T: Persist + Ord> Persist for BTreeSet<T> {
     const HAS_TAIL: bool = true;
 
     fn describe(shapes: &mut Describer) -> Description {
-        shapes.note_typed_rule();
+        Entries::<T, ()>::note::<Self>(shapes);
         Shape::Set(shapes.shape::<T>()).into()
     }
 
@@ -169,14 +193,23 @@ impl<T: Persist + Ord> Persist for BTreeSet<T> {
     }
 
     fn write(&self, cell: &mut [u8], tail: &mut Writer<'_>) -> Coded<()> {
+        if T::HAS_HANDLE {
+            return maps::write(self, cell, tail);
+        }
         Entries::write(self.iter().map(|key| (key, &())), cell, tail)
     }
 
     fn read(cell: &[u8], tail: &mut Reader<'_>) -> Coded<Self> {
+        if T::HAS_HANDLE {
+            return maps::read(cell, tail);
+        }
         Ok(Entries::read(cell, tail)?.into_iter().map(|(key, ())| key).collect())
     }
 
     fn read_into(&mut self, cell: &[u8], tail: &mut Reader<'_>) -> Coded<()> {
+        if T::HAS_HANDLE {
+            return maps::read_into(self, cell, tail);
+        }
         let start = tail.clone();
         if !self.matches(cell, tail) {
             *tail = start;
@@ -186,6 +219,62 @@ impl<T: Persist + Ord> Persist for BTreeSet<T> {
     }
 
     fn matches(&self, cell: &[u8], tail: &mut Reader<'_>) -> bool {
+        if T::HAS_HANDLE {
+            return maps::matches(self, cell, tail);
+        }
         Entries::matches(self.iter().map(|key| (key, &())), cell, tail)
+    }
+}
+
+/// The order of handles is local to a process, so keys that hold one are saved like a hash map's.
+macro_rules! ordered_by_id {
+    () => {
+        fn empty() -> Self {
+            Self::new()
+        }
+
+        fn count(&self) -> usize {
+            self.len()
+        }
+
+        fn clear_for(&mut self, _: usize) {
+            self.clear();
+        }
+    };
+}
+
+impl<K: Persist + Ord, V: Persist> Map for BTreeMap<K, V> {
+    type Key = K;
+    type Value = V;
+    ordered_by_id!();
+
+    fn entries(&self) -> impl Iterator<Item = (&K, &V)> {
+        self.iter()
+    }
+
+    fn entries_mut(&mut self) -> impl Iterator<Item = (&K, &mut V)> {
+        self.iter_mut()
+    }
+
+    fn put(&mut self, key: K, value: V) {
+        self.insert(key, value);
+    }
+}
+
+impl<T: Persist + Ord> Map for BTreeSet<T> {
+    type Key = T;
+    type Value = ();
+    ordered_by_id!();
+
+    fn entries(&self) -> impl Iterator<Item = (&T, &())> {
+        self.iter().map(|key| (key, &()))
+    }
+
+    fn entries_mut(&mut self) -> impl Iterator<Item = (&T, &mut ())> {
+        self.iter().map(|key| (key, unit()))
+    }
+
+    fn put(&mut self, key: T, (): ()) {
+        self.insert(key);
     }
 }

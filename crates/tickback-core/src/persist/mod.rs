@@ -8,10 +8,14 @@ mod bytes;
 mod codec;
 mod collections;
 mod compound;
+mod constant;
+pub(crate) mod context;
+pub(crate) mod entity;
 #[cfg(any(feature = "glam-0-33", feature = "glam-0-34"))]
 mod glam;
 #[cfg(any(feature = "arrayvec-0-7", feature = "smallvec-1"))]
 mod inline_vectors;
+pub(crate) mod maps;
 #[cfg(feature = "serde")]
 mod opaque;
 pub(crate) mod paged;
@@ -29,6 +33,7 @@ use bytes::order_by_bytes;
 pub(crate) use bytes::{DEFAULT_NESTING, decode_with, encode_with};
 pub use bytes::{decode_value, encode_value};
 pub use codec::{Adapter, Codec, Native};
+pub use constant::{Constant, ConstantRef};
 #[cfg(feature = "serde")]
 pub use opaque::Serde;
 pub use paged::Paged;

@@ -10,6 +10,7 @@ use twox_hash::XxHash3_64;
 use super::{Migration, StateMigration, TypeKeys};
 use crate::erased::ValueOps;
 use crate::persist::PlainType;
+use crate::persist::context::{ConstantTable, Detached};
 use crate::persist::shape::{Shape, ShapeId};
 use crate::shape_table::{Shapes, is_printable_name};
 use crate::{DecodeError, Fingerprint, Persist, PersistentId, decode_value, encode_value};
@@ -79,10 +80,22 @@ pub(crate) struct RustType {
     pub has_typed_rule: bool,
     pub has_opaque: bool,
     pub has_adapter: bool,
+    pub has_handles: bool,
+    /// The schema's constants, if a value can refer to one.
+    pub constants: Option<Arc<ConstantTable>>,
+    /// Each type of hash map inside it, with a field that holds one.
+    pub hash_maps: Vec<(TypeId, String)>,
+    /// Set for a resource that is a field of the game's own struct.
+    pub field: Option<StateField>,
     /// The game notes every change to a value of it.
     pub is_seldom_changed: bool,
     /// The game notes every change to an entity that has it.
     pub marks_seldom_changed: bool,
+}
+
+pub(crate) struct StateField {
+    /// A cell and its tail, for a save that lacks the field.
+    pub default: Option<Vec<u8>>,
 }
 
 /// One component or resource type of a schema.
@@ -97,6 +110,8 @@ pub struct SavedType {
     /// Whether a value is hashed part by part, since some part is left out or paged.
     pub(crate) is_walked: bool,
     pub(crate) holds_paged: bool,
+    /// Whether the game's type has ECS handles where its shape has ids.
+    pub(crate) holds_handles: bool,
     /// Set if values have bytes, which are saved as they lie in memory.
     pub(crate) plain: Option<PlainType>,
     /// `None` if the type is left out of the hash.
@@ -145,6 +160,16 @@ impl SavedType {
         self.rust.as_ref()?.ops.as_deref()
     }
 
+    pub(crate) fn field(&self) -> Option<&StateField> {
+        self.rust.as_ref()?.field.as_ref()
+    }
+
+    /// What coding its values takes outside a store, if anything.
+    pub(crate) fn detached(&self) -> Option<Detached> {
+        let rust = self.rust.as_ref().filter(|it| it.has_handles || it.constants.is_some())?;
+        Some(Detached::enter(rust.constants.as_ref()))
+    }
+
     pub(crate) fn is_seldom_changed(&self) -> bool {
         self.rust.as_ref().is_some_and(|rust| rust.is_seldom_changed)
     }
@@ -177,6 +202,7 @@ struct Inner {
     resources: Vec<TypeIndex>,
     by_rust_type: HashMap<TypeId, TypeIndex>,
     holds_paged: bool,
+    holds_handles: bool,
     description: Vec<u8>,
     fingerprint: Fingerprint,
     extras: Extras,
@@ -192,6 +218,11 @@ pub(crate) struct Extras {
     pub state_migrations: Vec<StateMigration>,
     pub archetypes: Vec<Box<[TypeIndex]>>,
     pub declares_seldom_changed: bool,
+    pub constants: Option<Arc<ConstantTable>>,
+    /// The adapter's own descriptions of the entities that are to be persistent.
+    pub filters: Vec<Box<dyn Any + Send + Sync>>,
+    /// For each type of map that is sorted when it is saved, the least that an entry takes.
+    pub sorted_entries: Vec<usize>,
 }
 
 impl SchemaInfo {
@@ -236,6 +267,7 @@ impl SchemaInfo {
                 has_tail: facts.has_tail,
                 is_walked: facts.holds_unhashed || facts.holds_paged,
                 holds_paged: facts.holds_paged,
+                holds_handles: rust.as_ref().is_some_and(|rust| rust.has_handles),
                 plain: plain.filter(|_| facts.size > 0),
                 rust,
             });
@@ -246,7 +278,11 @@ impl SchemaInfo {
                 .filter(|ty| ty.role == Role::Resource)
                 .map(|ty| ty.index)
                 .collect(),
-            by_rust_type: types.iter().filter_map(|ty| Some((ty.rust_type()?, ty.index))).collect(),
+            // Fields are known by name, and several may be of one type.
+            by_rust_type: (types.iter().filter(|ty| ty.field().is_none()))
+                .filter_map(|ty| Some((ty.rust_type()?, ty.index)))
+                .collect(),
+            holds_handles: types.iter().any(|ty| ty.holds_handles),
             holds_paged: types.iter().any(|ty| ty.holds_paged),
             types,
             fingerprint: Fingerprint(XxHash3_64::oneshot(&description)),
@@ -296,6 +332,11 @@ impl SchemaInfo {
         self.0.holds_paged
     }
 
+    #[inline]
+    pub(crate) fn holds_handles(&self) -> bool {
+        self.0.holds_handles
+    }
+
     /// All types, sorted by name.
     pub fn types(&self) -> &[SavedType] {
         &self.0.types
@@ -341,6 +382,19 @@ impl SchemaInfo {
     #[inline]
     pub(crate) fn declares_seldom_changed(&self) -> bool {
         self.0.extras.declares_seldom_changed
+    }
+
+    pub(crate) fn constants(&self) -> Option<&Arc<ConstantTable>> {
+        self.0.extras.constants.as_ref()
+    }
+
+    #[inline]
+    pub(crate) fn filters(&self) -> &[Box<dyn Any + Send + Sync>] {
+        &self.0.extras.filters
+    }
+
+    pub(crate) fn sorted_entries(&self) -> &[usize] {
+        &self.0.extras.sorted_entries
     }
 
     pub(crate) fn migrations(&self) -> &[Migration] {

@@ -96,9 +96,12 @@ impl<'a, T: 'static> TypedColumn<'a, T> {
     }
 
     /// Decodes the value in `row`. It is `None` past the end, or if serde fails on an opaque part.
+    ///
+    /// A snapshot has no world, so an `Entity` in the value finds nothing. [`Column::value`] gives
+    /// its id.
     pub fn get(self, row: usize) -> Option<T> {
         let Value { cell, .. } = self.column.value(row)?;
-        let mut value = None;
+        let (mut value, _context) = (None, self.column.ty.detached());
         self.column.ty.ops()?.read(cell, self.column.bytes.tails_from(row), &mut value).ok()?;
         value
     }

@@ -10,6 +10,7 @@ use super::{ArchiveWriter, Column, ColumnBuilder, Rewrite, Snapshot, unique};
 use crate::decode_error::on_entity;
 use crate::inspect::SavedType;
 use crate::persist::Coded;
+use crate::persist::context::NO_ENTITY_ID;
 use crate::value::{Path, remap_in_place, visit_references};
 use crate::{DecodeError, PersistentId, ValueError};
 
@@ -32,7 +33,8 @@ impl fmt::Display for Reference {
 }
 
 impl Snapshot {
-    /// The references, at any depth, to entities that the snapshot does not hold.
+    /// The references, at any depth, to entities that the snapshot does not hold. A dead `Entity`
+    /// is one, to id 0. The ECS's placeholder is none.
     pub fn dangling_references(&self) -> Vec<Reference> {
         let present: HashSet<PersistentId> = self.ids().collect();
         let mut dangling = Vec::new();
@@ -42,7 +44,7 @@ impl Snapshot {
                     column.value_at(row),
                     &Path::root(column.ty.name()),
                     &mut |target, _, path| {
-                        if !present.contains(&target) {
+                        if !present.contains(&target) && target.to_bits() != NO_ENTITY_ID {
                             dangling.push(Reference {
                                 holder: ids.get(row).copied(),
                                 path: path.to_string(),
@@ -90,7 +92,7 @@ impl Snapshot {
             for row in 0..bytes.rows {
                 value.clear();
                 value.extend(bytes.cell(row).iter().chain(bytes.tail(row)));
-                remap_in_place(&ty.shapes, ty.shape, &mut value, &mut map);
+                remap_in_place(&ty.shapes, ty.shape, &mut value, ty.holds_handles, &mut map);
                 push_rewritten(&mut builder, ty, &value).map_err(|source| DecodeError::Value {
                     type_name: ty.name().into(),
                     entity: ids.get(row).copied(),
@@ -134,7 +136,7 @@ pub(crate) fn push_rewritten(
     match ty.ops().filter(|_| recodes) {
         None => builder.push(cell, tail),
         Some(ops) => {
-            let mut sorted = Vec::new();
+            let (mut sorted, _context) = (Vec::new(), ty.detached());
             ops.recode(cell, tail, &mut sorted)?;
             if keeps_len && sorted.len() < value.len() {
                 return Err(ValueError::new("two keys of a map or a set became equal"));

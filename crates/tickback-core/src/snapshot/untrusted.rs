@@ -167,6 +167,7 @@ impl Snapshot {
         let decode = |Column { ty, bytes }: Column<'_>, ids: &_| {
             let ty = schema.get(ty.index());
             let Some(ops) = ty.ops().filter(|_| selected(ty)) else { return Ok(()) };
+            let _context = ty.detached();
             for_each_row(ty, bytes.rows, ids, |row| {
                 let tail = Reader::untrusted(bytes.tail(row), u32::MAX).with_holes(bytes.holes);
                 ops.read(bytes.cell(row), tail, &mut ())

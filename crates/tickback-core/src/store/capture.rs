@@ -133,12 +133,26 @@ impl<B: Backend> Store<B> {
         share: Share,
         hasher: Option<&mut Hasher>,
     ) -> Result<Size, CaptureError> {
+        self.enter().measure_entered(access, share, hasher)
+    }
+
+    #[inline]
+    fn measure_entered(
+        &mut self,
+        access: &mut Access<'_, B::World>,
+        share: Share,
+        hasher: Option<&mut Hasher>,
+    ) -> Result<Size, CaptureError> {
         self.check_whole()?;
+        self.check_adopted(access.world())?;
         let tracker = unlocked(&mut self.tracker);
         if share == Share::Nothing {
             tracker.shelves.doubt_all();
         }
         tracker.sync_for_capture(access, &mut self.capturing.counters)?;
+        if self.schema.holds_handles() {
+            self.follow_synced_handles(access.world());
+        }
         self.lend(access, share, hasher)?;
         self.outline_tables(access)?;
 
@@ -221,6 +235,16 @@ impl<B: Backend> Store<B> {
     /// Call it right after [`measure`](Self::measure). Without a `buffer` it writes to the spare
     /// one, and without a `hasher` the hash is zero.
     pub(crate) fn write_measured(
+        &mut self,
+        access: &mut Access<'_, B::World>,
+        buffer: Option<&mut SnapshotBuffer>,
+        hasher: Option<&mut Hasher>,
+    ) -> Result<StateHash, CaptureError> {
+        self.enter().write_entered(access, buffer, hasher)
+    }
+
+    #[inline]
+    fn write_entered(
         &mut self,
         access: &mut Access<'_, B::World>,
         buffer: Option<&mut SnapshotBuffer>,

@@ -7,6 +7,7 @@ use super::{QueryOrder, RestoreMode, Store, unlocked};
 use crate::Snapshot;
 use crate::backend::Backend;
 use crate::inspect::{Role, TypeIndex};
+use crate::persist::context::Mode;
 
 /// Two or three are usual. The bound is for hooks that undo what the restore does.
 pub(super) const MAX_PASSES: usize = 8;
@@ -38,6 +39,7 @@ impl<B: Backend> Store<B> {
     ) -> Outcome {
         if mode == RestoreMode::Spawn {
             unlocked(&mut self.tracker).sync(world);
+            self.follow_handles(world, Mode::Provisional);
             self.respawn(world, snapshot);
             unlocked(&mut self.tracker).backend.apply_deferred(world);
         }
@@ -47,7 +49,8 @@ impl<B: Backend> Store<B> {
                 QueryOrder::Exact => self.converge_on_rows(world, snapshot),
                 QueryOrder::ById => self.converge_on_members(world, snapshot),
             };
-            let ran_hooks = self.restore_resources(world, snapshot, |_| true);
+            let ran_hooks =
+                self.restore_resources(world, snapshot, |_| true) | self.despawn_unadopted(world);
             if !ran_hooks || of_entities == Outcome::InDoubt {
                 outcome = of_entities;
                 break;
@@ -61,6 +64,7 @@ impl<B: Backend> Store<B> {
     /// Values are written in the first pass that finds nothing else to do.
     fn converge_on_members(&mut self, world: &mut B::World, snapshot: &Snapshot) -> Outcome {
         for pass in 1..=MAX_PASSES {
+            self.follow_handles(world, Mode::Provisional);
             let tracker = unlocked(&mut self.tracker);
             tracker.sync(world);
             self.homes.assign(tracker, snapshot);
@@ -68,6 +72,7 @@ impl<B: Backend> Store<B> {
             let has_mended = !is_last && self.mend_members(world, snapshot);
             if !has_mended {
                 self.write_anywhere(world, snapshot);
+                self.write_handles(world, snapshot);
             }
             if !(unlocked(&mut self.tracker).backend.apply_deferred(world) || has_mended || is_last)
             {
@@ -80,7 +85,10 @@ impl<B: Backend> Store<B> {
     fn converge_on_rows(&mut self, world: &mut B::World, snapshot: &Snapshot) -> Outcome {
         for pass in 0..MAX_PASSES {
             let before = self.report.revived.len() + self.report.removed.len();
+            // Hooks see the handles in revived values, so those should be as right as they can be.
+            self.follow_handles(world, Mode::Provisional);
             let is_ordered = self.run_pass(world, snapshot);
+            self.write_handles(world, snapshot);
             let is_calm =
                 pass > 0 && before == self.report.revived.len() + self.report.removed.len();
             if !unlocked(&mut self.tracker).backend.apply_deferred(world)

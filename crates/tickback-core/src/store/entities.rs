@@ -2,6 +2,7 @@
 
 use super::{SpawnError, Store, unlocked};
 use crate::backend::{Backend, Spawns};
+use crate::persist::context::Mode;
 use crate::{IdSource, PersistentId};
 
 impl<B: Backend> Store<B> {
@@ -39,7 +40,13 @@ impl<B: Backend> Store<B> {
         if unlocked(&mut self.tracker).is_taken(world, id) {
             return Err(SpawnError::DuplicateId(id));
         }
-        Ok(self.spawn_checked(world, id, bundle))
+        let entity = self.spawn_checked(world, id, bundle);
+        if self.handles.has_stand_in(id) {
+            let store = &mut *self.enter();
+            store.follow_handles(world, Mode::Saving);
+            store.relink(world);
+        }
+        Ok(entity)
     }
 
     fn spawn_checked<T>(&mut self, world: &mut B::World, id: PersistentId, bundle: T) -> B::Entity

@@ -48,6 +48,13 @@ pub enum CaptureError {
     /// [unsettled](RestoreError::Unsettled).
     #[error("a panic or a hook interrupted the last restore: restore a whole snapshot again first")]
     HalfRestored,
+    /// Entities that match a [filter](crate::SchemaBuilder::persistent) have no id yet.
+    #[error("{count} persistent entities have no id yet: call `Store::adopt` after spawning")]
+    #[non_exhaustive]
+    Unadopted {
+        /// How many.
+        count: usize,
+    },
 }
 
 impl CaptureError {
@@ -137,6 +144,15 @@ pub enum SpawnError {
     /// The id is counted, but this store has not handed it out.
     #[error("this store has not handed out the id {0}")]
     UnissuedId(PersistentId),
+}
+
+/// Why entities could not be given ids.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum AdoptError {
+    /// The schema does not say which entities are persistent.
+    #[error("the schema does not say what is persistent: give it a filter with `persistent`")]
+    NoFilter,
 }
 
 /// Why a resource could not be reached. Each variant holds the Rust type's name.

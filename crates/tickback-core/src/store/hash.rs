@@ -8,6 +8,7 @@ use crate::backend::{Backend, ResourceHost, Values};
 use crate::hash::{CHUNK_ROWS, Hasher, Kernel, RESOURCE_ROW};
 use crate::inspect::SavedType;
 use crate::persist::Coded;
+use crate::persist::context::Mode;
 use crate::persist::paged::{PageSink, Stubbed};
 use crate::snapshot::{ColumnBytes, ColumnSink};
 
@@ -31,6 +32,9 @@ pub fn state_hash_by<B: Backend>(
     world: &B::World,
 ) -> Result<StateHash, CaptureError> {
     store.check_whole()?;
+    store.check_adopted(world)?;
+    let store = &mut *store.enter();
+    store.follow_handles(world, Mode::Saving);
     let tracker = unlocked(&mut store.tracker);
     tracker.survey(world);
     let mut hasher = Hasher::with_kernel(kernel);
@@ -80,7 +84,7 @@ pub fn state_hash_by<B: Backend>(
 }
 
 #[inline]
-fn add_column(
+pub(super) fn add_column(
     hasher: &mut Hasher,
     ty: &SavedType,
     (scratch, pages): (&mut Vec<u8>, &mut PageSink),

@@ -50,6 +50,11 @@ impl Mirror {
         &self.columns
     }
 
+    /// How many archetypes it can cover without growing.
+    pub fn column_capacity(&self) -> usize {
+        self.columns.capacity()
+    }
+
     /// Makes sure that there is a column for each of so many archetypes.
     pub fn cover(&mut self, archetypes: usize) {
         self.revision += 1;

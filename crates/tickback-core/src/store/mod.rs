@@ -1,6 +1,7 @@
 //! The link between one world and its snapshots.
 
 mod access;
+mod adoption;
 mod archetype_index;
 mod archetype_order;
 mod arrange;
@@ -11,7 +12,9 @@ mod converge;
 mod coverage;
 mod entities;
 mod errors;
+mod handles;
 mod hash;
+mod hash_maps;
 mod homes;
 mod id_map;
 mod id_order;
@@ -22,10 +25,12 @@ mod parking;
 mod parking_lot;
 mod plan;
 mod reconcile;
+mod relink;
 mod report;
 mod resources;
 mod restore;
 mod revive;
+mod row_watch;
 mod rows;
 mod scoped;
 mod scoped_restore;
@@ -46,12 +51,14 @@ pub use arrange::{Direction, arrange};
 pub use by_id::places_by_id;
 pub(crate) use capture::Size;
 pub use coverage::UnsavedComponent;
-pub use errors::{CaptureError, ResourceError, RestoreError, SpawnError};
+pub use errors::{AdoptError, CaptureError, ResourceError, RestoreError, SpawnError};
 pub use hash::state_hash_by;
+pub use hash_maps::{HashMapField, hash_map_fields, scramble_hash_maps};
 pub use id_order::IdOrder;
 pub use mirror::Place;
 pub use notes::{counts_on_sharing, unnoted_changes};
 pub use options::{QueryOrder, RestoreMode, RestoreOptions, TransientPolicy};
+pub use relink::keep_references;
 pub use report::RestoreReport;
 pub(crate) use shared_capture::Share;
 pub use watch::{EntityChange, EntityWatch};
@@ -70,7 +77,7 @@ pub struct Store<B: Backend> {
     order: QueryOrder,
     limits: Limits,
     ids: IdSource,
-    resources: B::Resources,
+    pub(crate) resources: B::Resources,
     /// Locked so that a look-up, which may have to catch up with the world, takes `&self`.
     tracker: Mutex<Tracker<B>>,
     /// Set while a restore changes the world, and so still set if a panic or hooks kept it from ending.
@@ -78,6 +85,7 @@ pub struct Store<B: Backend> {
     report: RestoreReport<B::Entity>,
     capacity: Option<warm_up::Capacity>,
     pub(crate) spare: spare::Spare,
+    handles: handles::Handles<B::Entity>,
     // Working memory, kept for its capacity.
     capturing: capture::Scratch,
     lending: shared_capture::Scratch,
@@ -85,6 +93,8 @@ pub struct Store<B: Backend> {
     homes: homes::Homes,
     plan: plan::Plan,
     scoping: scoped::Scratch<B::Entity>,
+    adopting: adoption::Scratch<B::Entity>,
+    outdated: relink::Outdated<B::Entity>,
 }
 
 impl<B: Backend> Store<B> {
@@ -108,6 +118,9 @@ impl<B: Backend> Store<B> {
             homes: Default::default(),
             plan: Default::default(),
             scoping: Default::default(),
+            adopting: Default::default(),
+            outdated: Default::default(),
+            handles: handles::Handles::new(&schema),
             schema,
         }
     }

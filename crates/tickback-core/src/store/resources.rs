@@ -7,7 +7,7 @@ use atomic_refcell::{AtomicRef, AtomicRefCell, AtomicRefMut};
 use super::{ResourceError, Store};
 use crate::backend::{Backend, ResourceMut, ResourceRef, StoreResources};
 
-impl<B: Backend<Resources = StoreResources>> Store<B> {
+impl<B: Backend<Resources: AsRef<StoreResources>>> Store<B> {
     /// Sets the resource `T`, and returns the value that it replaces.
     ///
     /// # Errors
@@ -57,6 +57,6 @@ impl<B: Backend<Resources = StoreResources>> Store<B> {
     }
 
     fn resource_cell<T: 'static>(&self) -> Result<&AtomicRefCell<Option<T>>, ResourceError> {
-        self.resources.cell().ok_or(ResourceError::NotRegistered(type_name::<T>()))
+        self.resources.as_ref().cell().ok_or(ResourceError::NotRegistered(type_name::<T>()))
     }
 }

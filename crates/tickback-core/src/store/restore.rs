@@ -1,16 +1,18 @@
 //! From a snapshot into a live world: check, mend the structure, then write the values.
 
 use super::converge::Outcome;
+use super::handles::with_table;
 use super::reconcile::Reconciler;
 use super::sharing::Allowance;
 use super::{
     Access, QueryOrder, RestoreError, RestoreMode, RestoreOptions, RestoreReport, RestoredOrder,
     Store, TransientPolicy, unlocked,
 };
-use crate::Snapshot;
 use crate::backend::{Backend, Blueprint};
 use crate::compare::same_ids;
 use crate::inspect::SavedType;
+use crate::persist::context::{HandleTable, Mode};
+use crate::{DecodeError, Snapshot};
 
 impl<B: Backend> Store<B> {
     /// Makes the world what it was in `snapshot`: entities, components, resources, the next ids and,
@@ -27,7 +29,7 @@ impl<B: Backend> Store<B> {
         snapshot: &Snapshot,
         options: impl Into<RestoreOptions>,
     ) -> Result<&RestoreReport<B::Entity>, RestoreError> {
-        self.restore_with(world, snapshot, options.into())?;
+        self.enter().restore_with(world, snapshot, options.into())?;
         Ok(&self.report)
     }
 
@@ -72,6 +74,8 @@ impl<B: Backend> Store<B> {
 
         self.begin_changes(world);
         self.ids.lock().replace(snapshot.counters());
+        self.set_handle_mode(Mode::Provisional);
+        self.despawn_unadopted(world);
         if options.transients == TransientPolicy::Despawn {
             self.report.despawned_transients =
                 unlocked(&mut self.tracker).backend.despawn_transients(world);
@@ -94,6 +98,7 @@ impl<B: Backend> Store<B> {
                     false
                 }
             };
+            self.write_handles(world, snapshot);
             self.restore_resources(world, snapshot, |_| true);
             Outcome::of_rows(rows_are_ordered)
         };
@@ -108,7 +113,11 @@ impl<B: Backend> Store<B> {
             false => RestoredOrder::Unpromised,
         };
         self.finish_changes(world);
+        if self.schema.holds_handles() {
+            with_table(HandleTable::forget_graves);
+        }
         if outcome == Outcome::InDoubt {
+            self.follow_handles(world, Mode::Restoring);
             self.verify_whole(world, snapshot).inspect_err(|_| self.is_half_restored = true)?;
         }
         Ok(())
@@ -147,12 +156,20 @@ impl<B: Backend> Store<B> {
         // Serde may fail on bytes that it wrote itself. The other rules were checked, or kept by the
         // capture, unless the snapshot was read without the game's types.
         let needs_check = |ty: &SavedType| {
-            let was_typed = self.schema.is_same_build(snapshot.schema())
-                || snapshot.schema().get(ty.index()).rust_type() == ty.rust_type();
-            ty.rust
-                .as_ref()
-                .is_some_and(|rust| rust.has_opaque || (rust.has_typed_rule && !was_typed))
+            ty.rust.as_ref().is_some_and(|rust| {
+                let has_same_rules = || {
+                    rust.constants.is_none()
+                        && snapshot.schema().get(ty.index()).rust_type() == Some(rust.id)
+                };
+                let was_typed = self.schema.is_same_build(snapshot.schema()) || has_same_rules();
+                rust.has_opaque || (rust.has_typed_rule && !was_typed)
+            })
         };
+        if let Some(field) = snapshot.missing_field(&self.schema) {
+            let reason = format!("it lacks the field `{}`", field.name());
+            return Err(DecodeError::malformed(reason).into());
+        }
+        self.check_unadopted_tables(snapshot)?;
         if self.schema.types().iter().any(needs_check) {
             snapshot.check_with_types(&self.schema, needs_check)?;
         }

@@ -5,6 +5,7 @@ use super::columns::{is_present, measure_tails, write_column};
 use super::{CaptureError, Store, unlocked};
 use crate::backend::{Backend, ResourceHost, Values};
 use crate::inspect::TypeIndex;
+use crate::persist::context::Mode;
 use crate::scope::{Members, Selection};
 use crate::snapshot::ArchiveWriter;
 use crate::{PersistentId, Scope, ScopeError, Snapshot, SnapshotBuffer, StateHash};
@@ -38,10 +39,10 @@ impl<B: Backend> Store<B> {
         buffer: &'b mut SnapshotBuffer,
     ) -> Result<&'b Snapshot, CaptureError> {
         if self.spare.is_needed() {
-            let bytes = self.write_scoped(world, scope, None)?;
+            let bytes = self.enter().write_scoped(world, scope, None)?;
             return Ok(self.hand_over_spare(buffer, bytes));
         }
-        self.write_scoped(world, scope, Some(buffer))?;
+        self.enter().write_scoped(world, scope, Some(buffer))?;
         Ok(buffer.get().expect("the capture succeeded"))
     }
 
@@ -56,6 +57,7 @@ impl<B: Backend> Store<B> {
         if let Some(id) = self.select(world, scope)? {
             return Err(CaptureError::DuplicateId(id));
         }
+        self.follow_handles(world, Mode::Saving);
         let (backend, Scratch { selection, members, ids, .. }) =
             (&unlocked(&mut self.tracker).backend, &mut self.scoping);
         members.sort();
@@ -106,7 +108,7 @@ impl<B: Backend> Store<B> {
         scope: &Scope,
     ) -> Result<StateHash, CaptureError> {
         let mut buffer = std::mem::take(&mut self.scoping.hashed);
-        let written = self.write_scoped(world, scope, Some(&mut buffer));
+        let written = self.enter().write_scoped(world, scope, Some(&mut buffer));
         let hash = written.map(|_| buffer.get().expect("the capture succeeded").state_hash());
         self.scoping.hashed = buffer;
         hash

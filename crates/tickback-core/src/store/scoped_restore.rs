@@ -6,6 +6,7 @@ use super::{QueryOrder, RestoreError, RestoreReport, RestoredOrder, Store, unloc
 use crate::backend::{Backend, Blueprint, Source};
 use crate::counters::FIRST_SERIAL;
 use crate::inspect::{Role, Row, TypeIndex};
+use crate::persist::context::Mode;
 use crate::scope::Selection;
 use crate::{Issuer, PersistentId, Scope, Snapshot};
 
@@ -14,7 +15,8 @@ impl<B: Backend> Store<B> {
     ///
     /// The snapshot may be whole, or of this scope or a wider one: what the scope covers and the
     /// snapshot lacks is removed. Query order is not restored. A counter that the scope does not
-    /// cover moves past any id that is revived.
+    /// cover moves past any id that is revived, and an `Entity` outside the scope that meant a
+    /// revived entity finds it again.
     ///
     /// # Errors
     /// If the scope names a type that the schema lacks, or as for [`restore`](Self::restore). The
@@ -25,6 +27,16 @@ impl<B: Backend> Store<B> {
         snapshot: &Snapshot,
         scope: &Scope,
     ) -> Result<&RestoreReport<B::Entity>, RestoreError> {
+        self.enter().restore_scope(world, snapshot, scope)?;
+        Ok(&self.report)
+    }
+
+    fn restore_scope(
+        &mut self,
+        world: &mut B::World,
+        snapshot: &Snapshot,
+        scope: &Scope,
+    ) -> Result<(), RestoreError> {
         self.check_snapshot(snapshot)?;
         if self.is_half_restored {
             return Err(RestoreError::HalfRestored);
@@ -43,8 +55,9 @@ impl<B: Backend> Store<B> {
         let is_disturbed = self.run_scoped_pass(world, snapshot, scope);
         let result = if is_disturbed { self.settle_scope(world, snapshot, scope) } else { Ok(()) };
         self.report.order = RestoredOrder::Unpromised;
+        self.relink_revived(world);
         self.finish_changes(world);
-        result.map(|()| &self.report)
+        result
     }
 
     /// Call it after selecting. Says whether hooks may have run.
@@ -54,6 +67,7 @@ impl<B: Backend> Store<B> {
         snapshot: &Snapshot,
         scope: &Scope,
     ) -> bool {
+        self.follow_handles(world, Mode::Provisional);
         let selection = std::mem::take(&mut self.scoping.selection);
         self.scoping.ids.clear();
         self.scoping.ids.extend(snapshot.rows_in(scope, &selection).map(Row::id));
@@ -64,6 +78,14 @@ impl<B: Backend> Store<B> {
         let mut has_changed = self.remove_unsaved_members(world, &selection);
         for row in snapshot.rows_in(scope, &selection) {
             has_changed |= self.restore_row(world, row, &selection);
+        }
+        if self.schema.holds_handles() {
+            self.follow_handles(world, Mode::Restoring);
+            for row in snapshot.rows_in(scope, &selection) {
+                if let Some(entity) = unlocked(&mut self.tracker).find_known(world, row.id()) {
+                    self.write_row(world, entity, row, &selection, true);
+                }
+            }
         }
         has_changed |= self.restore_resources(world, snapshot, |ty| selection.covers_resource(ty));
         self.scoping.selection = selection;
@@ -105,6 +127,7 @@ impl<B: Backend> Store<B> {
         scope: &Scope,
     ) -> Result<(), RestoreError> {
         self.select_again(world, scope)?;
+        self.follow_handles(world, Mode::Restoring);
         let (backend, Scratch { selection, members, ids, present, .. }) =
             (&unlocked(&mut self.tracker).backend, &mut self.scoping);
         let surplus = members.iter().filter(|it| ids.binary_search(&it.id).is_err()).find(|it| {
@@ -207,14 +230,27 @@ impl<B: Backend> Store<B> {
         if survivor.is_some() && present != wanted {
             tracker.backend.move_last(world, entity, Some(blueprint));
         }
-        let columns = row
-            .table()
-            .columns()
-            .filter(|column| selection.covers_component(column.saved_type().index()));
+        let has_changed = survivor.is_none() || present != wanted;
+        self.write_row(world, entity, row, selection, false);
+        has_changed
+    }
+
+    /// Writes the covered values that hold handles, or the others.
+    fn write_row(
+        &mut self,
+        world: &mut B::World,
+        entity: B::Entity,
+        row: Row<'_>,
+        selection: &Selection,
+        with_handles: bool,
+    ) {
+        let columns = row.table().columns().filter(|column| {
+            let ty = self.schema.get(column.saved_type().index());
+            selection.covers_component(ty.index()) && ty.holds_handles == with_handles
+        });
         for source in columns.filter_map(|column| Source::new(&self.schema, column, row.index())) {
-            tracker.backend.write_one(world, entity, source);
+            unlocked(&mut self.tracker).backend.write_one(world, entity, source);
         }
-        survivor.is_none() || present != wanted
     }
 }
 

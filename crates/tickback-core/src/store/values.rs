@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::mirror::Place;
+use super::sharing::Shelves;
 use super::{Access, Store, unlocked};
 use crate::backend::{Backend, ResourceHost, Source};
 use crate::bulk::Copier;
@@ -10,12 +11,31 @@ use crate::compare::for_each_differing_row;
 use crate::inspect::{SavedType, Table, TypeIndex};
 use crate::{PersistentId, SchemaInfo, Snapshot};
 
+/// Which columns are written.
+#[derive(Clone, Copy)]
+pub(super) enum Pass<'a> {
+    /// Those without handles, where the world may differ.
+    Values,
+    /// These, in every row.
+    Only(&'a dyn Fn(&SavedType) -> bool),
+}
+
+impl Pass<'_> {
+    #[inline]
+    fn covers(self, ty: &SavedType) -> bool {
+        match self {
+            Self::Values => !ty.holds_handles,
+            Self::Only(covers) => covers(ty),
+        }
+    }
+}
+
 impl<B: Backend> Store<B> {
     /// Every entity stands in its saved row.
     pub(super) fn write_in_place(&mut self, world: &mut B::World, snapshot: &Snapshot) -> bool {
         self.doubt_before_writing(world, snapshot);
         let (backend, _, _, shelves) = unlocked(&mut self.tracker).split();
-        let mut writer = ValueWriter::new(backend, world, &self.schema, snapshot);
+        let mut writer = ValueWriter::new(backend, world, &self.schema, snapshot, Pass::Values);
         for (table, home) in snapshot.pieced_tables().zip(&self.homes.archetype_of) {
             let Some(archetype) = *home else { continue };
             shelves.for_each_doubted(table, *home, |first, piece| {
@@ -39,10 +59,26 @@ impl<B: Backend> Store<B> {
     /// a sync. Says whether every entity stood in its saved row.
     pub(super) fn write_anywhere(&mut self, world: &mut B::World, snapshot: &Snapshot) -> bool {
         self.doubt_before_writing(world, snapshot);
+        self.write_pass(world, snapshot, Pass::Values)
+    }
+
+    /// Like [`write_anywhere`](Self::write_anywhere), for any pass.
+    #[inline]
+    pub(super) fn write_pass(
+        &mut self,
+        world: &mut B::World,
+        snapshot: &Snapshot,
+        pass: Pass<'_>,
+    ) -> bool {
         let (backend, archetypes, rows, shelves) = unlocked(&mut self.tracker).split();
-        let mut writer = ValueWriter::new(backend, world, &self.schema, snapshot);
+        let (is_partial, none) = (matches!(pass, Pass::Only(_)), Shelves::default());
+        let shelves = if is_partial { &none } else { shelves };
+        let mut writer = ValueWriter::new(backend, world, &self.schema, snapshot, pass);
         let tables = snapshot.pieced_tables().zip(&self.homes.archetype_of);
-        let tables = tables.filter(|(table, _)| !table.is_empty());
+        let tables = tables.filter(|(table, _)| {
+            let is_covered = || table.types().any(|ty| pass.covers(self.schema.get(ty)));
+            !table.is_empty() && (!is_partial || is_covered())
+        });
         let present = |home: Option<usize>, first: usize| {
             home.and_then(|home| rows.mirror()[home].get(first..)).unwrap_or_default()
         };
@@ -88,7 +124,8 @@ impl<B: Backend> Store<B> {
         {
             let shelves = &unlocked(&mut self.tracker).shelves;
             let shared = snapshot.parts().and_then(|parts| parts.resource(ty));
-            if shared.is_some_and(|shared| shelves.holds_resource(ty, shared)) {
+            let is_held = |shared| shelves.holds_resource(ty, shared);
+            if shared.is_some_and(is_held) && !self.schema.get(ty).holds_handles {
                 continue;
             }
             let Comparison { differs, is_present } = self.compare_resource(world, ty, source);
@@ -148,6 +185,7 @@ struct ValueWriter<'a, B: Backend> {
     world: &'a mut B::World,
     schema: &'a SchemaInfo,
     copier: Copier,
+    pass: Pass<'a>,
 }
 
 impl<'a, B: Backend> ValueWriter<'a, B> {
@@ -156,8 +194,10 @@ impl<'a, B: Backend> ValueWriter<'a, B> {
         world: &'a mut B::World,
         schema: &'a SchemaInfo,
         snapshot: &Snapshot,
+        pass: Pass<'a>,
     ) -> Self {
-        Self { backend, world, schema, copier: Copier::for_snapshot(snapshot.own_bytes().len()) }
+        let copier = Copier::for_snapshot(snapshot.own_bytes().len());
+        Self { backend, world, schema, copier, pass }
     }
 
     /// Writes the `selected` columns of the table's `rows` to as many rows from `to` on.
@@ -174,7 +214,9 @@ impl<'a, B: Backend> ValueWriter<'a, B> {
         }
         let target = to.row as usize..to.row as usize + rows.len();
         for column in table.columns().filter(|column| column.ty.row_bytes() > 0) {
-            if selected(self.schema.get(column.ty.index()))
+            let ty = self.schema.get(column.ty.index());
+            if self.pass.covers(ty)
+                && selected(ty)
                 && let Some(mut source) = Source::new(self.schema, column, rows.start)
             {
                 source.copier = self.copier;
@@ -192,7 +234,7 @@ impl<'a, B: Backend> ValueWriter<'a, B> {
         let len = present.len().min(table.len());
         self.write(table, 0..len, home, goes_whole);
         let mut types = table.types().map(|ty| self.schema.get(ty));
-        if types.all(|ty| goes_whole(ty) || ty.row_bytes() == 0) {
+        if types.all(|ty| goes_whole(ty) || ty.row_bytes() == 0 || !self.pass.covers(ty)) {
             return;
         }
         let mut start = 0;

@@ -10,7 +10,12 @@ use crate::SizeBound;
 use crate::backend::{Archetype, Backend, ResourceHost, SPARE_ARCHETYPES, Values};
 use crate::bound::{SPARE_ISSUERS, row_bytes};
 use crate::inspect::TypeIndex;
+use crate::persist::context::Detached;
+use crate::persist::maps::reserve_sorting;
 use crate::persist::paged::Stubbed;
+
+/// Warm-up prepares for so many large hash maps inside one another.
+const NESTED_MAPS: usize = 3;
 
 type Visit<'a> = &'a mut dyn FnMut(Values<'_>);
 
@@ -33,6 +38,7 @@ impl<B: Backend> Store<B> {
 
     /// The bound, and the paged values that it counts on sharing.
     fn size_up(&self, world: &B::World) -> (SizeBound, Stubbed) {
+        let _context = self.schema.constants().map(|constants| Detached::enter(Some(constants)));
         let mut tracker = self.lock();
         tracker.survey(world);
         let mut bound = SizeBound::empty(&self.schema, self.ids.lock().used().count());
@@ -93,7 +99,7 @@ impl<B: Backend> Store<B> {
         self.capacity = Some(Capacity { bound, entities, paged_bytes: paged.saving(), rows });
         self.reserve_capacity(world);
         if bound.own_bytes() < bound.bytes() {
-            self.stock_shelves(world, bound, paged);
+            self.enter().stock_shelves(world, bound, paged);
         }
     }
 
@@ -147,8 +153,11 @@ impl<B: Backend> Store<B> {
         reserve_total(&mut self.capturing.short_tables, tables);
         reserve_total(&mut self.capturing.counters, issuers);
         reserve_total(&mut self.capturing.resource_tails_lens, types);
+        let tails = bound.heap_bytes().saturating_sub(*paged_bytes);
+        if let Some(least) = self.schema.sorted_entries().iter().min() {
+            reserve_sorting(tails / least, self.schema.sorted_entries().len().min(NESTED_MAPS));
+        }
         if let Some(widest) = encoded.map(|ty| ty.row_bytes()).max() {
-            let tails = bound.heap_bytes().saturating_sub(*paged_bytes);
             reserve_total(&mut self.hashing, ENCODED_BYTES.max(widest) + tails);
         }
         let archetypes = tracker.archetypes().world_len() + SPARE_ARCHETYPES;
@@ -156,5 +165,10 @@ impl<B: Backend> Store<B> {
         self.homes.reserve(tables, archetypes, types);
         self.plan.reserve(tables, archetypes, *entities);
         self.report.reserve(*entities, parked.unwrap_or(0));
+        let spare_entities = bound.spare_entities();
+        if !self.schema.filters().is_empty() {
+            self.adopting.reserve(spare_entities);
+        }
+        self.reserve_handles(world, spare_entities);
     }
 }

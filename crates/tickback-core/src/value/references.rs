@@ -1,6 +1,7 @@
 //! Finding and replacing the entity ids inside a value.
 
 use super::{Fields, Path, Step, Value, ValueKind};
+use crate::persist::context::is_reserved_id;
 use crate::persist::shape::{Describer, ShapeId};
 use crate::persist::{Reader, decode_with};
 use crate::shape_table::Shapes;
@@ -45,12 +46,16 @@ pub(crate) fn remap_in_place(
     shapes: &Shapes,
     shape: ShapeId,
     bytes: &mut [u8],
+    holds_handles: bool,
     map: &mut impl FnMut(PersistentId) -> PersistentId,
 ) {
     let (cell, tail) = bytes.split_at(shapes.size(shape));
     let mut edits = Vec::new();
     visit_references(Value { shapes, shape, cell, tail }, &Path::root(""), &mut |id, cell, _| {
-        edits.push((cell.as_ptr().addr() - bytes.as_ptr().addr(), map(id)));
+        // A handle that finds nothing must stay one.
+        if !(holds_handles && is_reserved_id(id.to_bits())) {
+            edits.push((cell.as_ptr().addr() - bytes.as_ptr().addr(), map(id)));
+        }
     });
     for (offset, id) in edits {
         bytes[offset..][..8].copy_from_slice(&id.to_bits().to_le_bytes());
@@ -72,6 +77,6 @@ pub fn remap_references<T: Persist>(
     let shapes = Shapes::new(describer.shapes).map_err(ValueError::new)?;
     let mut bytes = Vec::new();
     encode_value(value, &mut bytes)?;
-    remap_in_place(&shapes, shape, &mut bytes, &mut map);
+    remap_in_place(&shapes, shape, &mut bytes, false, &mut map);
     decode_with(Reader::rewritten(&bytes))
 }

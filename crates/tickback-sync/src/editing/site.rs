@@ -31,6 +31,11 @@ impl<R: Rules> Generation<'_, R> {
         }
         id
     }
+
+    /// The handle of an entity that this region has spawned, for another of them to hold.
+    pub fn entity(&self, id: PersistentId) -> Option<Entity<R>> {
+        self.spawned.contains(&id).then(|| self.store.entity(self.world, id))?
+    }
 }
 
 /// The regions that an edit touches, while it is applied.

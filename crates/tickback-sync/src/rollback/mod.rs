@@ -23,6 +23,7 @@ pub mod ggrs_0_13;
 mod hashes;
 mod inputs;
 mod ledger;
+mod map_order;
 mod options;
 mod quiet;
 mod roster;

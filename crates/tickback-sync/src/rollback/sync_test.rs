@@ -3,13 +3,16 @@
 use std::collections::VecDeque;
 use std::fmt;
 
-use tickback_core::__private::{Direction, arrange, unnoted_changes};
+use tickback_core::__private::{
+    Direction, arrange, hash_map_fields, scramble_hash_maps, unnoted_changes,
+};
 use tickback_core::backend::Backend;
 use tickback_core::{
     Arena, CaptureError, Diff, QueryOrder, RestoreError, Snapshot, SnapshotBuffer, Store, Tick,
     UnsavedComponent,
 };
 
+use super::map_order::{Suspects, suspects};
 use super::timeline::Sizing;
 use super::{Effect, Inputs, RollbackOptions, Step};
 
@@ -32,6 +35,15 @@ pub struct Divergence {
     /// The state after the second run.
     pub second: Snapshot,
     order: QueryOrder,
+    hash_maps: Suspects,
+}
+
+impl Divergence {
+    /// The saved hash maps and sets, as paths such as `Cooldowns.by_spell`, whose order of iteration
+    /// was shown to change how the tick turns out.
+    pub fn order_dependent_maps(&self) -> &[String] {
+        &self.hash_maps.proven
+    }
 }
 
 impl fmt::Display for Divergence {
@@ -49,6 +61,16 @@ impl fmt::Display for Divergence {
                 f,
                 "note: plain queries ran in the opposite order; use id-ordered ones where it matters"
             )?;
+        }
+        for path in &self.hash_maps.proven {
+            writeln!(
+                f,
+                "note: the step depends on the order in which `{path}` iterates, which is not restored; sort its entries, or use a `BTreeMap` or an `IndexMap`"
+            )?;
+        }
+        if !self.hash_maps.possible.is_empty() {
+            let paths = self.hash_maps.possible.join("`, `");
+            writeln!(f, "note: hash maps iterate in another order after a restore: `{paths}`")?;
         }
         self.unsaved_components.iter().try_for_each(|unsaved| writeln!(f, "note: {unsaved}"))
     }
@@ -84,6 +106,9 @@ pub enum SyncTestError {
 /// Under [`QueryOrder::ById`] it does not compare the order of queries. It reverses that order for
 /// the second run instead, so a step that depends on it turns out differently. Rows are reversed
 /// everywhere, and archetypes where the ECS allows it.
+///
+/// Saved hash maps and sets iterate in another order in the second run. If a tick differs, it is run
+/// again with one of them changed at a time, to name those that matter.
 ///
 /// After each new tick it also compares what was declared to change seldom, value by value.
 #[derive(Debug)]
@@ -151,15 +176,21 @@ impl<I: Clone, E: Effect> SyncTest<I, E> {
         let mut states = self.arena.iter();
         let (rolled_back_to, oldest) = states.next().expect("the arena is never empty");
         store.restore(world, oldest, self.options.transients)?;
+        scramble_hash_maps(store, world, oldest, self.tick.0 as u32, None);
+        let mut before = oldest;
         for (first_run, (_, first)) in self.first_runs.iter().zip(states) {
-            let mut run = Step::new(first_run.tick, first_run.inputs.clone());
-            run.is_resimulation = true;
-            step(store, world, &mut run);
+            let mut run_again = |store: &mut Store<B>, world: &mut B::World| {
+                let mut run = Step::new(first_run.tick, first_run.inputs.clone());
+                run.is_resimulation = true;
+                step(store, world, &mut run);
+                run
+            };
+            let run = run_again(store, world);
             let second = store.capture_into(world, &mut self.second)?;
             self.ticks_compared += 1;
             let first_differing_effect = first_difference(&first_run.effects, &run.effects);
             if first_differing_effect.is_some() || differ(first, second, order) {
-                return Err(SyncTestError::Diverged(Box::new(Divergence {
+                let mut divergence = Box::new(Divergence {
                     tick: first_run.tick,
                     rolled_back_to,
                     diff: store.diff(first, second),
@@ -168,8 +199,22 @@ impl<I: Clone, E: Effect> SyncTest<I, E> {
                     first: first.clone(),
                     second: second.clone(),
                     order,
-                })));
+                    hash_maps: Suspects::default(),
+                });
+                if hash_map_fields(store.schema()).next().is_some() {
+                    let transients = self.options.transients;
+                    divergence.hash_maps =
+                        suspects(store, world, (before, transients), |store, world| {
+                            let keys: Vec<_> =
+                                run_again(store, world).effects.iter().map(E::key).collect();
+                            let state = store.capture(world).ok();
+                            (keys, state.map(|state| outcome(&state, order)))
+                        });
+                    store.restore(world, &divergence.second, transients)?;
+                }
+                return Err(SyncTestError::Diverged(divergence));
             }
+            before = first;
         }
         Ok(self.first_runs.back().map_or(&[], Step::emitted))
     }
@@ -189,6 +234,11 @@ impl<I: Clone, E: Effect> SyncTest<I, E> {
 fn differ(first: &Snapshot, second: &Snapshot, order: QueryOrder) -> bool {
     let is_reordered = || order == QueryOrder::Exact && !first.ids().eq(second.ids());
     first != second && (first.state_hash() != second.state_hash() || is_reordered())
+}
+
+/// All that [`differ`] compares.
+fn outcome(state: &Snapshot, order: QueryOrder) -> impl PartialEq + use<> {
+    (state.state_hash(), Vec::from_iter(state.ids().filter(|_| order == QueryOrder::Exact)))
 }
 
 fn first_difference<E: Effect>(first: &[E], second: &[E]) -> Option<usize> {

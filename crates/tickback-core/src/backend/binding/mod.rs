@@ -3,15 +3,19 @@
 //! It lies inside `backend` because `Schema<B>` and the `Backend` trait name each other.
 
 mod builder;
+mod building;
 mod component_set;
+mod error;
+pub(crate) mod registry;
 mod saved;
 
 use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
 
-pub use builder::{SchemaBuilder, SchemaError};
+pub use builder::SchemaBuilder;
 pub use component_set::ComponentSet;
+pub use error::SchemaError;
 pub use saved::Saved;
 
 use super::Backend;
@@ -23,7 +27,8 @@ use crate::schema::{SchemaInfo, TypeIndex};
 /// It is cheap to clone, and derefs to [`SchemaInfo`], the part that needs no ECS.
 pub struct Schema<B: Backend> {
     info: SchemaInfo,
-    bindings: Arc<[B::Binding]>,
+    /// By type index; `None` for a field of the game's own struct.
+    bindings: Arc<[Option<B::Binding>]>,
     /// By type index; `None` unless the type is a resource.
     slot_makers: Arc<[Option<NewResourceSlot>]>,
 }
@@ -35,8 +40,19 @@ impl<B: Backend> Schema<B> {
     }
 
     /// For adapters: what [`Holds::bind`](crate::backend::Holds::bind) gave for a type.
+    ///
+    /// # Panics
+    /// For a resource that is a field of a [`HoldsWorld`](crate::HoldsWorld). No adapter is asked
+    /// to handle one.
+    #[inline]
     pub fn binding(&self, index: TypeIndex) -> &B::Binding {
-        &self.bindings[index.get()]
+        self.bindings[index.get()].as_ref().expect("the type is the adapter's to handle")
+    }
+
+    /// The same schema for a backend that wraps this one, or that this one wraps.
+    pub(crate) fn cast<C: Backend<Binding = B::Binding>>(&self) -> Schema<C> {
+        let Self { info, bindings, slot_makers } = self.clone();
+        Schema { info, bindings, slot_makers }
     }
 
     /// By type index, an empty slot for each resource.

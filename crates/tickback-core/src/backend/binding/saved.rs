@@ -1,21 +1,25 @@
 //! How one type is registered.
 
+use std::any::{TypeId, type_name};
 use std::marker::PhantomData;
 
+use super::registry::Registration;
 use crate::Persist;
 use crate::backend::resources::{NewResourceSlot, new_resource_slot};
 use crate::erased::{Ops, ValueOps};
 use crate::persist::{Codec, Label, Native};
+use crate::schema::Role;
 
 /// A registration with options, for [`component_as`](crate::SchemaBuilder::component_as) and
 /// [`resource_as`](crate::SchemaBuilder::resource_as): a foreign type, or one that needs a name.
 #[must_use]
 pub struct Saved<T> {
-    pub(super) name: String,
-    pub(super) former_names: Vec<String>,
-    pub(super) hashed: bool,
-    pub(super) ops: Box<dyn ValueOps>,
-    pub(super) new_slot: NewResourceSlot,
+    name: String,
+    former_names: Vec<String>,
+    hashed: bool,
+    ops: Box<dyn ValueOps>,
+    codec: TypeId,
+    new_slot: NewResourceSlot,
     marker: PhantomData<fn() -> T>,
 }
 
@@ -38,6 +42,7 @@ impl<T: Send + Sync + 'static> Saved<T> {
             former_names: Vec::new(),
             hashed: true,
             ops,
+            codec: TypeId::of::<C>(),
             new_slot: new_resource_slot::<T>,
             marker: PhantomData,
         }
@@ -52,5 +57,25 @@ impl<T: Send + Sync + 'static> Saved<T> {
     /// Leaves the type out of the state hash. It is still saved and restored.
     pub fn no_hash(self) -> Self {
         Self { hashed: false, ..self }
+    }
+}
+
+impl<T: 'static> Saved<T> {
+    pub(crate) fn into_registration<B>(self, role: Role, binding: Option<B>) -> Registration<B> {
+        Registration {
+            name: self.name,
+            former_names: self.former_names,
+            role,
+            hashed: self.hashed,
+            id: TypeId::of::<T>(),
+            rust_name: type_name::<T>(),
+            ops: Some(self.ops),
+            codec: Some(self.codec),
+            factory: None,
+            new_slot: (role == Role::Resource && binding.is_some()).then_some(self.new_slot),
+            field: None,
+            binding,
+            part: 0,
+        }
     }
 }

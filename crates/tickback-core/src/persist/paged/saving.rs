@@ -41,6 +41,13 @@ impl<T: Persist> Paged<T> {
             ledger.clean.remove_from(0);
             PageTree::new(Self::PAGE_ITEMS * T::SIZE, pools)
         });
+        if T::HAS_HANDLE {
+            // What a handle is saved as changes with its entity, which no write to the items notes.
+            ledger.clean.remove_from(0);
+            let kept = 0..pages.page_count().min(self.items.len().div_ceil(Self::PAGE_ITEMS));
+            kept.filter(|index| Self::has_page(&self.items, *index, pages.page(*index)))
+                .for_each(|index| ledger.clean.insert(index));
+        }
         pages.resize(self.byte_len(), pools);
         for index in ledger.clean.gaps(pages.page_count()) {
             Self::page(&self.items, ledger.clean.next_gap(index + 1))
@@ -135,6 +142,9 @@ impl<T: Persist> Persist for Paged<T> {
             self.truncate(read_len(cell));
         }
         let (items, ledger) = (&mut self.items, unlocked(&mut self.ledger));
+        if T::HAS_HANDLE {
+            ledger.clean.remove_from(0);
+        }
         let Some(pages) = Self::read_stub(cell, tail)? else {
             // Comparing first keeps the pages that are equal shared.
             let cells = sequence::list_cells(cell, T::SIZE, tail)?;
@@ -164,6 +174,9 @@ impl<T: Persist> Persist for Paged<T> {
             Err(_) => return false,
         };
         let mut ledger = self.ledger();
+        if T::HAS_HANDLE {
+            ledger.clean.remove_from(0);
+        }
         let are_same = pages.byte_len() == self.byte_len()
             && ledger.all_doubted(pages, |index, cells| Self::has_page(&self.items, index, cells));
         if are_same {

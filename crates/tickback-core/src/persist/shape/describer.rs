@@ -1,9 +1,9 @@
 //! Builds a table of shapes from Rust types.
 
-use std::any::TypeId;
+use std::any::{TypeId, type_name};
 use std::collections::HashMap;
 
-use super::{Definition, Field, Shape, ShapeId, Variant};
+use super::{Definition, Field, Noted, Notes, Shape, ShapeId, Variant};
 use crate::Persist;
 use crate::persist::{Codec, Label, encode_with};
 
@@ -16,6 +16,7 @@ pub struct Describer {
     pub(crate) saw_typed_rule: bool,
     pub(crate) saw_opaque: bool,
     pub(crate) saw_adapter: bool,
+    pub(crate) notes: Notes,
 }
 
 #[doc(hidden)]
@@ -77,6 +78,12 @@ impl Describer {
     ) -> Variant {
         let fields = self.push(Shape::Struct(Label::ANONYMOUS.into(), fields));
         Variant { name: name.into(), fields, former_names }
+    }
+
+    /// `T` is being described.
+    pub(crate) fn noted<T: 'static>(&self) -> Noted {
+        let id = TypeId::of::<T>();
+        Noted { id, name: type_name::<T>(), shape: self.by_type.get(&id).copied() }
     }
 
     pub(crate) fn note_typed_rule(&mut self) {

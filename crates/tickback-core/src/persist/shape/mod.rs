@@ -3,8 +3,10 @@
 //! They are part of the codec: every `Persist` type gives a shape, and shapes are saved by `Persist`.
 
 mod describer;
+mod notes;
 
 pub use describer::{Describer, Description};
+pub(crate) use notes::{Noted, Notes};
 
 use crate::Persist;
 

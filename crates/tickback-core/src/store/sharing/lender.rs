@@ -68,7 +68,9 @@ impl<B: Backend> Lender<'_, '_, B> {
             (is_declared || bytes >= SHARED_FROM_BYTES).then(|| {
                 let cut = Cut::of(schema, &archetype.types, rows, tails_len);
                 Shelf::new(schema, archetype.clone(), cut, |ty: &SavedType, is_declared| {
+                    // What a handle is saved as changes with its entity, and no one notes that.
                     (is_declared || backend.vouches_for_changes())
+                        && !ty.holds_handles
                         && !backend.depends_on_others(ty.index())
                 })
             })

@@ -59,7 +59,7 @@ impl<R: Rules> Replica<R> {
         region: R::Region,
     ) -> Result<&Snapshot, RegionError> {
         self.scope.set_entities(self.regions.members(region).iter().copied());
-        Ok(stage.store.capture_scoped(stage.world, &self.scope, &mut self.buffer)?)
+        stage.capture(&self.scope, &mut self.buffer)
     }
 
     pub fn checksum(

@@ -1,5 +1,6 @@
 //! Saving and restoring parts of the game's world.
 
+use tickback_core::__private::keep_references;
 use tickback_core::{PersistentId, Scope, Snapshot, SnapshotBuffer};
 
 use crate::editing::{RegionError, Rules, Store, World};
@@ -33,8 +34,18 @@ impl<'a, R: Rules> Stage<'a, R> {
         ids: impl IntoIterator<Item = PersistentId>,
     ) -> Result<Snapshot, RegionError> {
         let mut buffer = SnapshotBuffer::new();
-        self.store.capture_scoped(self.world, &Scope::entities(ids), &mut buffer)?;
+        self.capture(&Scope::entities(ids), &mut buffer)?;
         Ok(buffer.into_snapshot().expect("the capture succeeded"))
+    }
+
+    /// A region's bytes must not depend on what has become of the entities in others.
+    pub fn capture<'b>(
+        &mut self,
+        scope: &Scope,
+        buffer: &'b mut SnapshotBuffer,
+    ) -> Result<&'b Snapshot, RegionError> {
+        keep_references(self.store, self.world);
+        Ok(self.store.capture_scoped(self.world, scope, buffer)?)
     }
 }
 
