@@ -15,7 +15,7 @@ use crate::forge::{payload, seal};
 use crate::game::{Game, Health, Position, Rng};
 use crate::oracle::{Setup, check_script, decode};
 use crate::rich::{self, Inventory};
-use crate::{replays, writing};
+use crate::{catalog, replays, writing};
 
 pub struct Target {
     pub name: &'static str,
@@ -27,6 +27,7 @@ pub struct Target {
 
 pub const TARGETS: &[Target] = &[
     Target { name: "restore_bytes", check: restore_bytes, seeds: snapshot_seeds },
+    Target { name: "restore_catalog", check: catalog::check, seeds: catalog::seeds },
     Target { name: "apply_delta", check: apply_delta, seeds: delta_seeds },
     Target { name: "read_untyped", check: read_untyped, seeds: save_seeds },
     Target {

@@ -1,6 +1,7 @@
 //! What Tickback's tests and fuzz targets share.
 #![allow(missing_docs)]
 
+pub mod catalog;
 pub mod editing;
 pub mod fixtures;
 pub mod forge;

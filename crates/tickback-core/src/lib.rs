@@ -98,15 +98,17 @@ pub mod inspect {
 /// What the derive macro's code and Tickback's other crates use. It is not part of the API.
 #[doc(hidden)]
 pub mod __private {
+    pub use std::boxed::Box;
     pub use std::cmp::Ordering;
+    pub use std::marker::PhantomData;
 
     pub use crate::erased::{Values, ValuesMut};
     pub use crate::hash::Kernel as HashKernel;
     pub use crate::leb128::{Leb128Error, read_leb128, write_leb128};
     pub use crate::migrate::{FormerType, ValueUpgrade};
-    pub use crate::persist::shape::{Describer, Description};
+    pub use crate::persist::shape::{Describer, Description, ShapeId};
     pub use crate::persist::{
-        Codec, Coded, Label, Native, Persist, Plain, Reader, Writer, array, largest,
+        Boxed, Codec, Coded, Label, Native, Persist, Plain, Reader, Writer, array, largest,
         no_such_variant,
     };
     pub use crate::snapshot::{check_encoded, pieces, readable};

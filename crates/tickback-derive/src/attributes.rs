@@ -10,14 +10,24 @@ pub struct TypeOptions {
     pub version: u32,
     pub hashed: bool,
     pub crate_path: Path,
+    /// The foreign type that this one describes.
+    pub remote: Option<Path>,
 }
 
 impl TypeOptions {
     pub fn parse(input: &DeriveInput) -> syn::Result<Self> {
-        let mut names = Names::new(input.ident.unraw().to_string());
+        let (mut names, mut remote) = (Names::new(String::new()), None::<Path>);
+        let mut is_named = false;
         let (mut version, mut hashed, mut crate_path) = (1, true, parse_quote!(::tickback));
         for_each_option(&input.attrs, |meta| {
-            if meta.path.is_ident("version") {
+            is_named |= meta.path.is_ident("name");
+            if meta.path.is_ident("remote") {
+                let value = meta.value()?;
+                if value.peek(LitStr) {
+                    return Err(value.error("`remote` takes a type: leave out the quotes"));
+                }
+                remote = Some(value.parse()?);
+            } else if meta.path.is_ident("version") {
                 version = meta.value()?.parse::<LitInt>()?.base10_parse()?;
             } else if meta.path.is_ident("no_hash") {
                 hashed = false;
@@ -25,12 +35,15 @@ impl TypeOptions {
                 crate_path = meta.value()?.parse()?;
             } else if !names.accept(&meta)? {
                 return Err(meta.error(
-                    "a type takes `name`, `renamed_from`, `version`, `no_hash` and `crate`",
+                    "a type takes `name`, `renamed_from`, `version`, `no_hash`, `remote` and `crate`",
                 ));
             }
             Ok(())
         })?;
-        Ok(Self { name: names.current, former_names: names.former, version, hashed, crate_path })
+        let last = remote.as_ref().and_then(|path| path.segments.last());
+        let ident = last.map_or(&input.ident, |segment| &segment.ident);
+        let name = if is_named { names.current } else { ident.unraw().to_string() };
+        Ok(Self { name, former_names: names.former, version, hashed, crate_path, remote })
     }
 }
 

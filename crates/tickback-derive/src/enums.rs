@@ -5,7 +5,8 @@ use quote::quote;
 use syn::{DataEnum, Error};
 
 use crate::attributes::Names;
-use crate::fields::{Fields, Methods};
+use crate::fields::Fields;
+use crate::subject::{Methods, Subject};
 
 struct Variant<'a> {
     ident: &'a Ident,
@@ -13,7 +14,12 @@ struct Variant<'a> {
     fields: Fields,
 }
 
-pub fn expand(ident: &Ident, data: &DataEnum) -> syn::Result<(TokenStream, Vec<Fields>)> {
+pub fn expand(
+    subject: &Subject,
+    ident: &Ident,
+    data: &DataEnum,
+) -> syn::Result<(TokenStream, Vec<Fields>)> {
+    let Subject { ty, path, value, items, .. } = subject;
     let (tag, tag_size) = match data.variants.len() {
         1..=256 => (quote!(u8), 1usize),
         257..=65_536 => (quote!(u16), 2),
@@ -36,7 +42,7 @@ pub fn expand(ident: &Ident, data: &DataEnum) -> syn::Result<(TokenStream, Vec<F
     let arms = |arm: &dyn Fn(TokenStream, Literal, &Variant) -> TokenStream| -> TokenStream {
         let arms = variants.iter().enumerate().map(|(index, variant)| {
             let (ident, pattern) = (variant.ident, variant.fields.pattern());
-            arm(quote!(Self::#ident #pattern), Literal::usize_unsuffixed(index), variant)
+            arm(quote!(#path::#ident #pattern), Literal::usize_unsuffixed(index), variant)
         });
         arms.collect()
     };
@@ -59,30 +65,30 @@ pub fn expand(ident: &Ident, data: &DataEnum) -> syn::Result<(TokenStream, Vec<F
         quote!(#pattern => { #body __cell.fill(0); #index })
     });
     let read = arms(&|_, index, Variant { ident, fields, .. }| {
-        let body = fields.read(quote!(Self::#ident));
+        let body = fields.read(quote!(#path::#ident));
         quote!(#index => { #body })
     });
     let read_into = arms(&|pattern, index, variant| {
         let body = variant.fields.read_into();
-        quote!(#pattern if <Self as __tb::Persist>::REUSES && __tag == #index => { #body })
+        quote!(#pattern if #items::REUSES && __tag == #index => { #body })
     });
     let matches = arms(&|pattern, index, variant| {
         let body = variant.fields.matches();
         quote!(#pattern if __tag == #index => { #body })
     });
-    let index_of = arms(&|_, index, Variant { ident, .. }| quote!(Self::#ident { .. } => #index,));
+    let index_of = arms(&|_, index, Variant { ident, .. }| quote!(#path::#ident { .. } => #index,));
     let key_order = arms(&|pattern, _, Variant { ident, fields, .. }| {
         let (other, body) = (fields.other_pattern(), fields.key_order());
-        quote!((#pattern, Self::#ident #other) => { #body })
+        quote!((#pattern, #path::#ident #other) => { #body })
     });
-    let methods = Methods {
-        describe: quote! {
-            __tb::Description::of_enum(<Self as __tb::Persist>::LABEL, ::std::vec![#described])
-        },
-        tail_len: quote!(match self { #tail_len }),
+    let shape = subject.shape(quote! {
+        __tb::Description::of_enum(<Self as __tb::Persist>::LABEL, ::std::vec![#described])
+    });
+    let methods = subject.implement(Methods {
+        tail_len: quote!(match #value { #tail_len }),
         write: quote! {
             let (__tag, __cell) = __cell.split_at_mut(#tag_size);
-            let __index: #tag = match self { #write };
+            let __index: #tag = match #value { #write };
             __tag.copy_from_slice(&__index.to_le_bytes());
             ::core::result::Result::Ok(())
         },
@@ -93,24 +99,24 @@ pub fn expand(ident: &Ident, data: &DataEnum) -> syn::Result<(TokenStream, Vec<F
         },
         read_into: quote! {
             #read_tag
-            match self {
+            match #value {
                 #read_into
                 _ => {
-                    *self = <Self as __tb::Persist>::read(__whole, __tail)?;
+                    *#value = #items::read(__whole, __tail)?;
                     ::core::result::Result::Ok(())
                 }
             }
         },
-        matches: quote!(#read_tag match self { #matches _ => false }),
+        matches: quote!(#read_tag match #value { #matches _ => false }),
         key_order: quote! {
-            let __index_of = |__value: &Self| -> #tag { match __value { #index_of } };
+            let __index_of = |__value: &#ty| -> #tag { match __value { #index_of } };
             #[allow(unreachable_patterns)]
             match (__left, __right) {
                 #key_order
                 _ => __tb::Persist::key_order(&__index_of(__left), &__index_of(__right)),
             }
         },
-    };
+    });
 
     let sizes = variants.iter().map(|variant| variant.fields.size());
     let tails = variants.iter().map(|variant| variant.fields.has_tail());
@@ -121,6 +127,7 @@ pub fn expand(ident: &Ident, data: &DataEnum) -> syn::Result<(TokenStream, Vec<F
         const HAS_TAIL: bool = false #(|| #tails)*;
         const REUSES: bool = false #(|| #reuses)*;
         const HAS_HANDLE: bool = false #(|| #handles)*;
+        #shape
         #methods
     };
     Ok((items, variants.into_iter().map(|variant| variant.fields).collect()))

@@ -7,6 +7,7 @@ use quote::{ToTokens, format_ident, quote};
 use syn::{Error, Member, Type, WherePredicate, parse_quote};
 
 use crate::attributes::FieldOptions;
+use crate::subject::Subject;
 
 pub struct Fields {
     saved: Vec<Field>,
@@ -23,6 +24,10 @@ struct Field {
 impl Field {
     fn other_binding(&self) -> Ident {
         format_ident!("{}_other", self.binding)
+    }
+
+    fn codec_type(&self) -> Type {
+        self.options.codec.clone().unwrap_or_else(|| parse_quote!(__tb::Native))
     }
 
     /// The path in front of `::SIZE`, `::write` and the like.
@@ -58,9 +63,16 @@ impl Fields {
     }
 
     /// What a generic type needs for its adapted and skipped fields.
-    pub fn extra_bounds(&self) -> Vec<WherePredicate> {
+    /// A codec that names one of `own_names` gets no bound, which would depend on itself.
+    pub fn extra_bounds(&self, own_names: &[Ident]) -> Vec<WherePredicate> {
+        let is_other =
+            |codec: &&Type| !own_names.iter().any(|name| mentions(codec.to_token_stream(), name));
         let adapted = self.saved.iter().filter_map(|Field { ty, options, .. }| {
-            options.codec.as_ref().map(|codec| parse_quote!(#codec: __tb::Codec<#ty>))
+            options
+                .codec
+                .as_ref()
+                .filter(is_other)
+                .map(|codec| parse_quote!(#codec: __tb::Codec<#ty>))
         });
         let defaulted = self.skipped.iter().filter(|field| field.options.default.is_none());
         adapted
@@ -103,28 +115,39 @@ impl Fields {
         quote!(#skips #(|| #codecs::REUSES)*)
     }
 
-    /// The constant `PLAIN`, unless a field is skipped or adapted.
+    /// The constant `PLAIN`, unless a field is skipped.
     ///
     /// The deriving crate decides what every path and macro means, `::core` and `__tb` too. So the
     /// `unsafe` block holds only one call, which is Tickback's or else no business of ours, and
-    /// field accesses, from which the compiler itself tells Tickback the fields' types. The order
+    /// field accesses, from which the compiler itself tells Tickback the fields' types. The pattern
+    /// shows that they are all the fields, and that none is reached through `Deref`. The order
     /// of the fields can be faked, but that only garbles values.
-    pub fn plain(&self) -> Option<TokenStream> {
-        if !self.skipped.is_empty() || self.saved.iter().any(|f| f.options.codec.is_some()) {
+    pub fn plain(&self, Subject { ty: whole, path, .. }: &Subject) -> Option<TokenStream> {
+        if !self.skipped.is_empty() {
             return None;
         }
         let mut offset = quote!(0);
         let mut conditions = Vec::new();
         for Field { member, ty, .. } in &self.saved {
-            conditions.push(quote!(::core::mem::offset_of!(Self, #member) == #offset));
+            conditions.push(quote!(::core::mem::offset_of!(#whole, #member) == #offset));
             offset = quote!(#offset + ::core::mem::size_of::<#ty>());
         }
-        let pointers = pointers(&self.saved);
+        // Raw pointers, since a reference could be coerced to its `Deref` target.
+        let pointers =
+            tree(&self.saved, &|Field { member, .. }| quote!(&raw const __value.#member));
+        let codecs = tree(&self.saved, &|field| field.codec_type().into_token_stream());
+        let members = self.saved.iter().map(|field| &field.member);
         Some(quote! {
-            const PLAIN: __tb::Plain<Self> = {
+            const PLAIN: __tb::Plain<#whole> = {
                 let __are_in_order = true #(&& #conditions)*;
-                // SAFETY: the closure points to each field of `Self` once.
-                unsafe { <__tb::Plain<Self>>::of_fields(__are_in_order, |__value: &Self| #pointers) }
+                let __codecs = __tb::PhantomData::<#codecs>;
+                // SAFETY: the closure points to each field of the struct once.
+                unsafe {
+                    <__tb::Plain<#whole>>::of_fields(__are_in_order, __codecs, |__value: &#whole| {
+                        let #path { #(#members: _),* } = *__value;
+                        #pointers
+                    })
+                }
             };
         })
     }
@@ -134,7 +157,7 @@ impl Fields {
             let Field { ty, options, .. } = field;
             let (name, former, hashed) =
                 (&options.names.current, &options.names.former, options.hashed);
-            let codec = options.codec.clone().unwrap_or_else(|| parse_quote!(__tb::Native));
+            let codec = field.codec_type();
             let default = match &options.default {
                 Some(value) => quote!(::core::option::Option::Some(#value)),
                 None => quote!(::core::option::Option::None),
@@ -167,11 +190,12 @@ impl Fields {
         );
         let saved =
             self.saved.iter().map(|Field { member, binding, .. }| quote!(#member: #binding));
-        let skipped =
-            self.skipped.iter().map(|Field { member, options, .. }| match &options.default {
-                Some(value) => quote!(#member: #value),
-                None => quote!(#member: ::core::default::Default::default()),
-            });
+        // The type is named so that a remote field's is checked too.
+        let skipped = self.skipped.iter().map(|Field { member, binding, ty, options }| {
+            let default = quote!(::core::default::Default::default());
+            let value = options.default.as_ref().map_or(default, ToTokens::to_token_stream);
+            quote!(#member: { let #binding: #ty = #value; #binding })
+        });
         quote! {
             #reads
             ::core::result::Result::Ok(#constructor { #(#saved,)* #(#skipped,)* })
@@ -220,15 +244,14 @@ impl Fields {
     }
 }
 
-/// Raw pointers, since a reference could be coerced to its `Deref` target. The pairs form a balanced
-/// tree, so that a wide struct stays below the compiler's recursion limit.
-fn pointers(fields: &[Field]) -> TokenStream {
+/// Pairs that form a balanced tree, so that a wide struct stays below the compiler's recursion limit.
+fn tree(fields: &[Field], leaf: &dyn Fn(&Field) -> TokenStream) -> TokenStream {
     match fields {
         [] => quote!(()),
-        [Field { member, .. }] => quote!(&raw const __value.#member),
+        [field] => leaf(field),
         _ => {
             let (left, right) = fields.split_at(fields.len() / 2);
-            let (left, right) = (pointers(left), pointers(right));
+            let (left, right) = (tree(left, leaf), tree(right, leaf));
             quote!((#left, #right))
         }
     }
@@ -240,36 +263,4 @@ fn mentions(tokens: TokenStream, parameter: &Ident) -> bool {
         TokenTree::Group(group) => mentions(group.stream(), parameter),
         _ => false,
     })
-}
-
-/// The bodies of the trait's methods.
-pub struct Methods {
-    pub describe: TokenStream,
-    pub tail_len: TokenStream,
-    pub write: TokenStream,
-    pub read: TokenStream,
-    pub read_into: TokenStream,
-    pub matches: TokenStream,
-    pub key_order: TokenStream,
-}
-
-impl ToTokens for Methods {
-    fn to_tokens(&self, tokens: &mut TokenStream) {
-        let Self { describe, tail_len, write, read, read_into, matches, key_order } = self;
-        tokens.extend(quote! {
-            fn describe(__shapes: &mut __tb::Describer) -> __tb::Description { #describe }
-            #[inline]
-            fn tail_len(&self) -> __tb::Coded<usize> { #tail_len }
-            #[inline]
-            fn write(&self, __cell: &mut [u8], __tail: &mut __tb::Writer<'_>) -> __tb::Coded<()> { #write }
-            #[inline]
-            fn read(__cell: &[u8], __tail: &mut __tb::Reader<'_>) -> __tb::Coded<Self> { #read }
-            #[inline]
-            fn read_into(&mut self, __cell: &[u8], __tail: &mut __tb::Reader<'_>) -> __tb::Coded<()> { #read_into }
-            #[inline]
-            fn matches(&self, __cell: &[u8], __tail: &mut __tb::Reader<'_>) -> bool { #matches }
-            #[inline]
-            fn key_order(__left: &Self, __right: &Self) -> __tb::Ordering { #key_order }
-        });
-    }
 }

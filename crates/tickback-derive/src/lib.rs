@@ -4,14 +4,17 @@ mod attributes;
 mod enums;
 mod fields;
 mod holds_world;
+mod remote;
 mod structs;
+mod subject;
 
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::{format_ident, quote};
 use syn::{Data, DeriveInput, Error, parse_macro_input, parse_quote};
 
 use attributes::TypeOptions;
 use fields::Fields;
+use subject::Subject;
 
 /// Makes a struct or an enum savable. The `Persist` trait lists the `#[persist(...)]` options.
 #[proc_macro_derive(Persist, attributes(persist))]
@@ -28,19 +31,7 @@ fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
         ));
     }
     let options = TypeOptions::parse(input)?;
-    let (items, field_lists) = match &input.data {
-        Data::Struct(data) => {
-            let fields = Fields::parse(&data.fields)?;
-            (structs::expand(&fields), vec![fields])
-        }
-        Data::Enum(data) => enums::expand(&input.ident, data)?,
-        Data::Union(data) => {
-            return Err(Error::new_spanned(
-                data.union_token,
-                "a union does not say which field it holds, so it cannot be saved: use an enum",
-            ));
-        }
-    };
+    let (items, field_lists) = items_for(&Subject::own(), input)?;
 
     let mut generics = input.generics.clone();
     for parameter in input.generics.type_params().map(|parameter| &parameter.ident) {
@@ -52,13 +43,21 @@ fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
         });
     }
     if input.generics.type_params().next().is_some() {
-        let bounds = field_lists.iter().flat_map(Fields::extra_bounds);
+        let own_names = [input.ident.clone(), format_ident!("Self")];
+        let own_names = if options.remote.is_some() { &own_names[..] } else { &[] };
+        let bounds = field_lists.iter().flat_map(|fields| fields.extra_bounds(own_names));
         generics.make_where_clause().predicates.extend(bounds);
     }
     let (impl_generics, type_generics, where_clause) = generics.split_for_impl();
 
     let ident = &input.ident;
-    let TypeOptions { name, former_names, version, hashed, crate_path } = options;
+    let TypeOptions { name, former_names, version, hashed, crate_path, remote } = options;
+    let codecs = match remote {
+        Some(ty) => {
+            remote::expand(input, &generics, &ty, items_for(&Subject::remote(&ty), input)?.0)
+        }
+        None => TokenStream::new(),
+    };
     Ok(quote! {
         const _: () = {
             use #crate_path::__private as __tb;
@@ -73,6 +72,8 @@ fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
                 };
                 #items
             }
+
+            #codecs
         };
     })
 }
@@ -82,4 +83,19 @@ fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
 pub fn derive_holds_world(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
     let input = parse_macro_input!(input as DeriveInput);
     holds_world::expand(&input).unwrap_or_else(Error::into_compile_error).into()
+}
+
+/// The trait's items but for the label, and each list of fields in the type.
+fn items_for(subject: &Subject, input: &DeriveInput) -> syn::Result<(TokenStream, Vec<Fields>)> {
+    match &input.data {
+        Data::Struct(data) => {
+            let fields = Fields::parse(&data.fields)?;
+            Ok((structs::expand(subject, &fields), vec![fields]))
+        }
+        Data::Enum(data) => enums::expand(subject, &input.ident, data),
+        Data::Union(data) => Err(Error::new_spanned(
+            data.union_token,
+            "a union does not say which field it holds, so it cannot be saved: use an enum",
+        )),
+    }
 }

@@ -6,10 +6,22 @@ use std::process::Command;
 
 const CASES: &[(&str, &str, &str)] = &[
     (
-        "struct C { index: usize }",
-        "`usize` cannot be saved by Tickback",
-        "use `u32`, `u64` or `i64`",
+        "struct C { started: std::time::Instant }",
+        "Instant` cannot be saved by Tickback",
+        "store a `Tick`, or a `Duration`",
     ),
+    (
+        "struct C(Box<dyn std::fmt::Debug>);",
+        "cannot be saved by Tickback",
+        "store an enum of the cases",
+    ),
+    (
+        "struct C(Vec<Box<dyn Fn(u8) -> u8 + Send + Sync>>);",
+        "cannot be saved by Tickback",
+        "store an enum of the cases",
+    ),
+    ("struct C(Option<fn()>);", "`fn()` cannot be saved by Tickback", "store an enum of the cases"),
+    ("#[persist(remote = \"Far\")] struct C;", "`remote` takes a type", "leave out the quotes"),
     (
         "struct E(#[persist(with = String)] u8);",
         "String` cannot save `u8`",
@@ -87,6 +99,35 @@ fn unportable_types_and_wrong_attributes_are_refused_with_advice() {
 #[test]
 fn deriving_needs_no_unsafe_from_the_user() {
     assert_eq!(compile("struct Position { x: f32, y: f32 }"), "");
+}
+
+#[test]
+fn a_remote_definition_that_differs_from_its_type_does_not_compile() {
+    const FAR: &str = "mod far {
+        pub struct Pair { pub a: u8, pub b: u16 }
+        pub struct Shy { pub a: u8, b: () }
+        pub struct Hull(Pair);
+        impl std::ops::Deref for Hull { type Target = Pair; fn deref(&self) -> &Pair { &self.0 } }
+        pub enum Side { Left, Right(u8) }
+    }";
+    let errors =
+        |ty: &str, item: &str| compile(&format!("#[persist(remote = far::{ty})] {item} {FAR}"));
+    assert_eq!(errors("Pair", "struct Def { b: u16, a: u8 }"), "");
+    assert_eq!(errors("Side", "enum Def { Right(u8), Left }"), "");
+    for (ty, item, code) in [
+        ("Pair", "struct Def { a: u8 }", "E0063"),
+        ("Pair", "struct Def { a: u8, b: u16, c: u8 }", "E0560"),
+        ("Pair", "struct Def { a: u8, b: i16 }", "E0308"),
+        ("Pair", "struct Def { a: u8, #[persist(skip)] b: u8 }", "E0308"),
+        ("Shy", "struct Def { a: u8 }", "private field"),
+        ("Hull", "struct Def { a: u8, b: u16 }", "E0560"),
+        ("Side", "enum Def { Left }", "E0004"),
+        ("Side", "enum Def { Left, Right(u8), Up }", "E0599"),
+        ("Side", "enum Def { Left, Right }", "E0063"),
+    ] {
+        let errors = errors(ty, item);
+        assert!(errors.contains(code), "{item}\n{errors}");
+    }
 }
 
 /// A codec that saves nothing, under a trait of the same name that calls every field plain.

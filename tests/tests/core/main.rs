@@ -3,6 +3,7 @@
 mod allocations;
 mod arena;
 mod bad_input;
+mod catalog;
 mod columns;
 mod compile_errors;
 mod corpus;
@@ -22,6 +23,7 @@ mod parking;
 mod plain_edits;
 mod properties;
 mod reading;
+mod remote;
 mod restore;
 mod saves;
 mod scopes;

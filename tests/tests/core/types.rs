@@ -13,7 +13,7 @@ use tickback::prelude::*;
 use tickback::{Adapter, Saved, Serde, UntrustedSnapshot, ValueError, decode_value, encode_value};
 use tickback_tests::game::Game;
 
-fn game_of<T: Persist + Send + Sync>() -> Game {
+pub fn game_of<T: Persist + Send + Sync>() -> Game {
     let schema = Schema::builder()
         .component_as(Saved::<T>::named("value"))
         .resource_as(Saved::<(T,)>::named("held"))
@@ -23,7 +23,7 @@ fn game_of<T: Persist + Send + Sync>() -> Game {
 }
 
 /// Restores each value over each other one, and into an empty world.
-fn round_trip<T: Persist + Clone + PartialEq + Debug + Send + Sync>(values: &[T]) {
+pub fn round_trip<T: Persist + Clone + PartialEq + Debug + Send + Sync>(values: &[T]) {
     for (saved, later) in
         values.iter().flat_map(|saved| values.iter().map(move |later| (saved, later)))
     {
@@ -49,7 +49,7 @@ fn round_trip<T: Persist + Clone + PartialEq + Debug + Send + Sync>(values: &[T]
     }
 }
 
-fn bytes(value: &impl Persist) -> Vec<u8> {
+pub fn bytes(value: &impl Persist) -> Vec<u8> {
     let mut bytes = Vec::new();
     encode_value(value, &mut bytes).unwrap();
     bytes

@@ -1,6 +1,7 @@
 //! Scenarios whose every hash and byte must be the same on wasm32 as natively.
 //! `.ci/wasm` builds this crate for both and runs the test below.
 
+mod catalog;
 mod heap;
 mod kernels;
 #[path = "../../../crates/tickback/examples/rollback/physics.rs"]
@@ -35,6 +36,7 @@ fn transcript() -> Outcome<String> {
     heap::play(&mut transcript)?;
     kernels::play(&mut transcript)?;
     replay::play(&mut transcript)?;
+    catalog::play(&mut transcript)?;
     Ok(transcript.0)
 }
 

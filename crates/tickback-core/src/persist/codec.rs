@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use super::shape::{Describer, ShapeId};
-use super::{Coded, Persist, Plain, Reader, ValueError, Writer, order_by_bytes};
+use super::{Coded, Label, Persist, Plain, Reader, ValueError, Writer, order_by_bytes};
 
 /// Saves a foreign type as a stand-in of your own, with no fork and no newtype.
 ///
@@ -31,12 +31,16 @@ pub trait Adapter: 'static {
     }
 }
 
-/// A way to save `T`: any [`Adapter`], or `Serde`. Its items are hidden and may change.
+/// A way to save `T`: a type with `#[persist(remote = T)]`, any [`Adapter`], or `Serde`. An `Option`,
+/// a `Vec` or an array of a codec saves the same of `T`. Its items are hidden and may change.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot save `{T}`",
-    note = "`with` takes a type that implements `Adapter<Value = {T}>`, or `Serde` if `{T}` has serde support"
+    note = "`with` takes a type that has `#[persist(remote = {T})]` or implements `Adapter<Value = {T}>`, or `Serde` if `{T}` has serde support",
+    note = "inside an `Option`, a `Vec` or an array, wrap it likewise: `with = Option<YourDef>`"
 )]
 pub trait Codec<T>: 'static {
+    #[doc(hidden)]
+    const LABEL: Label = Label::ANONYMOUS;
     #[doc(hidden)]
     const SIZE: usize;
     #[doc(hidden)]
@@ -74,6 +78,7 @@ pub trait Codec<T>: 'static {
 pub struct Native;
 
 impl<T: Persist> Codec<T> for Native {
+    const LABEL: Label = T::LABEL;
     const SIZE: usize = T::SIZE;
     const HAS_TAIL: bool = T::HAS_TAIL;
     const PLAIN: Plain<T> = T::PLAIN;

@@ -100,19 +100,7 @@ impl<T: Persist, const N: usize> Persist for [T; N] {
 
     #[inline]
     fn read(cell: &[u8], tail: &mut Reader<'_>) -> Coded<Self> {
-        // `array::try_from_fn` is not stable.
-        let mut failure = None;
-        let items: [Option<T>; N] = std::array::from_fn(|index| {
-            if failure.is_some() {
-                return None;
-            }
-            let item = T::read(&cell[index * T::SIZE..][..T::SIZE], tail);
-            item.map_err(|error| failure = Some(error)).ok()
-        });
-        match failure {
-            Some(error) => Err(error),
-            None => Ok(items.map(|item| item.expect("no item failed"))),
-        }
+        sequence::read_array::<T, Native, N>(cell, tail)
     }
 
     #[inline]
@@ -122,7 +110,7 @@ impl<T: Persist, const N: usize> Persist for [T; N] {
 
     #[inline]
     fn matches(&self, cell: &[u8], tail: &mut Reader<'_>) -> bool {
-        sequence::cells_match(self, cell, T::SIZE, tail)
+        sequence::cells_match::<T, Native>(self, cell, T::SIZE, tail)
     }
 
     #[inline]

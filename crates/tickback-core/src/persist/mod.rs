@@ -9,8 +9,11 @@ mod codec;
 mod collections;
 mod compound;
 mod constant;
+mod containers;
 pub(crate) mod context;
 pub(crate) mod entity;
+mod foreign;
+mod forward;
 #[cfg(any(feature = "glam-0-33", feature = "glam-0-34"))]
 mod glam;
 #[cfg(any(feature = "arrayvec-0-7", feature = "smallvec-1"))]
@@ -18,12 +21,19 @@ mod inline_vectors;
 pub(crate) mod maps;
 #[cfg(feature = "serde")]
 mod opaque;
+mod owned;
 pub(crate) mod paged;
+mod path;
 mod plain;
 mod plain_fields;
+mod pointer_sized;
+mod priority_queue;
+mod ranges;
 mod scalars;
 pub(crate) mod sequence;
 pub(crate) mod shape;
+mod slices;
+mod small_std;
 mod tail;
 
 use std::borrow::Cow;
@@ -34,6 +44,7 @@ pub(crate) use bytes::{DEFAULT_NESTING, decode_with, encode_with};
 pub use bytes::{decode_value, encode_value};
 pub use codec::{Adapter, Codec, Native};
 pub use constant::{Constant, ConstantRef};
+pub use containers::Boxed;
 #[cfg(feature = "serde")]
 pub use opaque::Serde;
 pub use paged::Paged;
@@ -44,9 +55,9 @@ pub use tail::{Reader, Writer};
 
 /// A type that Tickback can save. Derive it: the trait's items are hidden and may change.
 ///
-/// It is implemented for fixed-width numbers, `bool`, `char`, `NonZero` and `Wrapping` integers,
-/// [`PersistentId`](crate::PersistentId), `Option`, arrays, tuples, `String`, `Vec`, `VecDeque`,
-/// `Box`, `BTreeMap`, `BTreeSet` and [`Paged`], and by feature for glam, arrayvec and smallvec.
+/// It is implemented for numbers, [`PersistentId`](crate::PersistentId), [`Paged`] and the standard
+/// library's plain data and collections, and by feature for the types of maths, random-number and
+/// other crates. The manual's `docs/types.md` lists them.
 ///
 /// | `#[persist(...)]` | on | meaning |
 /// |---|---|---|
@@ -56,7 +67,8 @@ pub use tail::{Reader, Writer};
 /// | `no_hash` | type, field | saved, but left out of the state hash |
 /// | `default`, `default = EXPR` | field | the value when an older save lacks the field |
 /// | `skip` | field | not saved: a restore leaves it alone, and a new value gets the default |
-/// | `with = TYPE` | field | saved through an [`Adapter`], or `Serde` |
+/// | `with = TYPE` | field | saved through a remote definition, an [`Adapter`] or `Serde` |
+/// | `remote = TYPE` | type | this type repeats the fields of a foreign one, and `with` can name it to save that |
 /// | `crate = PATH` | type | where Tickback is, if not `::tickback` |
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be saved by Tickback",
@@ -64,8 +76,10 @@ pub use tail::{Reader, Writer};
     note = "for a type of your own, add `#[derive(Persist)]`",
     note = "an ECS handle (`Entity`) changes when its entity is revived: store a `PersistentId`",
     note = "`HashMap` and `HashSet` iterate in an order that differs between peers: use `BTreeMap` or `BTreeSet`",
-    note = "`usize` and `isize` differ in width between platforms: use `u32`, `u64` or `i64`",
-    note = "for a foreign type, use `#[persist(with = YourAdapter)]` or `#[persist(with = Serde)]`; to leave a field out, `#[persist(skip)]`"
+    note = "an `Instant` means nothing to another process: store a `Tick`, or a `Duration` of game time",
+    note = "a trait object, a closure or a function pointer is code, which cannot be saved: store an enum of the cases, with their data",
+    note = "glam, nalgebra, uuid, random generators and others need a feature of `tickback` that names their version, such as `glam-0-27` or `rand-pcg-0-10`",
+    note = "for another foreign type, use `#[persist(with = ...)]` with a `#[persist(remote = ...)]` definition, an `Adapter` or `Serde`; to leave a field out, `#[persist(skip)]`"
 )]
 pub trait Persist: Sized + 'static {
     #[doc(hidden)]

@@ -80,16 +80,36 @@ pub(crate) fn read_cells_into<T, C: Codec<T>>(
 }
 
 #[inline]
-pub(crate) fn cells_match<T: Persist>(
+pub(crate) fn read_array<T, C: Codec<T>, const N: usize>(
+    cell: &[u8],
+    tail: &mut Reader<'_>,
+) -> Coded<[T; N]> {
+    // `array::try_from_fn` is not stable.
+    let mut failure = None;
+    let items: [Option<T>; N] = std::array::from_fn(|index| {
+        if failure.is_some() {
+            return None;
+        }
+        let item = C::read(&cell[index * C::SIZE..][..C::SIZE], tail);
+        item.map_err(|error| failure = Some(error)).ok()
+    });
+    match failure {
+        Some(error) => Err(error),
+        None => Ok(items.map(|item| item.expect("no item failed"))),
+    }
+}
+
+#[inline]
+pub(crate) fn cells_match<T, C: Codec<T>>(
     items: &[T],
     cells: &[u8],
     step: usize,
     tail: &mut Reader<'_>,
 ) -> bool {
-    match T::PLAIN.bytes(items) {
+    match C::PLAIN.bytes(items) {
         Some(bytes) => cells.starts_with(bytes),
         None => (items.iter().enumerate())
-            .all(|(index, item)| item.matches(&cells[index * step..][..T::SIZE], tail)),
+            .all(|(index, item)| C::matches(item, &cells[index * step..][..C::SIZE], tail)),
     }
 }
 
@@ -183,8 +203,8 @@ pub(crate) fn list_matches<L: List>(list: &L, cell: &[u8], tail: &mut Reader<'_>
     let ([front, back], step) = (list.pieces(), stride(L::Item::SIZE));
     read_len(cell) == front.len() + back.len()
         && list_cells(cell, L::Item::SIZE, tail).is_ok_and(|cells| {
-            cells_match(front, cells, step, tail)
-                && cells_match(back, &cells[front.len() * step..], step, tail)
+            cells_match::<_, Native>(front, cells, step, tail)
+                && cells_match::<_, Native>(back, &cells[front.len() * step..], step, tail)
         })
 }
 

@@ -29,18 +29,17 @@ impl<T: Send + Sync + 'static> Saved<T> {
     where
         T: Persist,
     {
-        let Label { former_names, hashed, .. } = T::LABEL;
-        let former_names = former_names.iter().map(|name| (*name).into()).collect();
-        Self { former_names, hashed, ..Self::with::<Native>(name) }
+        Self::with::<Native>(name)
     }
 
-    /// Saves `T` under `name` through an [`Adapter`](crate::Adapter), or `Serde`.
+    /// Saves `T` under `name` through a remote definition, an [`Adapter`](crate::Adapter), or `Serde`.
     pub fn with<C: Codec<T>>(name: impl Into<String>) -> Self {
+        let Label { former_names, hashed, .. } = C::LABEL;
         let ops = Box::new(Ops::<T, C>(PhantomData));
         Self {
             name: name.into(),
-            former_names: Vec::new(),
-            hashed: true,
+            former_names: former_names.iter().map(|name| (*name).into()).collect(),
+            hashed,
             ops,
             codec: TypeId::of::<C>(),
             new_slot: new_resource_slot::<T>,

@@ -95,7 +95,7 @@ impl<T: Persist> Paged<T> {
     fn has_page(items: &[T], index: usize, cells: &[u8]) -> bool {
         let items = Self::page(items, index);
         items.len() * T::SIZE == cells.len()
-            && cells_match(items, cells, T::SIZE, &mut Reader::trusted(&[]))
+            && cells_match::<T, Native>(items, cells, T::SIZE, &mut Reader::trusted(&[]))
     }
 }
 

@@ -97,7 +97,7 @@ impl Describer {
         self.push(Shape::Opaque)
     }
 
-    fn push(&mut self, shape: Shape) -> ShapeId {
+    pub(crate) fn push(&mut self, shape: Shape) -> ShapeId {
         self.shapes.push(shape);
         ShapeId(self.shapes.len() as u32 - 1)
     }

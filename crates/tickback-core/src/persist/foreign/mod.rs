@@ -1,0 +1,24 @@
+//! Types of other crates, each version behind a feature.
+//!
+//! A type is saved alike in every version of its crate, so that a save survives an upgrade. The names
+//! of the stand-ins, and the order of their fields, are part of the file format.
+
+#[cfg(any(feature = "rand-chacha-0-3", feature = "rand-chacha-0-9", feature = "rand-chacha-0-10"))]
+mod chacha;
+#[cfg(feature = "fastrand-2")]
+mod fastrand;
+#[cfg(any(feature = "rand-pcg-0-3", feature = "rand-pcg-0-9", feature = "rand-pcg-0-10"))]
+mod pcg;
+#[cfg(any(
+    feature = "rand-pcg-0-3",
+    feature = "rand-pcg-0-9",
+    feature = "rand-xoshiro-0-6",
+    feature = "rand-xoshiro-0-7"
+))]
+mod words;
+#[cfg(any(
+    feature = "rand-xoshiro-0-6",
+    feature = "rand-xoshiro-0-7",
+    feature = "rand-xoshiro-0-8"
+))]
+mod xoshiro;
