@@ -67,6 +67,8 @@ pub use hash::StateHash;
 pub use id::{Issuer, ParseIdError, PersistentId, WorldId};
 pub use limits::Limits;
 pub use migrate::{Draft, LoadOptions, LoadReport, Loaded, MigrateError};
+#[cfg(feature = "bitflags-2")]
+pub use persist::FlagBits;
 #[cfg(feature = "serde")]
 pub use persist::Serde;
 pub use persist::{
@@ -108,8 +110,8 @@ pub mod __private {
     pub use crate::migrate::{FormerType, ValueUpgrade};
     pub use crate::persist::shape::{Describer, Description, ShapeId};
     pub use crate::persist::{
-        Boxed, Codec, Coded, Label, Native, Persist, Plain, Reader, Writer, array, largest,
-        no_such_variant,
+        Boxed, Codec, Coded, FlagBits, Label, Native, Persist, Plain, Reader, Writer, array,
+        largest, no_such_variant,
     };
     pub use crate::snapshot::{check_encoded, pieces, readable};
     pub use crate::sorted_ids::SortedIds;

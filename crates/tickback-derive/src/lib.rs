@@ -3,6 +3,7 @@
 mod attributes;
 mod enums;
 mod fields;
+mod flags;
 mod holds_world;
 mod remote;
 mod structs;
@@ -88,6 +89,9 @@ pub fn derive_holds_world(input: proc_macro::TokenStream) -> proc_macro::TokenSt
 /// The trait's items but for the label, and each list of fields in the type.
 fn items_for(subject: &Subject, input: &DeriveInput) -> syn::Result<(TokenStream, Vec<Fields>)> {
     match &input.data {
+        Data::Struct(data) if flags::are_flags(&data.fields) => {
+            Ok((flags::expand(subject), Vec::new()))
+        }
         Data::Struct(data) => {
             let fields = Fields::parse(&data.fields)?;
             Ok((structs::expand(subject, &fields), vec![fields]))

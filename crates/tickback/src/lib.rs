@@ -25,7 +25,9 @@
 //! | `bevy-ecs-0-20` | `bevy_0_20`: the Bevy adapter, on bevy_ecs alone |
 //! | `bevy-0-20` | that, and its plugin for bevy_app with `Time` and `Transform` |
 //! | `replay` (default) | recording, seeking and ghosts |
-//! | `glam-0-33`, `glam-0-34`, `arrayvec-0-7`, `smallvec-1` | `Persist` for those crates' types |
+//! | `glam-0-24`, `glam-0-27`, `glam-0-32`, `glam-0-33`, `glam-0-34`, `nalgebra-0-35` | `Persist` for their vectors, matrices and rotations |
+//! | `arrayvec-0-7`, `smallvec-1`, `bitflags-2`, `fixed-1`, `ordered-float-5`, `uuid-1` | `Persist` for those crates' types |
+//! | `rand-pcg-0-3`, `-0-9`, `-0-10`; `rand-chacha-0-3`, `-0-9`, `-0-10`; `rand-xoshiro-0-6`, `-0-7`, `-0-8`; `fastrand-2` | `Persist` for their generators |
 //! | `ggrs-0-13` | `rollback::ggrs_0_13`, which serves the requests of a ggrs 0.13 session |
 //! | `serde` | `Serde`, which saves any serde type as an opaque value |
 

@@ -3,6 +3,7 @@
 #![allow(missing_docs)]
 
 mod dice;
+pub mod foreign;
 pub mod generators;
 pub mod remote;
 pub mod standard;
@@ -47,6 +48,11 @@ macro_rules! catalog {
 catalog!(
     standard::Standard,
     remote::Described,
+    foreign::Numbers,
+    foreign::Algebra,
+    foreign::Glam24,
+    foreign::Glam27,
+    foreign::Glam32,
     generators::Rand8,
     generators::Rand9,
     generators::Rand10,

@@ -112,7 +112,7 @@ fn find(site: &Site<'_, Village>, hut: Option<PersistentId>, x: i32) -> Result<E
 fn shape(site: &Site<'_, Village>, x: i32, radius: u16, mut change: impl FnMut(&mut i32)) {
     for (_, entity) in site.entities() {
         if let Ok(mut ground) = site.world().get::<&mut Ground>(*entity)
-            && ground.x.abs_diff(x) <= radius.into()
+            && ground.x.abs_diff(x) <= u32::from(radius)
         {
             change(&mut ground.height);
         }

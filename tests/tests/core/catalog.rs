@@ -51,7 +51,7 @@ fn a_change_to_any_byte_is_refused_or_restored_exactly() {
         check(&input)
     };
     // A generator's state is long and all alike, and the other types come first.
-    let positions = (0..seed.len()).filter(|position| *position < 900 || position % 16 == 0);
+    let positions = (0..seed.len()).filter(|position| *position < 1500 || position % 16 == 0);
     assert_eq!(positions.map(changed).collect::<BTreeSet<_>>(), [false, true].into());
 }
 

@@ -12,6 +12,7 @@ mod diff;
 mod drops;
 mod failed_captures;
 mod fixtures;
+mod foreign;
 mod hash;
 mod id_queries;
 mod ids;

@@ -36,7 +36,8 @@ pub trait Adapter: 'static {
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot save `{T}`",
     note = "`with` takes a type that has `#[persist(remote = {T})]` or implements `Adapter<Value = {T}>`, or `Serde` if `{T}` has serde support",
-    note = "inside an `Option`, a `Vec` or an array, wrap it likewise: `with = Option<YourDef>`"
+    note = "inside an `Option`, a `Vec` or an array, wrap it likewise: `with = Option<YourDef>`",
+    note = "a type that `bitflags!` made needs the feature `bitflags-2`"
 )]
 pub trait Codec<T>: 'static {
     #[doc(hidden)]

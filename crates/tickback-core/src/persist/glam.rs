@@ -75,8 +75,6 @@ macro_rules! affine {
 macro_rules! glam_types {
     ($glam:ident) => {
         vectors!($glam: f32 => Vec2 Vec3 Vec4, f64 => DVec2 DVec3 DVec4,
-            i8 => I8Vec2 I8Vec3 I8Vec4, u8 => U8Vec2 U8Vec3 U8Vec4,
-            i16 => I16Vec2 I16Vec3 I16Vec4, u16 => U16Vec2 U16Vec3 U16Vec4,
             i32 => IVec2 IVec3 IVec4, u32 => UVec2 UVec3 UVec4,
             i64 => I64Vec2 I64Vec3 I64Vec4, u64 => U64Vec2 U64Vec3 U64Vec4,
             bool => BVec2 BVec3 BVec4);
@@ -95,9 +93,23 @@ macro_rules! glam_types {
         affine!($glam::DAffine2 { matrix2: DMat2, DVec2 });
         affine!($glam::DAffine3 { matrix3: DMat3, DVec3 });
     };
+    ($glam:ident, down to 16 bits) => {
+        glam_types!($glam);
+        vectors!($glam: i16 => I16Vec2 I16Vec3 I16Vec4, u16 => U16Vec2 U16Vec3 U16Vec4);
+    };
+    ($glam:ident, down to 8 bits) => {
+        glam_types!($glam, down to 16 bits);
+        vectors!($glam: i8 => I8Vec2 I8Vec3 I8Vec4, u8 => U8Vec2 U8Vec3 U8Vec4);
+    };
 }
 
+#[cfg(feature = "glam-0-24")]
+glam_types!(glam_0_24);
+#[cfg(feature = "glam-0-27")]
+glam_types!(glam_0_27, down to 16 bits);
+#[cfg(feature = "glam-0-32")]
+glam_types!(glam_0_32, down to 8 bits);
 #[cfg(feature = "glam-0-33")]
-glam_types!(glam_0_33);
+glam_types!(glam_0_33, down to 8 bits);
 #[cfg(feature = "glam-0-34")]
-glam_types!(glam_0_34);
+glam_types!(glam_0_34, down to 8 bits);

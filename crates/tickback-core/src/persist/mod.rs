@@ -14,7 +14,13 @@ pub(crate) mod context;
 pub(crate) mod entity;
 mod foreign;
 mod forward;
-#[cfg(any(feature = "glam-0-33", feature = "glam-0-34"))]
+#[cfg(any(
+    feature = "glam-0-24",
+    feature = "glam-0-27",
+    feature = "glam-0-32",
+    feature = "glam-0-33",
+    feature = "glam-0-34"
+))]
 mod glam;
 #[cfg(any(feature = "arrayvec-0-7", feature = "smallvec-1"))]
 mod inline_vectors;
@@ -45,6 +51,7 @@ pub use bytes::{decode_value, encode_value};
 pub use codec::{Adapter, Codec, Native};
 pub use constant::{Constant, ConstantRef};
 pub use containers::Boxed;
+pub use foreign::FlagBits;
 #[cfg(feature = "serde")]
 pub use opaque::Serde;
 pub use paged::Paged;

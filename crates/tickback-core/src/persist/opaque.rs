@@ -8,7 +8,7 @@ use super::sequence::{LEN_SIZE, read_len, write_len};
 use super::shape::{Describer, ShapeId};
 use super::{Codec, Coded, Reader, ValueError, Writer};
 
-/// Saves any serde type (a physics world, an RNG) as opaque postcard bytes.
+/// Saves any serde type (a physics world, say) as opaque postcard bytes.
 ///
 /// This is the path that allocates: a restore deserialises a new value. Tickback cannot look
 /// inside, so a diff names only the first byte that differs, ids in it are not remapped, and it is

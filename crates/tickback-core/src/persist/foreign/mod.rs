@@ -7,8 +7,19 @@
 mod chacha;
 #[cfg(feature = "fastrand-2")]
 mod fastrand;
+#[cfg(feature = "fixed-1")]
+mod fixed;
+mod flags;
+#[cfg(feature = "nalgebra-0-35")]
+mod nalgebra;
+#[cfg(feature = "nalgebra-0-35")]
+mod nalgebra_dynamic;
+#[cfg(feature = "ordered-float-5")]
+mod ordered_float;
 #[cfg(any(feature = "rand-pcg-0-3", feature = "rand-pcg-0-9", feature = "rand-pcg-0-10"))]
 mod pcg;
+#[cfg(feature = "uuid-1")]
+mod uuid;
 #[cfg(any(
     feature = "rand-pcg-0-3",
     feature = "rand-pcg-0-9",
@@ -22,3 +33,5 @@ mod words;
     feature = "rand-xoshiro-0-8"
 ))]
 mod xoshiro;
+
+pub use flags::FlagBits;
