@@ -22,6 +22,16 @@ struct Shape([f32; 4]);
 #[derive(Persist)]
 struct Grid(Paged<u8>);
 
+#[derive(Persist)]
+struct Target<T>(T);
+
+/// How every entity refers to another.
+#[derive(Clone, Copy)]
+pub enum Reference {
+    Id,
+    Handle,
+}
+
 pub struct HecsGame {
     pub world: World,
     pub store: Store,
@@ -29,6 +39,7 @@ pub struct HecsGame {
     hashes: bool,
     counts_on_sharing: bool,
     cured: Vec<Entity>,
+    targets: Option<(Reference, Random)>,
 }
 
 impl HecsGame {
@@ -43,6 +54,28 @@ impl HecsGame {
             0 => Self::new(scene),
             _ => Self::with_schema(scene, Schema::builder().seldom_changed_entities::<Shape>()),
         }
+    }
+
+    /// Every entity has a target, chosen at random when it is spawned. On each spawn one other
+    /// entity takes a new target too. Those whose target has gone keep the dead reference.
+    pub fn with_targets(scene: Scene, reference: Reference) -> Self {
+        let schema = match reference {
+            Reference::Id => Schema::builder().component::<Target<PersistentId>>(),
+            Reference::Handle => Schema::builder().component::<Target<Entity>>(),
+        };
+        Self { targets: Some((reference, Random(5))), ..Self::with_schema(scene, schema) }
+    }
+
+    fn aim(&mut self, holder: Entity) {
+        let Some((reference, random)) = &mut self.targets else { return };
+        let (reference, nth) = (*reference, random.below(self.world.len() as usize));
+        let target = self.nth(nth);
+        let id = self.store.id(&self.world, target).expect("all are persistent");
+        let inserted = match reference {
+            Reference::Id => self.world.insert_one(holder, Target(id)),
+            Reference::Handle => self.world.insert_one(holder, Target(target)),
+        };
+        inserted.expect("it is alive");
     }
 
     fn with_schema(scene: Scene, mut schema: SchemaBuilder<Hecs>) -> Self {
@@ -78,6 +111,7 @@ impl HecsGame {
             hashes: true,
             counts_on_sharing: false,
             cured: Vec::new(),
+            targets: None,
         }
     }
 
@@ -119,12 +153,17 @@ impl Game for HecsGame {
     fn spawn(&mut self, shape: usize, random: &mut Random) {
         let Self { world, store, .. } = self;
         let (at, speed) = (Position(random.floats()), Velocity(random.floats()));
-        match shape % 4 {
+        let id = match shape % 4 {
             0 => store.spawn(world, (at, speed)),
             1 => store.spawn(world, (at, speed, Rotation(random.floats()))),
             2 => store.spawn(world, (at, speed, Health(100))),
             _ => store.spawn(world, (at, speed, Rotation(random.floats()), Health(100))),
         };
+        if let Some((_, random)) = &mut self.targets {
+            let other = random.below(self.world.len() as usize);
+            let new = self.store.entity(&self.world, id).expect("it is alive");
+            [new, self.nth(other)].into_iter().for_each(|holder| self.aim(holder));
+        }
     }
 
     fn despawn(&mut self, nth: usize) {

@@ -5,7 +5,7 @@ use std::cell::{LazyCell, RefCell};
 use tickback::prelude::*;
 use tickback_allocations::{count, live_bytes};
 use tickback_benches::live::{Frames, Game, MemcpyFrames, Scene};
-use tickback_benches::live_hecs::HecsGame;
+use tickback_benches::live_hecs::{HecsGame, Reference};
 use tickback_benches::timing::{Lines, percentile, ratio, ratios, time};
 use tickback_benches::workloads::{Position, Velocity, advance};
 
@@ -69,6 +69,14 @@ pub fn print(lines: &Lines) {
     lines.print("status_by_id_frame_vs_memcpy", || percentile(status_frames(by_id()), 50));
     lines.print("status_by_id_allocations_per_frame", || allocations_per_frame(by_id()));
     lines.print("by_id_query_vs_plain", || by_id_query(by_id()));
+    let aiming = |by| Frames::new(HecsGame::with_targets(Scene::LIVE, by), Scene::LIVE);
+    lines.print("entity_field_frame_vs_id_field", || {
+        let [mut handles, mut ids] = [Reference::Handle, Reference::Id].map(aiming);
+        ratio(41, 10, || handles.frame(), || ids.frame())
+    });
+    lines.print("entity_field_allocations_per_frame", || {
+        allocations_per_frame(aiming(Reference::Handle))
+    });
     lines.print("live_memory_in_snapshots", || memory_in_snapshots(Scene::LIVE));
     lines.print("status_memory_in_snapshots", || memory_in_snapshots(Scene::STATUS));
     lines.print("busy_allocations_per_frame", || {

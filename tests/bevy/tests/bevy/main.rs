@@ -1,5 +1,6 @@
 //! The Bevy adapter and its plugin.
 
+mod adoption;
 mod allocations;
 mod by_id;
 mod change_detection;
