@@ -19,7 +19,6 @@ pub(super) enum Order {
     /// Entries are saved by [`Persist::key_order`].
     Canonical,
     /// The map keeps the order of insertion, and that is saved.
-    #[cfg_attr(not(any(feature = "indexmap-2", feature = "bevy-ecs-0-20")), expect(dead_code))]
     Own,
 }
 
