@@ -5,10 +5,12 @@ use std::collections::BTreeMap;
 use bevy_ecs::entity::{EntityHashMap, EntityIndexSet};
 use bevy_ecs::prelude::*;
 use bevy_platform::collections::HashSet;
-use tickback::bevy_0_20::prelude::*;
 use tickback::bevy_0_20::Bevy;
+use tickback::bevy_0_20::prelude::*;
 use tickback::rollback::{Inputs, RollbackOptions, Step, SyncTest, SyncTestError};
-use tickback::{CaptureError, HoldsWorld, RestoreMode, RestoreOptions, SchemaBuilder, SchemaError, Scope};
+use tickback::{
+    CaptureError, HoldsWorld, RestoreMode, RestoreOptions, SchemaBuilder, SchemaError, Scope,
+};
 use tickback_allocations::count;
 
 use crate::game::{Game, Health, Random, Sprite};
@@ -51,8 +53,13 @@ type Found = Option<PersistentId>;
 
 /// What every handle finds, through Bevy alone.
 fn observe(game: &mut Game) -> impl PartialEq + std::fmt::Debug + use<> {
-    let mut query =
-        game.world.query::<(&Persistent, Option<&Target>, Option<&Owner>, Option<&Admires>, Option<&Admirers>)>();
+    let mut query = game.world.query::<(
+        &Persistent,
+        Option<&Target>,
+        Option<&Owner>,
+        Option<&Admires>,
+        Option<&Admirers>,
+    )>();
     let find = |entity: Entity| game.world.get::<Persistent>(entity).map(|it| it.id());
     let entities = query.iter(&game.world).map(|(id, target, owner, admires, admirers)| {
         let links = [target.map(|it| it.0), owner.and_then(|it| it.0), admires.map(|it| it.0)];
@@ -91,7 +98,10 @@ fn after_any_restore_every_handle_finds_what_it_found() {
             let (snapshot, seen) = (played.capture(), observe(&mut played));
             (0..12).for_each(|_| act(&mut played, &mut random));
             let mode = if round == 5 { RestoreMode::Spawn } else { RestoreMode::Reconcile };
-            played.restore_with(&snapshot, RestoreOptions::from(TransientPolicy::Keep).with_mode(mode));
+            played.restore_with(
+                &snapshot,
+                RestoreOptions::from(TransientPolicy::Keep).with_mode(mode),
+            );
             assert_eq!(observe(&mut played), seen, "seed {seed}, round {round}");
 
             let mut fresh = game(schema(), order);
@@ -160,7 +170,9 @@ fn sync_test(game: &mut Game) -> Result<(), SyncTestError> {
     let Game { store, world } = game;
     let mut test = SyncTest::new(store, world, RollbackOptions::default())?;
     (0..20).try_for_each(|_| {
-        let step = |store: &mut _, world: &mut _, run: &mut Step<u8>| run_simulation(store, world, run.tick());
+        let step = |store: &mut _, world: &mut _, run: &mut Step<u8>| {
+            run_simulation(store, world, run.tick())
+        };
         test.advance(store, world, Inputs::new(), step).map(drop)
     })
 }
@@ -169,8 +181,12 @@ fn sync_test(game: &mut Game) -> Result<(), SyncTestError> {
 fn what_commands_spawn_is_adopted_after_each_tick() {
     let filtered = schema().persistent::<(With<Health>, Without<Sprite>)>();
     let mut game = game(filtered, QueryOrder::ById);
-    let (first, decor) = (game.world.spawn(Health(9)).id(), game.world.spawn((Health(9), Sprite(0))).id());
-    assert!(matches!(game.store.capture(&game.world), Err(CaptureError::Unadopted { count: 1, .. })));
+    let (first, decor) =
+        (game.world.spawn(Health(9)).id(), game.world.spawn((Health(9), Sprite(0))).id());
+    assert!(matches!(
+        game.store.capture(&game.world),
+        Err(CaptureError::Unadopted { count: 1, .. })
+    ));
     assert_eq!(game.store.adopt(&mut game.world), Ok(1));
     let start = game.capture();
 
@@ -218,7 +234,8 @@ fn fields_beside_a_bevy_world_are_compared_even_where_change_ticks_are_trusted()
     }
     let mut store = tickback::Store::new(schema().within::<Host>().build().unwrap(), WorldId(1));
     store.backend_mut().trust_change_ticks();
-    let mut host = Host { world: World::new(), tiles: vec![0; 1 << 19], chosen: Entity::PLACEHOLDER };
+    let mut host =
+        Host { world: World::new(), tiles: vec![0; 1 << 19], chosen: Entity::PLACEHOLDER };
     let id = store.spawn(&mut host, Health(1));
     host.chosen = store.entity(&host, id).unwrap();
     let mut arena = Arena::new(2, store.size_bound(&host));
