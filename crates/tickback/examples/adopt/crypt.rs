@@ -7,6 +7,8 @@ use std::time::Duration;
 use hecs::{CommandBuffer, Entity, World};
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg32;
+use tickback::hecs_0_11::{Schema, StoreWithin};
+use tickback::{Constant, HoldsWorld, Persist, SchemaError, WorldId};
 
 const WIDTH: usize = 24;
 const HEIGHT: usize = 10;
@@ -20,6 +22,8 @@ struct Species {
     pace: Duration,
 }
 
+impl Constant for Species {}
+
 const fn species(name: &'static str, glyph: char, health: u32, bite: u32, pace: u64) -> Species {
     Species { name, glyph, health, bite, pace: Duration::from_millis(pace) }
 }
@@ -31,7 +35,7 @@ static BESTIARY: [Species; 4] = [
     species("ghoul", 'G', 14, 3, 1000),
 ];
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Persist)]
 enum Tile {
     Floor,
     Wall,
@@ -39,7 +43,7 @@ enum Tile {
 }
 
 /// An index into the grid.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Persist)]
 struct Place(usize);
 
 impl Place {
@@ -52,43 +56,48 @@ impl Place {
     }
 }
 
+#[derive(Persist)]
 struct Creature {
     species: &'static Species,
     health: u32,
     target: Option<Entity>,
 }
 
+#[derive(Persist)]
 struct Undead;
 
+#[derive(Persist)]
 struct Summoned {
     owner: Entity,
 }
 
+#[derive(Persist)]
 struct Burning {
     until: Duration,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Persist)]
 pub enum Spell {
     Fire,
     Summon,
 }
 
-#[derive(Default)]
+#[derive(Default, Persist)]
 struct Spellbook {
     cooldowns: HashMap<Spell, Duration>,
 }
 
 /// The foes that the hero has met.
-#[derive(Default)]
+#[derive(Default, Persist)]
 struct Memory(HashSet<Entity>);
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Persist)]
 pub enum Command {
     Walk { direction: usize },
     Cast(Spell),
 }
 
+#[derive(Persist)]
 struct Turn {
     at: Duration,
     actor: Entity,
@@ -114,7 +123,9 @@ impl PartialEq for Turn {
 
 impl Eq for Turn {}
 
+#[derive(HoldsWorld)]
 pub struct Crypt {
+    #[persist(world)]
     world: World,
     grid: Vec<Tile>,
     rng: Pcg32,
@@ -123,6 +134,21 @@ pub struct Crypt {
     hero: Entity,
     met: usize,
     slain: usize,
+}
+
+pub fn new_store() -> Result<StoreWithin<Crypt>, SchemaError> {
+    let schema = Schema::builder()
+        .component::<Place>()
+        .component::<Creature>()
+        .component::<Undead>()
+        .component::<Summoned>()
+        .component::<Burning>()
+        .component::<Spellbook>()
+        .component::<Memory>()
+        .constants(BESTIARY.iter().map(|species| (species.name, species)))
+        .persistent::<&Place>()
+        .within::<Crypt>();
+    Ok(StoreWithin::new(schema.build()?, WorldId(1)))
 }
 
 impl Crypt {
