@@ -34,6 +34,7 @@ mod schema;
 
 // Bytes: a snapshot's layout, its writer and its validation.
 mod bound;
+mod cut;
 mod envelope;
 mod snapshot;
 
@@ -96,6 +97,7 @@ pub mod inspect {
 pub mod __private {
     pub use std::cmp::Ordering;
 
+    pub use crate::delta::playhead::Playhead;
     pub use crate::hash::Kernel as HashKernel;
     pub use crate::leb128::{Leb128Error, read_leb128, write_leb128};
     pub use crate::migrate::{FormerType, ValueUpgrade};
@@ -104,7 +106,7 @@ pub mod __private {
         Codec, Coded, Label, Native, Persist, Plain, Reader, Writer, array, largest,
         no_such_variant,
     };
-    pub use crate::snapshot::{check_encoded, pieces, readable};
+    pub use crate::snapshot::{Footprint, check_encoded, pieces, readable, write_joined_in};
     pub use crate::sorted_ids::SortedIds;
     pub use crate::store::{
         Access, Direction, Place, arrange, counts_on_sharing, places_by_id, state_hash_by,

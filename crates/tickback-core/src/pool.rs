@@ -10,6 +10,15 @@ pub(crate) trait Recycle: Default {
     fn recycle(&mut self);
 }
 
+/// Gets the address and the size of a shared value. Says whether to go on to those that it holds.
+pub(crate) trait VisitMemory: FnMut(usize, usize) -> bool {}
+impl<F: FnMut(usize, usize) -> bool> VisitMemory for F {}
+
+/// It tells shared values apart, for as long as they are held.
+pub(crate) fn address<T: Recycle>(value: &T) -> usize {
+    std::ptr::from_ref(value).addr()
+}
+
 struct Entry<T> {
     value: T,
     home: Weak<FreeList<T>>,

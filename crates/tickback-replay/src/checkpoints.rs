@@ -1,5 +1,6 @@
 //! States kept in memory within a budget.
 
+use tickback_core::__private::Footprint;
 use tickback_core::{Snapshot, Tick};
 
 use crate::Position;
@@ -9,18 +10,26 @@ use crate::Position;
 /// It works alone, and a [`Player`](crate::Player) that is given one keeps the states that it
 /// computes from inputs. Past the budget it drops the checkpoint whose neighbours are closest, so
 /// the rest stay evenly spread. The earliest is always kept.
+///
+/// Snapshots of a large world share what has not changed, if they are clones of an arena's or a
+/// buffer's. Each then takes of the budget only what differs.
 #[derive(Debug, Clone)]
 pub struct Checkpoints {
     interval: u64,
     budget_bytes: usize,
-    bytes: usize,
+    footprint: Footprint,
     held: Vec<(Position, Snapshot)>,
 }
 
 impl Checkpoints {
     /// An empty set that wants a checkpoint every `interval` ticks.
     pub fn new(interval: u64, budget_bytes: usize) -> Self {
-        Self { interval: interval.max(1), budget_bytes, bytes: 0, held: Vec::new() }
+        Self {
+            interval: interval.max(1),
+            budget_bytes,
+            footprint: Footprint::default(),
+            held: Vec::new(),
+        }
     }
 
     /// Whether the nearest checkpoint in or before `tick` is a whole interval back.
@@ -31,13 +40,13 @@ impl Checkpoints {
 
     /// Keeps `snapshot` as the state at `position`, and thins.
     pub fn insert(&mut self, position: Position, snapshot: Snapshot) {
-        self.bytes += snapshot.byte_len();
+        self.footprint.add(&snapshot);
         let place = self.held.partition_point(|(other, _)| *other < position);
         if self.held.get(place).is_some_and(|(other, _)| *other == position) {
             self.remove(place);
         }
         self.held.insert(place, (position, snapshot));
-        while self.bytes > self.budget_bytes
+        while self.byte_len() > self.budget_bytes
             && let Some(place) = least_missed(&self.held, |(position, _)| *position)
         {
             self.remove(place);
@@ -62,13 +71,13 @@ impl Checkpoints {
         self.held.iter().map(|(position, _)| *position)
     }
 
-    /// The size of all the snapshots.
+    /// The size of all the snapshots. What they share counts once.
     pub fn byte_len(&self) -> usize {
-        self.bytes
+        self.footprint.bytes()
     }
 
     fn remove(&mut self, place: usize) {
-        self.bytes -= self.held.remove(place).1.byte_len();
+        self.footprint.remove(&self.held.remove(place).1);
     }
 }
 

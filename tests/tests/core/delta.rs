@@ -88,9 +88,9 @@ fn a_small_delta_that_adds_wide_rows_is_an_error_and_no_abort_when_memory_is_sho
 }
 
 mod chains {
-    use tickback::delta::DeltaDecoder;
+    use tickback::__private::Playhead;
     use tickback::prelude::*;
-    use tickback::{DecodeError, Limits, SnapshotBuffer};
+    use tickback::{DecodeError, Limits};
     use tickback_allocations::peak_bytes;
 
     #[derive(Persist)]
@@ -100,49 +100,49 @@ mod chains {
     struct Wide([u64; 8192]);
 
     /// A chain from one entity in its first table, and `more` empty tables of the same type.
-    fn chain<T: Persist + Send + Sync>(value: T, more: u8) -> DeltaDecoder {
+    fn chain<T: Persist + Send + Sync>(value: T, more: u8) -> Playhead {
         let schema = Schema::builder().component::<T>().build().unwrap();
         let (mut store, mut world) = (Store::new(schema, WorldId(1)), hecs::World::new());
         store.spawn(&mut world, (value,));
-        let mut decoder = DeltaDecoder::with_limits(Limits::default().with_snapshot_bytes(1 << 20));
-        decoder.begin_chain(&store.capture(&world).unwrap());
+        let mut playhead = Playhead::with_limits(Limits::default().with_snapshot_bytes(1 << 20));
+        playhead.start_at(&mut store.capture(&world).unwrap().into());
         let no_rows: &[u8] = if T::HAS_TAIL { &[2, 0, 0] } else { &[2, 0] };
         let tables = [[0, 1, 0].repeat(more.into()), vec![0, 0], no_rows.repeat(more.into())];
-        decoder.extend_chain(&[vec![4, more + 1, 2], tables.concat()].concat()).unwrap();
-        decoder
+        playhead.apply(&[vec![4, more + 1, 2], tables.concat()].concat()).unwrap();
+        playhead
     }
 
     #[test]
     fn a_row_that_passes_through_many_tables_leaves_no_memory_behind() {
-        let mut decoder = chain(Wide([1; 8192]), 100);
+        let mut playhead = chain(Wide([1; 8192]), 100);
         let peak = peak_bytes(|| {
             for from in 0..100 {
                 let (before, after) = (vec![0; 1 + from as usize], vec![0; 99 - from as usize]);
                 let tables = vec![2, 0, 2, 1, from + 1, 0, 0, 0];
-                decoder.extend_chain(&[before, tables, after].concat()).unwrap();
+                playhead.apply(&[before, tables, after].concat()).unwrap();
             }
         });
         assert!(peak < 2 << 20, "{peak}");
-        assert_eq!(decoder.finish_chain(&mut SnapshotBuffer::new()).unwrap().entity_count(), 1);
+        assert_eq!(playhead.build().unwrap().entity_count(), 1);
     }
 
     #[test]
     fn rows_that_all_name_one_tail_cannot_outgrow_the_limit() {
-        let mut decoder = chain(Text("x".repeat(100_000)), 100);
+        let mut playhead = chain(Text("x".repeat(100_000)), 100);
         // Each table takes the row of the next, which keeps it.
         let swap = [4, 101].into_iter().chain((2..103).rev()).chain([0]);
         let (unchanged, mut reversal) = ([0; 101], Vec::from_iter(swap));
         reversal.extend(unchanged);
-        decoder.extend_chain(&reversal).unwrap();
+        playhead.apply(&reversal).unwrap();
         for table in (0..100).rev() {
             let (before, after) = (vec![0; 1 + table as usize], vec![0; 100 - table as usize]);
             let taking = vec![2, 1, table + 2, 0, 0, 0, 0];
-            decoder.extend_chain(&[before, taking, after].concat()).unwrap();
+            playhead.apply(&[before, taking, after].concat()).unwrap();
         }
         // Each tail keeps its last 99,999 bytes.
         let shortening = [vec![0], [1, 0, 1, 0, 0x9f, 0x8d, 0x06, 0, 0, 0].repeat(101)].concat();
         let peak = peak_bytes(|| {
-            let refusal = decoder.extend_chain(&shortening).unwrap_err();
+            let refusal = playhead.apply(&shortening).unwrap_err();
             assert!(matches!(refusal, DecodeError::OverLimit { .. }), "{refusal}");
         });
         assert!(peak < 4 << 20, "{peak}");

@@ -8,6 +8,7 @@ mod files;
 mod fixtures;
 mod former_inputs;
 mod ghosts;
+mod large;
 mod readable;
 mod recording;
 mod rolling;

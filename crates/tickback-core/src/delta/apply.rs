@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::chain::Chain;
 use super::varint::Input;
-use crate::snapshot::{ArchiveWriter, Directory};
+use crate::snapshot::Directory;
 use crate::{DecodeError, Limits, Snapshot, SnapshotBuffer};
 
 /// Applies the bare deltas of a [`DeltaEncoder`](super::DeltaEncoder). It keeps its working memory
@@ -36,33 +36,9 @@ impl DeltaDecoder {
         buffer: &'b mut SnapshotBuffer,
     ) -> Result<&'b Snapshot, DecodeError> {
         buffer.clear();
-        self.begin_chain(base);
-        self.extend_chain(body)?;
-        self.finish_chain(buffer)
-    }
-
-    /// Starts from `base`, for deltas of which only the last result is wanted.
-    #[doc(hidden)]
-    pub fn begin_chain(&mut self, base: &Snapshot) {
         self.chain.begin(base);
-    }
-
-    /// Applies one more delta, at the cost of its size. An error ends the chain.
-    #[doc(hidden)]
-    pub fn extend_chain(&mut self, body: &[u8]) -> Result<(), DecodeError> {
-        self.chain.apply(Input(body), self.limits)
-    }
-
-    /// Checks the state that the chain has reached.
-    #[doc(hidden)]
-    pub fn finish_chain<'b>(
-        &mut self,
-        buffer: &'b mut SnapshotBuffer,
-    ) -> Result<&'b Snapshot, DecodeError> {
-        let storage = buffer.storage();
-        storage.try_grow_to(self.chain.packed_bytes(self.limits)?)?;
-        let packed = self.chain.pack(ArchiveWriter::new(storage, &mut self.directory), self.limits);
-        buffer.hold_checked(packed?, self.limits)
+        self.chain.apply(Input(body), self.limits)?;
+        self.chain.pack_into(buffer, &mut self.directory, self.limits)
     }
 }
 

@@ -6,10 +6,13 @@ use super::rows::Run;
 use super::unpacked::{Heap, UnpackedColumn, UnpackedTable};
 use super::varint::{Input, out_of_range};
 use super::{NEW_COUNTERS, NEW_DIRECTORY, NEW_IDENTITY, NEW_ROWS, SAME_ROWS, UNCHANGED};
-use crate::inspect::TypeIndex;
-use crate::snapshot::ArchiveWriter;
+use crate::hash::RESOURCE_ROW;
+use crate::inspect::{SavedType, TypeIndex};
 use crate::snapshot::layout::{Cursor, Part};
-use crate::{DecodeError, Issuer, Limits, PersistentId, SchemaInfo, Snapshot, WorldId};
+use crate::snapshot::{ArchiveWriter, Directory};
+use crate::{
+    DecodeError, Issuer, Limits, PersistentId, SchemaInfo, Snapshot, SnapshotBuffer, WorldId,
+};
 
 /// A table, and while a delta is applied, what it was in the base.
 #[derive(Default)]
@@ -88,8 +91,8 @@ pub(super) struct Chain {
     counters: Vec<(Issuer, u64)>,
     /// While a delta is applied, the base's tables and then the new ones.
     slots: Vec<Slot>,
-    /// One row, whose id means nothing.
-    resources: UnpackedTable,
+    /// Each a table of one column and one row.
+    resources: Vec<UnpackedTable>,
     heap: Heap,
     // Working memory, kept for its capacity.
     /// The result's tables, as slots.
@@ -97,6 +100,9 @@ pub(super) struct Chain {
     runs: Vec<Run>,
     newcomers: UnpackedTable,
 }
+
+/// A chain's schema, its tables, its resources and their tails.
+type Split<'a, T> = (&'a SchemaInfo, T, &'a mut [UnpackedTable], &'a mut Heap);
 
 fn not_begun() -> DecodeError {
     DecodeError::malformed("a delta has no base")
@@ -112,9 +118,11 @@ impl Chain {
         for (slot, table) in self.slots.iter_mut().zip(base.pieced_tables()) {
             slot.table.unpack(base, table, &mut self.heap);
         }
-        self.resources.reset(false, base.held_resources().map(|column| column.ty.index()));
-        for (own, column) in self.resources.columns.iter_mut().zip(base.held_resources()) {
-            own.append(base, column, &mut self.heap);
+        self.resources.resize_with(base.held_resources().count(), UnpackedTable::default);
+        for (own, column) in self.resources.iter_mut().zip(base.held_resources()) {
+            own.reset(false, [column.ty.index()].into_iter());
+            own.ids.extend(RESOURCE_ROW);
+            own.columns[0].append(base, column, &mut self.heap);
         }
         self.heap.note_tidy();
         self.schema = Some(base.schema().clone());
@@ -137,11 +145,10 @@ impl Chain {
         for position in 0..self.order.len() {
             self.edit_table(&schema, (self.order[position], base_tables), &mut input, &mut budget)?;
         }
-        for column in &mut self.resources.columns {
-            let ty = schema.get(column.ty);
-            budget.use_bytes(ty.size as u64)?;
-            column.resize(ty, 1)?;
-            column.patch(ty, &mut self.heap, &mut input, |bytes| budget.use_bytes(bytes))?;
+        for resource in &mut self.resources {
+            budget.use_bytes(schema.get(resource.columns[0].ty).size as u64)?;
+            resource.resize(&schema, 1)?;
+            resource.patch(&schema, &mut self.heap, &mut input, |bytes| budget.use_bytes(bytes))?;
         }
         if !input.0.is_empty() {
             return Err(DecodeError::malformed("bytes follow the delta"));
@@ -175,7 +182,7 @@ impl Chain {
 
     fn tidy(&mut self, limits: Limits) -> Result<(), DecodeError> {
         self.packed_bytes(limits)?;
-        let tables = self.slots.iter_mut().map(|slot| &mut slot.table).chain([&mut self.resources]);
+        let tables = self.slots.iter_mut().map(|slot| &mut slot.table).chain(&mut self.resources);
         self.heap.tidy(tables.flat_map(|table| &mut table.columns).flat_map(|it| &mut it.tails))
     }
 
@@ -216,10 +223,14 @@ impl Chain {
                 code => code - 2,
             });
         }
-        let mut old = std::mem::take(&mut self.resources.columns).into_iter().peekable();
-        self.resources.columns.extend(read_types(input, schema)?.into_iter().map(|ty| {
-            while old.next_if(|column| column.ty < ty).is_some() {}
-            old.next_if(|column| column.ty == ty).unwrap_or(UnpackedColumn::new(ty))
+        let mut old = std::mem::take(&mut self.resources).into_iter().peekable();
+        self.resources.extend(read_types(input, schema)?.into_iter().map(|ty| {
+            while old.next_if(|resource| resource.columns[0].ty < ty).is_some() {}
+            old.next_if(|resource| resource.columns[0].ty == ty).unwrap_or_else(|| {
+                let mut resource = UnpackedTable::default();
+                resource.reset(false, [ty].into_iter());
+                resource
+            })
         }));
         Ok(())
     }
@@ -247,13 +258,11 @@ impl Chain {
         if code == NEW_ROWS {
             self.move_rows(schema, index, rows, budget)?;
         }
-        let columns = self.slots[index].table.columns.iter_mut().filter(|_| code != UNCHANGED);
-        for column in columns {
-            column.patch(schema.get(column.ty), &mut self.heap, input, |bytes| {
-                budget.use_bytes(bytes)
-            })?;
+        if code == UNCHANGED {
+            return Ok(());
         }
-        Ok(())
+        let allow = |bytes| budget.use_bytes(bytes);
+        self.slots[index].table.patch(schema, &mut self.heap, input, allow)
     }
 
     /// Returns the number of rows.
@@ -330,42 +339,88 @@ impl Chain {
     /// The size of the archive, if that is within the limits.
     pub fn packed_bytes(&self, limits: Limits) -> Result<usize, DecodeError> {
         let (schema, mut cursor) = (self.schema.as_ref().ok_or_else(not_begun)?, Cursor::default());
-        let place_columns = |cursor: &mut Cursor, table: &UnpackedTable, rows| {
-            for column in &table.columns {
+        let place_columns = |cursor: &mut Cursor, table: &UnpackedTable| {
+            table.columns.iter().try_for_each(|column| {
                 let tails_len = limits.check_bytes(column.tails_len())?;
-                cursor.place(Part::column(schema.get(column.ty), rows, tails_len));
-            }
-            Ok::<_, DecodeError>(cursor.place(Part::column_entries(table.columns.len())))
+                cursor.place(Part::column(schema.get(column.ty), table.ids.len(), tails_len));
+                Ok::<_, DecodeError>(())
+            })
         };
         cursor.place(Part::counters(self.counters.len()));
         for Slot { table, .. } in &self.slots {
             cursor.place(Part::ids(table.ids.len()));
-            place_columns(&mut cursor, table, table.ids.len())?;
+            place_columns(&mut cursor, table)?;
+            cursor.place(Part::column_entries(table.columns.len()));
         }
         cursor.place(Part::table_entries(self.slots.len()));
-        place_columns(&mut cursor, &self.resources, 1)?;
+        self.resources.iter().try_for_each(|resource| place_columns(&mut cursor, resource))?;
+        cursor.place(Part::column_entries(self.resources.len()));
         cursor.place(Part::ROOT);
         limits.check_bytes(cursor.0 as u64)
     }
 
-    /// The result has yet to be checked.
+    pub fn split(
+        &mut self,
+    ) -> Result<Split<'_, impl Iterator<Item = &mut UnpackedTable>>, DecodeError> {
+        let (schema, tables) =
+            (self.schema.as_ref(), self.slots.iter_mut().map(|it| &mut it.table));
+        Ok((schema.ok_or_else(not_begun)?, tables, &mut self.resources, &mut self.heap))
+    }
+
+    /// Ends the chain.
+    pub fn abandon(&mut self) {
+        self.schema = None;
+    }
+
+    /// Puts the state into `buffer` as one archive, checked like any from outside.
+    pub fn pack_into<'b>(
+        &self,
+        buffer: &'b mut SnapshotBuffer,
+        directory: &mut Directory,
+        limits: Limits,
+    ) -> Result<&'b Snapshot, DecodeError> {
+        let storage = buffer.storage();
+        storage.try_grow_to(self.packed_bytes(limits)?)?;
+        let writer = ArchiveWriter::new(storage, directory);
+        let packed = self.pack(
+            writer,
+            limits,
+            |_| true,
+            |ty, column, ids, heap, writer| column.pack((ty, 0..ids.len()), heap, writer),
+        );
+        buffer.hold_checked(packed?, limits)
+    }
+
+    /// Writes an archive that has yet to be checked. A table that is not its `own` is left empty
+    /// there, and such a resource out.
     pub fn pack(
         &self,
         mut writer: ArchiveWriter<'_>,
         limits: Limits,
+        is_own: impl Fn(&UnpackedTable) -> bool,
+        mut pack_column: impl FnMut(
+            &SavedType,
+            &UnpackedColumn,
+            &[PersistentId],
+            &Heap,
+            &mut ArchiveWriter<'_>,
+        ) -> Result<(), DecodeError>,
     ) -> Result<Snapshot, DecodeError> {
         let schema = self.schema.as_ref().ok_or_else(not_begun)?;
-        let pack_columns = |table: &UnpackedTable, rows, writer: &mut ArchiveWriter<'_>| {
+        let mut pack_columns = |table: &UnpackedTable, ids, writer: &mut ArchiveWriter<'_>| {
             let mut columns = table.columns.iter();
-            columns.try_for_each(|it| it.pack((schema.get(it.ty), rows), &self.heap, writer))
+            columns.try_for_each(|it| pack_column(schema.get(it.ty), it, ids, &self.heap, writer))
         };
         writer.counters(self.counters.iter().copied())?;
         for Slot { table, .. } in &self.slots {
-            writer.begin_table(&table.ids, table.holds_unsaved)?;
-            pack_columns(table, table.ids.len(), &mut writer)?;
+            let ids = if is_own(table) { &table.ids[..] } else { &[] };
+            writer.begin_table(ids, table.holds_unsaved)?;
+            pack_columns(table, ids, &mut writer)?;
         }
         writer.begin_resources()?;
-        pack_columns(&self.resources, 1, &mut writer)?;
+        for resource in self.resources.iter().filter(|resource| is_own(resource)) {
+            pack_columns(resource, &resource.ids, &mut writer)?;
+        }
         Ok(writer.finish(schema, WorldId(self.world), self.is_scoped, limits)?)
     }
 }

@@ -1,5 +1,7 @@
 //! The words in which some bytes differ from their prediction.
 
+use std::ops::Range;
+
 use super::varint::{self, Input};
 use crate::DecodeError;
 use crate::compare::first_difference;
@@ -94,7 +96,14 @@ fn word(bytes: &[u8]) -> u32 {
     }
 }
 
-pub(super) fn apply(mut bytes: &mut [u8], input: &mut Input<'_>) -> Result<(), DecodeError> {
+/// `touch` is told of each run of bytes that it changes.
+#[inline]
+pub(super) fn apply(
+    mut bytes: &mut [u8],
+    input: &mut Input<'_>,
+    mut touch: impl FnMut(Range<usize>),
+) -> Result<(), DecodeError> {
+    let len = bytes.len();
     loop {
         let words_left = bytes.len().div_ceil(WORD);
         let words = input.at_most(words_left)?;
@@ -104,6 +113,7 @@ pub(super) fn apply(mut bytes: &mut [u8], input: &mut Input<'_>) -> Result<(), D
         let rest = &mut bytes[input.at_most(words_left - words)? * WORD..];
         let run;
         (run, bytes) = rest.split_at_mut(rest.len().min(words * WORD));
+        touch(len - bytes.len() - run.len()..len - bytes.len());
         let (differences, short_difference) = input.take(run.len())?.as_chunks::<WORD>();
         let (whole, short) = run.as_chunks_mut::<WORD>();
         for (bytes, difference) in whole.iter_mut().zip(differences) {

@@ -8,8 +8,12 @@ mod chain;
 mod edit;
 mod encode;
 mod error;
+mod pages;
 mod patch;
+mod pieces;
+pub(crate) mod playhead;
 mod rows;
+mod sharer;
 mod unpacked;
 mod varint;
 

@@ -3,7 +3,10 @@
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use super::archive::RootArchive;
-use super::{ArchiveWriter, Column, Directory, Parts, PiecedTable, Snapshot, Storage, TooLarge};
+use super::{
+    ArchiveWriter, Column, Directory, Parts, PiecedTable, Snapshot, SnapshotBuffer, Storage,
+    TooLarge,
+};
 use crate::pool::Pooled;
 
 /// Memory to join a snapshot in.
@@ -50,6 +53,16 @@ impl Sharing {
                 .expect("its size was checked, and there is room")
         })
     }
+}
+
+/// Like [`Snapshot::write_bytes`], but it joins in `room`, so that the snapshot does not go on
+/// holding a copy of the whole.
+pub fn write_joined_in(room: &mut SnapshotBuffer, snapshot: &Snapshot, out: &mut Vec<u8>) {
+    if snapshot.parts().is_none() {
+        return snapshot.write_bytes(out);
+    }
+    room.copy_from(snapshot).write_bytes(out);
+    room.clear();
 }
 
 fn join(snapshot: &Snapshot, mut writer: ArchiveWriter<'_>) -> Result<RootArchive, TooLarge> {

@@ -34,6 +34,11 @@ impl Piece {
         Table::new(schema, &archive.root().tables[0])
     }
 
+    /// The memory that it holds.
+    pub fn memory(&self) -> usize {
+        size_of::<Self>() + self.archive.as_ref().map_or(0, RootArchive::capacity)
+    }
+
     /// Asks for its columns and its directory. Pieces lie apart, so the processor cannot guess them.
     #[inline]
     pub fn fetch_ahead(&self, skipped_bytes: usize) {

@@ -4,7 +4,7 @@ use arrayvec::ArrayVec;
 
 use super::Piece;
 use crate::SchemaInfo;
-use crate::pool::{Pool, Pooled, Recycle};
+use crate::pool::{Pool, Pooled, Recycle, VisitMemory, address};
 
 const GROUP_PIECES: usize = 16;
 
@@ -83,6 +83,18 @@ impl SharedTable {
             let within = (0..GROUP_PIECES).filter(move |at| differ(own.get(*at), others.get(*at)));
             within.map(move |at| group * GROUP_PIECES + at)
         })
+    }
+
+    /// Visits its nodes from the top, and passes over what lies below those that `visit` refuses.
+    pub fn visit_memory(&self, visit: &mut impl VisitMemory) {
+        if !visit(address(self), size_of::<Self>() + size_of_val(&*self.groups)) {
+            return;
+        }
+        for group in &self.groups {
+            if visit(address::<Group>(group), size_of::<Group>()) {
+                group.0.iter().for_each(|piece| _ = visit(address::<Piece>(piece), piece.memory()));
+            }
+        }
     }
 
     fn copy_from(&mut self, other: &Self) {

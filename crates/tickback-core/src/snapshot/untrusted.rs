@@ -141,6 +141,18 @@ impl Snapshot {
         self.check_values(limits)
     }
 
+    /// All of [`check`](Self::check) for a snapshot of our own layout whose pieces and pages were
+    /// checked as they were made. It is faster beside a `sound` one that shares them.
+    pub(crate) fn check_unshared(&self, sound: Option<&Self>) -> Result<(), DecodeError> {
+        self.check_header(self.limits)?;
+        match sound {
+            Some(sound) => unique::check_ids_beside(self, sound)?,
+            None => unique::check_ids(self)?,
+        }
+        self.check_own_columns(|column, ids| check_column(column, ids, self.limits))?;
+        self.check_own_columns(decoder(&self.schema, has_typed_rule))
+    }
+
     fn check_header(&self, limits: Limits) -> Result<(), DecodeError> {
         limits.check_bytes(self.byte_len() as u64)?;
         check_header(self.own.root(), self.entity_count(), &self.schema, limits)
@@ -153,9 +165,7 @@ impl Snapshot {
         for piece in self.pieces_with(is_constrained) {
             check_piece(piece.table(&self.schema), check)?;
         }
-        self.check_with_types(&self.schema, |ty| {
-            ty.rust.as_ref().is_some_and(|rust| rust.has_typed_rule)
-        })
+        self.check_with_types(&self.schema, has_typed_rule)
     }
 
     /// Decodes every value of the `selected` types of `schema`, which has the same fingerprint.
@@ -164,14 +174,7 @@ impl Snapshot {
         schema: &SchemaInfo,
         selected: impl Fn(&SavedType) -> bool,
     ) -> Result<(), DecodeError> {
-        let decode = |Column { ty, bytes }: Column<'_>, ids: &_| {
-            let ty = schema.get(ty.index());
-            let Some(ops) = ty.ops().filter(|_| selected(ty)) else { return Ok(()) };
-            for_each_row(ty, bytes.rows, ids, |row| {
-                let tail = Reader::untrusted(bytes.tail(row), u32::MAX).with_holes(bytes.holes);
-                ops.read(bytes.cell(row), tail, &mut ())
-            })
-        };
+        let decode = decoder(schema, &selected);
         self.check_own_columns(decode)?;
         // Every caller selects the opaque types, and a capture keeps the rules of all others.
         let is_own_build = schema.is_same_build(&self.schema);
@@ -205,6 +208,33 @@ impl Snapshot {
             table.columns().try_for_each(|column| visit(column, table.ids()))?;
         }
         self.resources().try_for_each(|column| visit(column, &[]))
+    }
+}
+
+impl Piece {
+    /// Checks the values of a piece that was made of bytes from outside.
+    pub(crate) fn check(&self, schema: &SchemaInfo, limits: Limits) -> Result<(), DecodeError> {
+        check_piece(self.table(schema), |column, ids| check_column(column, ids, limits))?;
+        self.decode_once(|| check_piece(self.table(schema), decoder(schema, has_typed_rule)))
+    }
+}
+
+fn has_typed_rule(ty: &SavedType) -> bool {
+    ty.rust.as_ref().is_some_and(|rust| rust.has_typed_rule)
+}
+
+/// Decodes a column's values, if its type in `schema` is `selected`.
+fn decoder(
+    schema: &SchemaInfo,
+    selected: impl Fn(&SavedType) -> bool + Copy,
+) -> impl CheckColumn + Copy {
+    move |Column { ty, bytes }: Column<'_>, ids: &[PersistentId]| {
+        let ty = schema.get(ty.index());
+        let Some(ops) = ty.ops().filter(|_| selected(ty)) else { return Ok(()) };
+        for_each_row(ty, bytes.rows, ids, |row| {
+            let tail = Reader::untrusted(bytes.tail(row), u32::MAX).with_holes(bytes.holes);
+            ops.read(bytes.cell(row), tail, &mut ())
+        })
     }
 }
 

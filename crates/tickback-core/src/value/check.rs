@@ -13,6 +13,21 @@ pub(crate) fn check_value(
     cell: &[u8],
     tail: &mut Reader<'_>,
 ) -> Coded<()> {
+    walk(shapes, id, cell, tail, &mut |_: ShapeId, _: &[u8]| Ok(false))
+}
+
+/// Gets the shape and the cells of each paged value's items. Says whether it has checked them.
+pub(crate) trait TakePaged: FnMut(ShapeId, &[u8]) -> Coded<bool> {}
+impl<F: FnMut(ShapeId, &[u8]) -> Coded<bool>> TakePaged for F {}
+
+/// Like [`check_value`], but it offers the items of paged values to `paged` first.
+pub(crate) fn walk(
+    shapes: &Shapes,
+    id: ShapeId,
+    cell: &[u8],
+    tail: &mut Reader<'_>,
+    paged: &mut impl TakePaged,
+) -> Coded<()> {
     let facts = shapes.facts(id);
     if facts.is_unconstrained || (tail.is_trusted() && !facts.has_tail) {
         return Ok(());
@@ -31,34 +46,38 @@ pub(crate) fn check_value(
         }
         Shape::Option(item) => match cell[0] {
             0 => check_filler(&cell[1..]),
-            1 => check_value(shapes, *item, &cell[1..], tail),
+            1 => walk(shapes, *item, &cell[1..], tail, paged),
             _ => Err(no_such_variant()),
         },
         Shape::Array { item, len } => {
             let size = shapes.size(*item);
             (0..*len as usize).try_for_each(|index| {
-                check_value(shapes, *item, &cell[index * size..][..size], tail)
+                walk(shapes, *item, &cell[index * size..][..size], tail, paged)
             })
         }
         Shape::List { item, max_len } => {
             check_capacity(read_len(cell), *max_len as usize)?;
-            check_items(shapes, *item, list_cells(cell, shapes.size(*item), tail)?, tail)
+            check_items(shapes, *item, list_cells(cell, shapes.size(*item), tail)?, tail, paged)
         }
         Shape::Paged(item)
             if shapes.has_stubs && has_stub(read_len(cell).saturating_mul(shapes.size(*item))) =>
         {
             tail.nested(|tail| tail.take(STUB_BYTES).map(drop))
         }
-        Shape::Paged(item) | Shape::Set(item) | Shape::Map(item) => {
-            check_items(shapes, *item, list_cells(cell, shapes.size(*item), tail)?, tail)
+        Shape::Paged(item) => match list_cells(cell, shapes.size(*item), tail)? {
+            cells if paged(*item, cells)? => tail.nested(|_| Ok(())),
+            cells => check_items(shapes, *item, cells, tail, paged),
+        },
+        Shape::Set(item) | Shape::Map(item) => {
+            check_items(shapes, *item, list_cells(cell, shapes.size(*item), tail)?, tail, paged)
         }
         Shape::Boxed(item) => {
-            check_items(shapes, *item, tail.take(stride(shapes.size(*item)))?, tail)
+            check_items(shapes, *item, tail.take(stride(shapes.size(*item)))?, tail, paged)
         }
         Shape::Struct(_, fields) => {
             let mut cell = Reader::trusted(cell);
             fields.iter().try_for_each(|field| {
-                check_value(shapes, field.shape, cell.take(shapes.size(field.shape))?, tail)
+                walk(shapes, field.shape, cell.take(shapes.size(field.shape))?, tail, paged)
             })
         }
         Shape::Enum(_, variants) => {
@@ -66,12 +85,18 @@ pub(crate) fn check_value(
             let fields = variants.get(index).ok_or_else(no_such_variant)?.fields;
             let (cell, filler) = rest.split_at(shapes.size(fields));
             check_filler(filler)?;
-            check_value(shapes, fields, cell, tail)
+            walk(shapes, fields, cell, tail, paged)
         }
     }
 }
 
-fn check_items(shapes: &Shapes, item: ShapeId, cells: &[u8], tail: &mut Reader<'_>) -> Coded<()> {
+fn check_items(
+    shapes: &Shapes,
+    item: ShapeId,
+    cells: &[u8],
+    tail: &mut Reader<'_>,
+    paged: &mut impl TakePaged,
+) -> Coded<()> {
     let facts = shapes.facts(item);
     if facts.size == 0 {
         check_filler(cells)?;
@@ -81,7 +106,7 @@ fn check_items(shapes: &Shapes, item: ShapeId, cells: &[u8], tail: &mut Reader<'
             return Ok(());
         }
         (cells.chunks_exact(stride(facts.size)))
-            .try_for_each(|cell| check_value(shapes, item, &cell[..facts.size], tail))
+            .try_for_each(|cell| walk(shapes, item, &cell[..facts.size], tail, paged))
     })
 }
 

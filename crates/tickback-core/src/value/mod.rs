@@ -5,7 +5,7 @@ mod display;
 mod path;
 mod references;
 
-pub(crate) use check::check_value;
+pub(crate) use check::{check_value, walk};
 pub(crate) use path::{Path, Step};
 pub use references::remap_references;
 pub(crate) use references::{remap_in_place, visit_references};

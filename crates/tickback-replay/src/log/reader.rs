@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tickback_core::delta::DeltaDecoder;
+use tickback_core::__private::Playhead;
 use tickback_core::{SchemaInfo, Snapshot, SnapshotBuffer, StateHash, UntrustedSnapshot};
 
 use super::{Index, Log, ReadError};
@@ -27,19 +27,30 @@ pub struct State<'a> {
 
 /// Reads a log's states without the game's types or a world.
 ///
-/// It holds three states and two chunks, and reading forwards goes on from the last state.
+/// It holds up to four states and two chunks. Reading forwards goes on from the last state, and
+/// reading backwards from the checkpoint before it, which it keeps. The states of a large world
+/// share what has not changed between them.
 #[derive(Debug)]
 pub struct Reader {
     log: Log,
     schema: SchemaInfo,
-    decoder: DeltaDecoder,
     epoch: u32,
     /// By offset, the most recently used last.
     batches: Vec<(u64, Arc<Batch>)>,
-    /// The outcome that the next delta applies to, and its position.
-    outcome: SnapshotBuffer,
+    playhead: Playhead,
+    /// Where the playhead's origin is stored.
+    origin: Option<Origin>,
+    /// Where the playhead stands, if that is an outcome, to which the next delta applies.
     outcome_at: Option<Position>,
-    checkpoint: SnapshotBuffer,
+    /// A stored state is checked here, so that a damaged one leaves the playhead alone.
+    incoming: SnapshotBuffer,
+}
+
+/// A state that the log stores whole, by the offset of its chunk.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Origin {
+    Checkpoint(u64),
+    Outcome(u64, Position),
 }
 
 impl Reader {
@@ -53,13 +64,13 @@ impl Reader {
         let own = log.header().schema();
         Self {
             schema: if own.fingerprint() == schema.fingerprint() { schema } else { own }.clone(),
-            decoder: DeltaDecoder::with_limits(log.limits()),
+            playhead: Playhead::with_limits(log.limits()),
             log: log.clone(),
             epoch: 0,
             batches: Vec::new(),
-            outcome: SnapshotBuffer::new(),
+            origin: None,
             outcome_at: None,
-            checkpoint: SnapshotBuffer::new(),
+            incoming: SnapshotBuffer::new(),
         }
     }
 
@@ -92,7 +103,7 @@ impl Reader {
         let index = self.log.index();
         if std::mem::replace(&mut self.epoch, index.epoch) != index.epoch {
             self.batches.clear();
-            self.outcome_at = None;
+            (self.origin, self.outcome_at) = (None, None);
         }
         index
     }
@@ -143,28 +154,43 @@ impl Reader {
     ) -> Result<State<'_>, ReadError> {
         let mut checkpoints = index.checkpoints_through(target).iter().rev();
         let mut first_error = None;
-        let (stored_at, is_outcome) = loop {
+        let stored_at = loop {
             let checkpoint = checkpoints.next();
             let after = checkpoint.map_or(Position::default(), |chunk| chunk.head.to);
             if let Some(position) = self.last_outcome(index, after, target)? {
                 index.span(position, target)?;
                 self.outcome(index, position)?;
-                break (position, true);
+                break position;
             }
             let Some(checkpoint) = checkpoint else {
                 return Err(first_error.unwrap_or_else(|| index.gap(None)));
             };
             index.span(after, target)?;
-            match self.checkpoint(index, checkpoint) {
-                Ok(_) => break (after, false),
+            match self.stand_at(index, checkpoint) {
+                Ok(()) => break after,
                 Err(error @ ReadError::Damaged(_)) => first_error = Some(error),
                 Err(error) => return Err(error),
             }
         };
-        let buffer = if is_outcome { &self.outcome } else { &self.checkpoint };
-        let snapshot = buffer.get().expect("the state was just read");
+        let snapshot = self.playhead.build().expect("the state was just read and checked");
         let is_exact = stored_at == target || self.log.header().input_fingerprint().is_none();
         Ok(State { snapshot, stored_at, target, is_exact })
+    }
+
+    /// Where the state lies that [`state_in`](Self::state_in) gives, if that is not damaged.
+    pub(crate) fn last_stored(
+        &mut self,
+        index: &Index,
+        target: Position,
+    ) -> Result<Option<Position>, ReadError> {
+        let checkpoint = index.checkpoints_through(target).last().map(|chunk| chunk.head.to);
+        Ok(self.last_outcome(index, checkpoint.unwrap_or_default(), target)?.or(checkpoint))
+    }
+
+    /// Leaves the playhead at the checkpoint's state.
+    fn stand_at(&mut self, index: &Index, chunk: &Chunk) -> Result<(), ReadError> {
+        let is_there = chunk.head.has(OF_OUTCOME) && self.outcome_at == Some(chunk.head.to);
+        if is_there { Ok(()) } else { self.start_chain_at(index, chunk) }
     }
 
     fn last_outcome(
@@ -203,7 +229,7 @@ impl Reader {
                 let chunks = index.overlapping(base.unwrap_or_default(), position);
                 let whole = chunks.iter().rfind(|chunk| chunk.head.has(STARTS_CHAIN));
                 match (whole.filter(|chunk| Some(chunk.head.from) >= base), checkpoint) {
-                    (Some(chunk), _) => break chunk.head.from,
+                    (Some(chunk), _) => break self.start_chain_in(chunk, position),
                     (None, None) => break held.ok_or_else(|| index.gap(None))?,
                     (None, Some(chunk)) => match self.start_chain_at(index, chunk) {
                         Ok(()) => break chunk.head.to,
@@ -226,15 +252,32 @@ impl Reader {
         batch: &Batch,
         item: &Item,
     ) -> Result<&Snapshot, ReadError> {
-        self.apply(batch, item, true, &mut false).map_err(|kind| index.damage(chunk, kind))?;
+        self.apply(chunk, batch, item, true).map_err(|kind| index.damage(chunk, kind))?;
         self.held_outcome(index, item.position)
     }
 
     pub(crate) fn start_chain_at(&mut self, index: &Index, chunk: &Chunk) -> Result<(), ReadError> {
-        self.checkpoint(index, chunk)?;
-        std::mem::swap(&mut self.outcome, &mut self.checkpoint);
-        self.outcome_at = Some(chunk.head.to);
+        if self.origin == Some(Origin::Checkpoint(chunk.offset)) {
+            self.playhead.rewind();
+        } else {
+            self.checkpoint(index, chunk)?;
+            self.playhead.start_at(&mut self.incoming);
+            self.origin = Some(Origin::Checkpoint(chunk.offset));
+        }
+        self.outcome_at = chunk.head.has(OF_OUTCOME).then_some(chunk.head.to);
         Ok(())
+    }
+
+    /// Returns the position after which the chain to `target` goes on, in a chunk that starts one.
+    fn start_chain_in(&mut self, chunk: &Chunk, target: Position) -> Position {
+        match self.origin {
+            Some(Origin::Outcome(offset, at)) if offset == chunk.offset && at <= target => {
+                self.playhead.rewind();
+                self.outcome_at = Some(at);
+                at
+            }
+            _ => chunk.head.from,
+        }
     }
 
     pub(super) fn break_chain(&mut self) {
@@ -247,7 +290,7 @@ impl Reader {
         index: &Index,
         position: Position,
     ) -> Result<&Snapshot, ReadError> {
-        let held = self.outcome.get().filter(|_| self.outcome_at == Some(position));
+        let held = self.playhead.state().filter(|_| self.outcome_at == Some(position));
         held.ok_or_else(|| index.gap(self.outcome_at))
     }
 
@@ -257,48 +300,39 @@ impl Reader {
         after: Position,
         through: Position,
     ) -> Result<(), ReadError> {
-        let mut is_chained = false;
         for chunk in index.span(after, through)?.iter().filter(|chunk| chunk.head.has(HAS_OUTCOMES))
         {
             let batch = self.batch(index, chunk)?;
             for item in batch.between(after, through).iter().filter(|item| item.tag.is_outcome()) {
-                self.apply(&batch, item, item.position == through, &mut is_chained)
+                self.apply(chunk, &batch, item, item.position == through)
                     .map_err(|kind| index.damage(chunk, kind))?;
             }
         }
         Ok(())
     }
 
-    /// Only an outcome that `is_wanted` is built and checked. Those on the way there stay in the
-    /// decoder's chain, which `is_chained` tells of.
+    /// Of the deltas, only one that `is_wanted` has its state built and checked.
     fn apply(
         &mut self,
+        chunk: &Chunk,
         batch: &Batch,
         item: &Item,
         is_wanted: bool,
-        is_chained: &mut bool,
     ) -> Result<(), DamageKind> {
         let (body, had_base) = (batch.body(item), self.outcome_at.take().is_some());
-        let snapshot = if item.tag == Tag::Delta {
-            if !std::mem::replace(is_chained, true) {
-                let base = self.outcome.get().filter(|_| had_base);
-                let base =
-                    base.ok_or_else(|| DamageKind::invalid("a delta has no outcome before it"));
-                self.decoder.begin_chain(base?);
+        let check = |snapshot| check_state(&self.log, snapshot, item.position, item.hash);
+        if item.tag == Tag::Whole {
+            let stored = UntrustedSnapshot::new(body).with_limits(self.log.limits());
+            check(stored.validate_into(&self.schema, &mut self.incoming)?)?;
+            self.playhead.start_at(&mut self.incoming);
+            self.origin = Some(Origin::Outcome(chunk.offset, item.position));
+        } else if had_base {
+            self.playhead.apply(body)?;
+            if is_wanted {
+                check(self.playhead.build()?)?;
             }
-            self.decoder.extend_chain(body)?;
-            if !is_wanted {
-                return Ok(());
-            }
-            self.decoder.finish_chain(&mut self.outcome)?
         } else {
-            *is_chained = false;
-            UntrustedSnapshot::new(body)
-                .with_limits(self.log.limits())
-                .validate_into(&self.schema, &mut self.outcome)?
-        };
-        if is_wanted {
-            check_state(&self.log, snapshot, item.position, item.hash)?;
+            return Err(DamageKind::invalid("a delta has no outcome before it"));
         }
         self.outcome_at = Some(item.position);
         Ok(())
@@ -310,11 +344,11 @@ impl Reader {
         chunk: &Chunk,
     ) -> Result<&Snapshot, ReadError> {
         let payload = self.log.payload(index, chunk)?;
-        let Self { log, schema, checkpoint, .. } = self;
+        let Self { log, schema, incoming, .. } = self;
         let (hash, bytes) = payload.split_at(payload.len().min(8));
         let read = UntrustedSnapshot::new(bytes).with_limits(log.limits());
         let checked =
-            read.validate_into(schema, checkpoint).map_err(DamageKind::from).and_then(|snapshot| {
+            read.validate_into(schema, incoming).map_err(DamageKind::from).and_then(|snapshot| {
                 check_state(log, snapshot, chunk.head.to, decode(hash)?).map(|()| snapshot)
             });
         checked.map_err(|kind| index.damage(chunk, kind))

@@ -16,7 +16,7 @@ pub use options::PlayOptions;
 pub use replayer::{OutcomesOnly, Replayer, ReplayerError};
 use stage::Stage;
 use tickback_core::backend::Backend;
-use tickback_core::{RestoreOptions, StateHash, Store};
+use tickback_core::{RestoreOptions, SnapshotBuffer, StateHash, Store};
 
 use crate::format::Tag;
 use crate::log::Index;
@@ -34,6 +34,7 @@ pub struct Player<R = OutcomesOnly> {
     inputs: InputDecoder,
     mismatches: Vec<BuildMismatch>,
     checkpoints: Option<Checkpoints>,
+    buffer: SnapshotBuffer,
     epoch: u32,
     position: Option<Position>,
     /// The hash with which a seek left the world. While it has that, a seek may go on from it.
@@ -89,6 +90,7 @@ impl<R> Player<R> {
             inputs,
             mismatches,
             checkpoints: None,
+            buffer: SnapshotBuffer::new(),
             epoch,
             position: None,
             left_with: None,
@@ -207,6 +209,7 @@ impl<R> Player<R> {
             header: log.header(),
             options: &self.options,
             checkpoints: self.checkpoints.as_mut(),
+            buffer: &mut self.buffer,
             position: left.map(|(position, _)| position).unwrap_or_default(),
             is_faithful: false,
             standing: Standing::Unchanged,
@@ -277,14 +280,22 @@ fn seek<B: Backend, R: Replayer<B>>(
     restore: RestoreOptions,
     left: Option<Left>,
 ) -> Result<(), PlayError> {
-    let state = reader.state_in(index, target)?;
     let kept = stage.checkpoints.as_ref().and_then(|kept| kept.nearest(target));
-    let kept = kept
-        .filter(|(position, _)| *position > state.stored_at)
-        .map(|(position, snapshot)| (position, snapshot.clone()));
-    let (start, snapshot) = kept
-        .as_ref()
-        .map_or((state.stored_at, state.snapshot), |(position, snapshot)| (*position, snapshot));
+    let kept = kept.map(|(position, snapshot)| (position, snapshot.clone()));
+    let (start, snapshot) = match &kept {
+        // The log's own state is then not even read.
+        Some((position, snapshot))
+            if reader.last_stored(index, target)?.is_some_and(|stored| stored < *position) =>
+        {
+            index.span(*position, target)?;
+            (*position, snapshot)
+        }
+        kept => {
+            let state = reader.state_in(index, target)?;
+            let later = kept.as_ref().filter(|(position, _)| *position > state.stored_at);
+            later.map_or((state.stored_at, state.snapshot), |(at, snapshot)| (*at, snapshot))
+        }
+    };
     stage.check_way(start, target)?;
     let goes_on = match left {
         Some((position, Some(hash))) if (start..=target).contains(&position) => {

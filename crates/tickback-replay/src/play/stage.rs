@@ -1,7 +1,7 @@
 //! Applying records to a world, and knowing where that leaves it.
 
 use tickback_core::backend::Backend;
-use tickback_core::{RestoreOptions, Snapshot, StateHash, Store, Tick};
+use tickback_core::{RestoreOptions, Snapshot, SnapshotBuffer, StateHash, Store, Tick};
 
 use super::inputs::InputDecoder;
 use crate::{Checkpoints, Header, PlayError, PlayOptions, Position, Replayer, SeekError, Standing};
@@ -15,6 +15,8 @@ pub(super) struct Stage<'a, B: Backend, R> {
     pub header: &'a Header,
     pub options: &'a PlayOptions,
     pub checkpoints: Option<&'a mut Checkpoints>,
+    /// Memory in which checkpoints are captured.
+    pub buffer: &'a mut SnapshotBuffer,
     /// Whether the world is known to hold nothing but what the log gives.
     pub is_faithful: bool,
     pub position: Position,
@@ -85,7 +87,7 @@ impl<B: Backend, R: Replayer<B>> Stage<'_, B, R> {
             if self.is_faithful
                 && self.checkpoints.as_ref().is_some_and(|kept| kept.is_due(from.next()))
             {
-                let snapshot = self.capture()?;
+                let snapshot = self.capture_shared()?;
                 if let Some(kept) = &mut self.checkpoints {
                     kept.insert(self.position, snapshot);
                 }
@@ -94,6 +96,18 @@ impl<B: Backend, R: Replayer<B>> Stage<'_, B, R> {
         Ok(())
     }
 
+    /// A snapshot that shares with the other checkpoints what has not changed.
+    fn capture_shared(&mut self) -> Result<Snapshot, PlayError> {
+        if self.options.scope.is_some() {
+            return self.capture();
+        }
+        let snapshot = self.store.capture_into(self.world, self.buffer)?.clone();
+        // It must not hold on to pieces once the checkpoint is dropped.
+        self.buffer.clear();
+        Ok(snapshot)
+    }
+
+    /// It reads the whole world, and trusts no note.
     pub fn capture(&mut self) -> Result<Snapshot, PlayError> {
         Ok(match &self.options.scope {
             Some(scope) => {

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::io;
 
-use tickback_core::__private::readable;
+use tickback_core::__private::{readable, write_joined_in};
 use tickback_core::delta::DeltaEncoder;
 use tickback_core::{DecodeError, Snapshot, SnapshotBuffer, StateHash};
 
@@ -83,6 +83,7 @@ pub(super) struct Writer {
     previous: SnapshotBuffer,
     encoder: DeltaEncoder,
     // Working memory, kept for its capacity.
+    joined: SnapshotBuffer,
     raw: Vec<u8>,
     stored: Vec<u8>,
     framed: Vec<u8>,
@@ -118,6 +119,7 @@ impl Writer {
             kept: None,
             previous: options.size_bound.map(SnapshotBuffer::with_bound).unwrap_or_default(),
             encoder: DeltaEncoder::default(),
+            joined: SnapshotBuffer::new(),
             raw: Vec::new(),
             stored: Vec::new(),
             framed,
@@ -161,9 +163,9 @@ impl Writer {
                         let encoded = self.encoder.encode_body(base, state, out);
                         encoded.expect("the recorder checks the schema");
                     }),
-                    None => self
-                        .batch
-                        .push(Tag::Whole, ticks_later, hash, key, |out| state.write_bytes(out)),
+                    None => self.batch.push(Tag::Whole, ticks_later, hash, key, |out| {
+                        write_joined_in(&mut self.joined, state, out)
+                    }),
                 }
                 self.seal_if_full()?;
                 if is_checkpoint || self.needs_checkpoint() {
@@ -273,7 +275,7 @@ impl Writer {
         self.seal()?;
         self.raw.clear();
         format::encode(&hash, &mut self.raw);
-        state.write_bytes(&mut self.raw);
+        write_joined_in(&mut self.joined, state, &mut self.raw);
         let mut head = Head { flags, ..Head::at(Kind::Checkpoint, position) };
         head.pack(&self.raw, Layout::Lz4, &mut self.stored);
         if let Some(window) = self.window {

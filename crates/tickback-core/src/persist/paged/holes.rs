@@ -22,6 +22,14 @@ pub(crate) struct Hole {
     pub pages: PageTree,
 }
 
+/// The stub of the hole at `position` in its list.
+pub(crate) fn stub_of(pages: &PageTree, position: usize) -> [u8; STUB_BYTES] {
+    let mut stub = [0; STUB_BYTES];
+    stub[..8].copy_from_slice(&pages.digest().to_le_bytes());
+    stub[8..].copy_from_slice(&(position as u32).to_le_bytes());
+    stub
+}
+
 /// Takes the pages of the values that are written.
 #[derive(Default)]
 pub(crate) struct PageSink {

@@ -9,8 +9,8 @@ use std::ops::{Deref, Index, IndexMut};
 use std::slice::SliceIndex;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub(crate) use holes::{Hole, PageSink, STUB_BYTES, Stubbed, has_stub};
-pub(crate) use tree::{PAGE_BYTES, PageTree, digest_of, items_per_page};
+pub(crate) use holes::{Hole, PageSink, STUB_BYTES, Stubbed, has_stub, stub_of};
+pub(crate) use tree::{PAGE_BYTES, PagePools, PageTree, digest_of, items_per_page};
 
 use super::Persist;
 use crate::marks::Marks;

@@ -1,6 +1,8 @@
 //! Saving a [`Paged`]: as a list, or page by page where the snapshot takes pages.
 
-use super::{Hole, Ledger, PageSink, PageTree, Paged, STUB_BYTES, Stubbed, has_stub, unlocked};
+use super::{
+    Hole, Ledger, PageSink, PageTree, Paged, STUB_BYTES, Stubbed, has_stub, stub_of, unlocked,
+};
 use crate::bulk::prefetch;
 use crate::persist::sequence::{self, LEN_SIZE, cells_match, read_len, write_len};
 use crate::persist::shape::{Describer, Description, Shape};
@@ -53,8 +55,7 @@ impl<T: Persist> Paged<T> {
             })?;
         }
         ledger.settle(&pages);
-        stub[..8].copy_from_slice(&pages.digest().to_le_bytes());
-        stub[8..].copy_from_slice(&(sink.holes.len() as u32).to_le_bytes());
+        stub.copy_from_slice(&stub_of(&pages, sink.holes.len()));
         sink.holes.push(Hole { offset: stub.as_ptr().addr(), pages });
         Ok(())
     }

@@ -3,7 +3,7 @@
 use arrayvec::ArrayVec;
 use twox_hash::XxHash3_64;
 
-use crate::pool::{Pool, Pooled, Recycle};
+use crate::pool::{Pool, Pooled, Recycle, VisitMemory, address};
 
 /// A page holds as many whole items as fit, and at least one. It is part of the state hash.
 pub(crate) const PAGE_BYTES: usize = 1024;
@@ -133,6 +133,16 @@ impl PageTree {
         }
         let other = other.filter(|other| other.height == self.height).map(|other| &other.root);
         walk((&self.root, other), (self.height, 0), &mut visit)
+    }
+
+    /// Visits its nodes from the top, and passes over what lies below those that `visit` refuses.
+    pub fn visit_memory(&self, visit: &mut impl VisitMemory) {
+        fn walk(node: &Node, visit: &mut impl VisitMemory) {
+            if visit(address(node), size_of::<Node>() + node.bytes.capacity()) {
+                node.children.iter().for_each(|child| walk(child, visit));
+            }
+        }
+        walk(&self.root, visit);
     }
 
     pub fn has_same_bytes(&self, other: &Self) -> bool {

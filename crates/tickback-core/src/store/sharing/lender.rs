@@ -1,11 +1,11 @@
 //! Keeping the shelves up with a world: opening them, and bringing them to a capture or a restore.
 
-use super::cut::Cut;
 use super::shelf::Workshop;
 use super::shelves::{is_based_on, position};
 use super::{Declared, SHARED_FROM_BYTES, Shelf, Shelves};
 use crate::backend::{Archetype, Backend, ResourceHost, UnsavedKey, Values};
 use crate::bound::row_bytes;
+use crate::cut::Cut;
 use crate::hash::{Hasher, RESOURCE_ROW};
 use crate::inspect::{SavedType, TypeIndex};
 use crate::snapshot::{Directory, Parts};

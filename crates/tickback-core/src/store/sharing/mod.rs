@@ -6,16 +6,16 @@
 //! value. A capture writes only those pieces and shares the rest. A restore takes the snapshot's
 //! tree as the base, and touches only the rows of pieces that are not clean against it.
 
-mod cut;
 mod history;
 mod ids;
 mod lender;
 mod shelf;
 mod shelves;
 
-pub(super) use cut::{Declared, SHARED_FROM_BYTES};
 pub(super) use history::Look;
 pub(super) use ids::read_ids_in;
 pub(super) use lender::{Allowance, Lender};
 pub(super) use shelf::Shelf;
 pub(super) use shelves::Shelves;
+
+pub(super) use crate::cut::{Declared, SHARED_FROM_BYTES};

@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use super::cut::{Cut, Declared, frame_bytes};
 use super::history::{History, Look};
 use crate::backend::Archetype;
 use crate::bound::row_bytes;
 use crate::bulk::prefetch;
 use crate::compare::same_ids;
+use crate::cut::{Cut, Declared, frame_bytes};
 use crate::hash::Hasher;
 use crate::inspect::{Column, SavedType, Table, TypeIndex};
 use crate::marks::Marks;

@@ -8,13 +8,13 @@ use crate::inspect::{Role, SavedType, TypeIndex};
 use crate::snapshot::layout::ROOT_BYTES;
 
 /// A smaller table is copied about as fast as it is compared, since it stays in the cache.
-pub(in crate::store) const SHARED_FROM_BYTES: usize = 256 << 10;
+pub(crate) const SHARED_FROM_BYTES: usize = 256 << 10;
 /// What one changed value costs to copy and hash.
 const PIECE_BYTES: usize = 4 << 10;
 
 /// How far the game has promised to note the changes to a table or a resource.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(in crate::store) enum Declared {
+pub(crate) enum Declared {
     /// At most for some of its columns.
     No,
     /// For every value. Its entities come and go as they like.
@@ -39,7 +39,7 @@ impl Declared {
 
 /// How a table is cut.
 #[derive(Clone, Copy)]
-pub(super) struct Cut {
+pub(crate) struct Cut {
     pub rows: usize,
     /// The memory that a piece starts with.
     pub bytes: usize,
@@ -70,6 +70,6 @@ impl Cut {
 }
 
 /// The most that a piece takes besides its rows.
-pub(super) fn frame_bytes(types: &[TypeIndex]) -> usize {
+pub(crate) fn frame_bytes(types: &[TypeIndex]) -> usize {
     table_overhead(types) + ROOT_BYTES
 }
