@@ -34,6 +34,7 @@ mod schema;
 
 // Bytes: a snapshot's layout, its writer and its validation.
 mod bound;
+mod cut;
 mod envelope;
 mod snapshot;
 
@@ -104,6 +105,7 @@ pub mod __private {
     pub use std::cmp::Ordering;
     pub use std::marker::PhantomData;
 
+    pub use crate::delta::playhead::Playhead;
     pub use crate::erased::{Values, ValuesMut};
     pub use crate::hash::Kernel as HashKernel;
     pub use crate::leb128::{Leb128Error, read_leb128, write_leb128};
@@ -113,7 +115,7 @@ pub mod __private {
         Boxed, Codec, Coded, FlagBits, Label, Native, Persist, Plain, Reader, Writer, array,
         largest, no_such_variant,
     };
-    pub use crate::snapshot::{check_encoded, pieces, readable};
+    pub use crate::snapshot::{Footprint, check_encoded, pieces, readable, write_joined_in};
     pub use crate::sorted_ids::SortedIds;
     pub use crate::store::{
         Access, Direction, HashMapField, Place, arrange, counts_on_sharing, hash_map_fields,
