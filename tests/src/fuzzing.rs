@@ -28,6 +28,16 @@ pub struct Target {
 pub const TARGETS: &[Target] = &[
     Target { name: "restore_bytes", check: restore_bytes, seeds: snapshot_seeds },
     Target { name: "restore_catalog", check: catalog::check, seeds: catalog::seeds },
+    Target {
+        name: "restore_handles",
+        check: crate::handles::restore,
+        seeds: crate::handles::snapshot_seeds,
+    },
+    Target {
+        name: "handle_operations",
+        check: crate::handles::operations,
+        seeds: crate::handles::script_seeds,
+    },
     Target { name: "apply_delta", check: apply_delta, seeds: delta_seeds },
     Target { name: "read_untyped", check: read_untyped, seeds: save_seeds },
     Target {

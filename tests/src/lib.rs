@@ -7,6 +7,7 @@ pub mod fixtures;
 pub mod forge;
 pub mod fuzzing;
 pub mod game;
+pub mod handles;
 pub mod horde;
 pub mod oracle;
 pub mod replays;
@@ -14,7 +15,6 @@ pub mod rich;
 pub mod scenery;
 pub mod terrain;
 pub mod upgrading;
-pub mod web;
 pub mod writing;
 
 /// The examples in the README and the manual are compiled and run as tests.
@@ -24,6 +24,10 @@ mod manual {
     struct Readme;
     #[doc = include_str!("../../docs/getting-started.md")]
     struct GettingStarted;
+    #[doc = include_str!("../../docs/adoption.md")]
+    struct Adoption;
+    #[doc = include_str!("../../docs/handles.md")]
+    struct Handles;
     #[doc = include_str!("../../docs/types.md")]
     struct Types;
     #[doc = include_str!("../../docs/snapshots.md")]

@@ -1,4 +1,4 @@
-//! The part of Tickback that knows no ECS, file, clock or thread: schemas, ids, snapshots, the
+//! The part of Tickback that needs no ECS, file, clock or thread: schemas, ids, snapshots, the
 //! arena, the state hash, diffs, deltas and the trait that adapters implement.
 //!
 //! Games depend on the `tickback` crate, which re-exports all of this.
@@ -119,7 +119,8 @@ pub mod __private {
     pub use crate::sorted_ids::SortedIds;
     pub use crate::store::{
         Access, Direction, HashMapField, Place, arrange, counts_on_sharing, hash_map_fields,
-        keep_references, places_by_id, scramble_hash_maps, state_hash_by, unnoted_changes,
+        holds_handles, keep_references, places_by_id, scramble_hash_maps, state_hash_by,
+        unnoted_changes,
     };
     pub use crate::within::{Field, HoldsWorld, inner_store};
 }

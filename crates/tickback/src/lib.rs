@@ -9,6 +9,7 @@
 //! | to | learn |
 //! |---|---|
 //! | say what is state | [`Persist`], [`Schema`], [`PersistentId`], [`WorldId`] |
+//! | adopt it in an existing game | [`Store::adopt`], [`HoldsWorld`](trait@HoldsWorld), [`Constant`], [`SchemaBuilder::with`] |
 //! | iterate in an order that survives a rollback | [`QueryOrder`] |
 //! | capture and restore | [`Store`], [`Arena`], [`SizeBound`], [`Tick`], [`Snapshot`], [`TransientPolicy`], [`RestoreReport`] |
 //! | pay only for what changes | [`SchemaBuilder::seldom_changed_entities`], [`Paged`], [`Fork`] |
@@ -27,6 +28,7 @@
 //! | `replay` (default) | recording, seeking and ghosts |
 //! | `glam-0-24`, `glam-0-27`, `glam-0-32`, `glam-0-33`, `glam-0-34`, `nalgebra-0-35` | `Persist` for their vectors, matrices and rotations |
 //! | `arrayvec-0-7`, `smallvec-1`, `bitflags-2`, `fixed-1`, `ordered-float-5`, `uuid-1` | `Persist` for those crates' types |
+//! | `hashbrown-0-14` to `-0-17`, `indexmap-2` | `Persist` for their maps and sets |
 //! | `rand-pcg-0-3`, `-0-9`, `-0-10`; `rand-chacha-0-3`, `-0-9`, `-0-10`; `rand-xoshiro-0-6`, `-0-7`, `-0-8`; `fastrand-2` | `Persist` for their generators |
 //! | `ggrs-0-13` | `rollback::ggrs_0_13`, which serves the requests of a ggrs 0.13 session |
 //! | `serde` | `Serde`, which saves any serde type as an opaque value |

@@ -5,8 +5,10 @@
 mod dice;
 pub mod foreign;
 pub mod generators;
+pub mod maps;
 pub mod remote;
 pub mod standard;
+pub mod web;
 
 use hecs::World;
 use tickback::prelude::*;
@@ -47,6 +49,7 @@ macro_rules! catalog {
 
 catalog!(
     standard::Standard,
+    maps::Maps,
     remote::Described,
     foreign::Numbers,
     foreign::Algebra,

@@ -7,12 +7,13 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use tickback::prelude::*;
 use tickback::replay::{Ghost, GhostOptions, PlayOptions, RecordOptions, Recorder};
+use tickback::rollback::{Inputs, RollbackOptions, Step, SyncTest};
 use tickback::{
     LoadOptions, Saved, SchemaError, Scope, SnapshotBuffer, decode_value, encode_value,
 };
 use tickback_allocations::{count, live_bytes};
+use tickback_catalog::web::check_script;
 use tickback_tests::game::Game;
-use tickback_tests::web::check_script;
 
 use crate::{game, seeded};
 
@@ -269,4 +270,23 @@ fn frames_with_churn_allocate_nothing() {
         }
     }
     assert_eq!(allocations, 0);
+}
+
+#[test]
+fn a_sync_test_points_at_handles_when_a_step_goes_by_their_order() {
+    let Game { mut store, mut world } = hunt();
+    let prey = [1, 2].map(|it| store.spawn(&mut world, (Prey(it),)));
+    store.spawn(&mut world, (Target(Entity::DANGLING),));
+    let step = |store: &mut Store, world: &mut hecs::World, _: &mut Step<u8>| {
+        for id in prey {
+            store.despawn(world, id);
+        }
+        let new = [3, 4].map(|it| store.spawn(world, (Prey(it),)));
+        let least = new.iter().filter_map(|id| store.entity(world, *id)).min().unwrap();
+        world.query_mut::<&mut Target>().into_iter().for_each(|target| target.0 = least);
+    };
+    let mut test = SyncTest::new(&mut store, &mut world, RollbackOptions::default()).unwrap();
+    let error =
+        (0..9).find_map(|_| test.advance(&mut store, &mut world, Inputs::new(), step).err());
+    assert!(error.unwrap().to_string().contains("nothing may sort by `Entity`"));
 }

@@ -5,6 +5,7 @@ use std::num::{NonZero, Wrapping};
 use hecs::World;
 use tickback::prelude::*;
 use tickback::{LoadOptions, Paged, SaveFile, SaveOptions, Saved, UntrustedSnapshot};
+use tickback_catalog::web::{check_script, random_script};
 use tickback_catalog::{Dice, observe, populate, reroll, schema};
 
 use crate::{Outcome, Transcript};
@@ -23,6 +24,12 @@ pub fn play(transcript: &mut Transcript) -> Outcome {
     store.restore(&mut world, &snapshot, TransientPolicy::Keep)?;
     if observe(&world) != seen {
         return Err("the catalog came back changed".into());
+    }
+
+    for setup in 0..4 {
+        let handles = check_script(setup, &random_script(dice, 200));
+        transcript.note(&format!("handles_hash_{setup}"), handles.state_hash());
+        transcript.note_bytes(&format!("handles_snapshot_{setup}"), &handles.to_bytes());
     }
 
     plain_indices(transcript)?;

@@ -1,9 +1,10 @@
-//! `Box<[T]>`, `Box<str>` and `Cow<'static, str>`. They are saved like `Vec` and `String`, so a field
+//! `Box<[T]>`, `Box<str>`, `Arc<str>` and `Cow<'static, str>`. They are saved like `Vec` and `String`, so a field
 //! can change among them.
 
 use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::mem::take;
+use std::sync::Arc;
 
 use super::shape::{Describer, Description};
 use super::slices::{self, saved_as_slice};
@@ -80,6 +81,7 @@ macro_rules! owned_text {
     };
 }
 
+owned_text!(Arc<str>, |old: &mut Arc<str>, text: &str| *old = text.into());
 owned_text!(Box<str>, |old: &mut Box<str>, text: &str| {
     if old.len() == text.len() {
         let mut room = take(old).into_string();

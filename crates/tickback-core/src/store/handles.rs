@@ -134,3 +134,8 @@ impl<B: Backend> Store<B> {
         }
     }
 }
+
+/// Whether any saved type holds an ECS handle.
+pub fn holds_handles(schema: &SchemaInfo) -> bool {
+    schema.holds_handles()
+}

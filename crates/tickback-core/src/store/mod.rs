@@ -52,6 +52,7 @@ pub use by_id::places_by_id;
 pub(crate) use capture::Size;
 pub use coverage::UnsavedComponent;
 pub use errors::{AdoptError, CaptureError, ResourceError, RestoreError, SpawnError};
+pub use handles::holds_handles;
 pub use hash::state_hash_by;
 pub use hash_maps::{HashMapField, hash_map_fields, scramble_hash_maps};
 pub use id_order::IdOrder;

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::fmt;
 
 use tickback_core::__private::{
-    Direction, arrange, hash_map_fields, scramble_hash_maps, unnoted_changes,
+    Direction, arrange, hash_map_fields, holds_handles, scramble_hash_maps, unnoted_changes,
 };
 use tickback_core::backend::Backend;
 use tickback_core::{
@@ -36,6 +36,8 @@ pub struct Divergence {
     pub second: Snapshot,
     order: QueryOrder,
     hash_maps: Suspects,
+    /// Saved values hold handles, and the rollback has revived or removed entities.
+    has_new_handles: bool,
 }
 
 impl Divergence {
@@ -71,6 +73,12 @@ impl fmt::Display for Divergence {
         if !self.hash_maps.possible.is_empty() {
             let paths = self.hash_maps.possible.join("`, `");
             writeln!(f, "note: hash maps iterate in another order after a restore: `{paths}`")?;
+        }
+        if self.has_new_handles && self.hash_maps.proven.is_empty() {
+            writeln!(
+                f,
+                "note: entities got other handles; nothing may sort by `Entity`, or tell two dead ones apart"
+            )?;
         }
         self.unsaved_components.iter().try_for_each(|unsaved| writeln!(f, "note: {unsaved}"))
     }
@@ -175,7 +183,9 @@ impl<I: Clone, E: Effect> SyncTest<I, E> {
         let _quiet = self.options.quiet.enter();
         let mut states = self.arena.iter();
         let (rolled_back_to, oldest) = states.next().expect("the arena is never empty");
-        store.restore(world, oldest, self.options.transients)?;
+        let report = store.restore(world, oldest, self.options.transients)?;
+        let has_new_handles = report.revived().len() + report.removed().len() > 0;
+        let has_new_handles = has_new_handles && holds_handles(store.schema());
         scramble_hash_maps(store, world, oldest, self.tick.0 as u32, None);
         let mut before = oldest;
         for (first_run, (_, first)) in self.first_runs.iter().zip(states) {
@@ -200,6 +210,7 @@ impl<I: Clone, E: Effect> SyncTest<I, E> {
                     second: second.clone(),
                     order,
                     hash_maps: Suspects::default(),
+                    has_new_handles,
                 });
                 if hash_map_fields(store.schema()).next().is_some() {
                     let transients = self.options.transients;

@@ -10,6 +10,8 @@ use tickback::{
     Constant, OverflowPolicy, Paged, RestoreMode, RestoreOptions, SchemaBuilder, UntrustedSnapshot,
 };
 
+use crate::Dice;
+
 pub struct Breed(pub &'static str);
 
 impl Constant for Breed {}
@@ -269,4 +271,9 @@ pub fn check_script(setup: u8, script: &[[u8; 3]]) -> Snapshot {
     other.assert_is_as_modelled();
     assert_eq!(other.store.capture(&other.world).unwrap().state_hash(), last.state_hash());
     last
+}
+
+/// The same dice give the same script on every target.
+pub fn random_script(dice: &mut Dice, steps: usize) -> Vec<[u8; 3]> {
+    (0..steps).map(|_| [(); 3].map(|()| dice.draw() as u8)).collect()
 }
