@@ -206,6 +206,41 @@ fn ties_pop_in_the_same_order_after_a_restore() {
 }
 
 #[test]
+fn a_heap_of_handles_survives_the_revival_of_their_entities() {
+    /// The box keeps the handle out of the item's cell.
+    type Turns<Key> = BinaryHeap<(Key, Box<hecs::Entity>)>;
+
+    /// The keys and entities, as they pop after every entity has got a handle in the reverse order.
+    fn revived<Key: Persist + Ord + Copy + Send + Sync>(
+        keys: [Key; 6],
+    ) -> (Vec<(Key, usize)>, bool) {
+        let (mut game, holder) = holding(Turns::<Key>::new());
+        let ids = [(); 6].map(|()| game.spawn(()));
+        let old = ids.map(|id| game.entity(id));
+        let turns: Turns<Key> = keys.into_iter().zip(old.map(Box::new)).collect();
+        game.world.insert_one(holder, turns).unwrap();
+        let sealed = game.capture().to_bytes();
+        let snapshot = UntrustedSnapshot::new(&sealed).validate(game.store.schema()).unwrap();
+        ids.into_iter().for_each(|id| game.despawn(id));
+        game.restore(&snapshot);
+        let (new, is_exact) = (ids.map(|id| game.entity(id)), game.hash() == snapshot.state_hash());
+        assert!(old.is_sorted() && !new.is_sorted());
+        let mut turns: Turns<Key> = game.world.remove_one(holder).unwrap();
+        let popped: Vec<_> = std::iter::from_fn(|| turns.pop()).collect();
+        assert!(popped.iter().rev().is_sorted());
+        let place = |entity| new.iter().position(|other| *other == entity).unwrap();
+        (popped.into_iter().map(|(key, entity)| (key, place(*entity))).collect(), is_exact)
+    }
+
+    let expected = vec![(9, 1), (7, 4), (5, 2), (4, 5), (3, 0), (1, 3)];
+    assert_eq!(revived([3u8, 9, 5, 1, 7, 4]), (expected, true));
+    // Ordered by the handles alone, it is still accepted, and is a heap of the same items.
+    let mut places: Vec<_> = revived([(); 6]).0.into_iter().map(|((), place)| place).collect();
+    places.sort();
+    assert_eq!(places, [0, 1, 2, 3, 4, 5]);
+}
+
+#[test]
 fn a_heap_is_rebuilt_when_remapped_ids_change_its_order() {
     let ids = [1, 2, 3].map(|index| PersistentId::derived("turn", index));
     let (mut game, _) = holding(BinaryHeap::from(ids));

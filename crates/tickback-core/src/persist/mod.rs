@@ -81,11 +81,9 @@ pub use tail::{Reader, Writer};
     message = "`{Self}` cannot be saved by Tickback",
     label = "this type does not implement `Persist`",
     note = "for a type of your own, add `#[derive(Persist)]`",
-    note = "an ECS handle (`Entity`) changes when its entity is revived: store a `PersistentId`",
-    note = "`HashMap` and `HashSet` iterate in an order that differs between peers: use `BTreeMap` or `BTreeSet`",
     note = "an `Instant` means nothing to another process: store a `Tick`, or a `Duration` of game time",
     note = "a trait object, a closure or a function pointer is code, which cannot be saved: store an enum of the cases, with their data",
-    note = "glam, nalgebra, uuid, random generators and others need a feature of `tickback` that names their version, such as `glam-0-27` or `rand-pcg-0-10`",
+    note = "glam, nalgebra, hashbrown, random generators and others need a feature of `tickback` that names their version, such as `glam-0-27` or `rand-pcg-0-10`",
     note = "for another foreign type, use `#[persist(with = ...)]` with a `#[persist(remote = ...)]` definition, an `Adapter` or `Serde`; to leave a field out, `#[persist(skip)]`"
 )]
 pub trait Persist: Sized + 'static {
