@@ -144,8 +144,7 @@ impl Fields {
                 // SAFETY: the closure points to each field of the struct once.
                 unsafe {
                     <__tb::Plain<#whole>>::of_fields(__are_in_order, __codecs, |__value: &#whole| {
-                        let #path { #(#members: _),* } = *__value;
-                        #pointers
+                        match *__value { #path { #(#members: _),* } => #pointers }
                     })
                 }
             };
