@@ -1,4 +1,4 @@
-//! The live frame in each scene, and the standard world at every size.
+//! The live frame in each scene, and the standard world at every size, which keeps changing.
 #![allow(missing_docs)]
 
 use std::time::Duration;
@@ -13,19 +13,25 @@ use tickback_benches::workloads::{Bench, Kind};
 
 type Operation = fn(&mut Bench) -> Duration;
 
+/// Without the tick, a large world would share all with its last snapshot, and only be compared.
+fn after_tick(bench: &mut Bench, operation: Operation) -> Duration {
+    bench.live_tick();
+    operation(bench)
+}
+
 fn churn_restore<const PERCENT: usize>(bench: &mut Bench) -> Duration {
+    bench.move_all();
     bench.churn(PERCENT);
-    bench.restore()
+    bench.restore_newest()
 }
 
 const OPERATIONS: [(&str, Operation); 7] = [
-    ("capture", Bench::capture),
-    ("capture_and_hash", Bench::capture_and_hash),
-    ("hash", |bench| time(|| bench.hash())),
-    ("restore", Bench::restore),
+    ("capture", |bench| after_tick(bench, Bench::capture)),
+    ("capture_and_hash", |bench| after_tick(bench, Bench::capture_and_hash)),
+    ("hash", |bench| after_tick(bench, |bench| time(|| bench.hash()))),
+    ("restore", |bench| after_tick(bench, Bench::restore_newest)),
     ("restore_churn_1", churn_restore::<1>),
     ("restore_churn_10", churn_restore::<10>),
-    // Last, since it leaves the arena's snapshots behind.
     ("step", |bench| time(|| bench.step())),
 ];
 
@@ -44,6 +50,8 @@ fn standard_world(criterion: &mut Criterion) {
         });
         for (name, operation) in OPERATIONS {
             group.bench_function(BenchmarkId::new(name, entities), |bencher| {
+                // An earlier operation may have left the newest snapshot far behind.
+                bench.capture();
                 bencher.iter_custom(|runs| (0..runs).map(|_| operation(&mut bench)).sum());
             });
         }

@@ -240,10 +240,15 @@ impl Bench {
     /// Restores each slot in turn.
     pub fn restore(&mut self) -> Duration {
         self.restores += 1;
-        let snapshot = self
-            .arena
-            .get(self.tick.saturating_sub(self.restores % SLOTS as u64))
-            .expect("the arena is full");
+        self.restore_to(self.tick.saturating_sub(self.restores % SLOTS as u64))
+    }
+
+    pub fn restore_newest(&mut self) -> Duration {
+        self.restore_to(self.tick)
+    }
+
+    fn restore_to(&mut self, tick: Tick) -> Duration {
+        let snapshot = self.arena.get(tick).expect("the arena is full");
         time(|| {
             _ = self
                 .store
@@ -271,6 +276,11 @@ impl Bench {
     /// Despawns `percent` of the entities at random (the heap world parks them), and says how many.
     pub fn despawn_some(&mut self, percent: usize) -> usize {
         let count = self.churn_count(percent);
+        self.despawn(count);
+        count
+    }
+
+    fn despawn(&mut self, count: usize) {
         for _ in 0..count {
             let n = self.random.below(self.world.len() as usize);
             let id = self.nth(n);
@@ -279,7 +289,6 @@ impl Bench {
                 _ => self.store.despawn(&mut self.world, id),
             });
         }
-        count
     }
 
     /// Half go through the store, and half through a command buffer.
@@ -305,6 +314,14 @@ impl Bench {
         for body in self.world.query_mut::<(&mut Position, &Velocity)>() {
             advance(body);
         }
+    }
+
+    /// As in the live world, all move, and one in a thousand is despawned and another spawned.
+    pub fn live_tick(&mut self) {
+        let count = (self.world.len() as usize).div_ceil(1000);
+        self.move_all();
+        self.despawn(count);
+        self.spawn_some(count);
     }
 
     /// Moves `percent` of the entities, picked at random.
