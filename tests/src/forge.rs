@@ -48,7 +48,7 @@ pub fn mend_save(payload: &[u8], limits: Limits) -> Vec<u8> {
             .checked_sub(48)
             .filter(|root| *root >= archive_start && payload[0] == 0)?;
         payload[root + 16..][..8].copy_from_slice(&schema.fingerprint().0.to_le_bytes());
-        let sealed = seal(b"TICKSNAP", 1, &payload[archive_start..]);
+        let sealed = seal(b"TICKSNAP", schema.format_version(), &payload[archive_start..]);
         let snapshot =
             UntrustedSnapshot::new(&sealed).with_limits(limits).validate(&schema).ok()?;
         payload[5..13].copy_from_slice(&snapshot.state_hash().to_bits().to_le_bytes());

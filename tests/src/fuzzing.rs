@@ -4,6 +4,8 @@
 
 use std::sync::LazyLock;
 
+use hecs::World;
+use tickback::__private::Playhead;
 use tickback::delta::{DeltaDecoder, DeltaEncoder};
 use tickback::prelude::*;
 use tickback::{
@@ -15,7 +17,8 @@ use crate::forge::{payload, seal};
 use crate::game::{Game, Health, Position, Rng};
 use crate::oracle::{Setup, check_script, decode};
 use crate::rich::{self, Inventory};
-use crate::{catalog, replays, writing};
+use crate::scenery::{self, Declare};
+use crate::{catalog, replays, terrain, writing};
 
 pub struct Target {
     pub name: &'static str,
@@ -47,12 +50,20 @@ pub const TARGETS: &[Target] = &[
     },
     Target { name: "operations", check: operations, seeds: operation_seeds },
     Target { name: "edit_messages", check: messages::check, seeds: messages::seeds },
-    Target { name: "read_replay", check: replays::read_replay, seeds: replays::seeds },
+    Target { name: "read_replay", check: replays::read_replay, seeds: replay_seeds },
     Target { name: "append_replay", check: writing::append_replay, seeds: replays::seeds },
 ];
 
-/// The rich world, and two later states of it.
-static STATES: LazyLock<[Snapshot; 3]> = LazyLock::new(|| {
+/// A schema that inputs are tried against, and states of it. The first is the base of every delta.
+struct Subject {
+    schema: Schema,
+    states: [Snapshot; 3],
+}
+
+/// The rich world; one with paged values, and so of format version 2; and one that is held in pieces.
+static SUBJECTS: LazyLock<[Subject; 3]> = LazyLock::new(|| [rich_world(), paged_world(), walls()]);
+
+fn rich_world() -> Subject {
     let mut game = rich::game();
     let first = game.capture();
     for inventory in game.world.query_mut::<&mut Inventory>() {
@@ -63,102 +74,152 @@ static STATES: LazyLock<[Snapshot; 3]> = LazyLock::new(|| {
     game.world.insert_one(game.handles()[1].1, Health(5)).unwrap();
     game.spawn((Position { x: 3.0, y: 4.0 },));
     game.store.remove_resource::<Rng>();
-    [first, second, game.capture()]
-});
+    Subject { schema: game.store.schema().clone(), states: [first, second, game.capture()] }
+}
+
+fn paged_world() -> Subject {
+    let states = terrain::states();
+    Subject { schema: terrain::schema(), states: [0, 4, 12].map(|tick| states[tick].clone()) }
+}
+
+fn walls() -> Subject {
+    let (mut store, mut world) = (Store::new(Declare::Entities.schema(), WorldId(7)), World::new());
+    let ids =
+        Vec::from_iter((0..25).map(|health| store.spawn(&mut world, (scenery::wall(health),))));
+    store.insert_resource::<scenery::Colliders>(vec![(1, "floor".into())]).unwrap();
+    let first = store.capture(&world).unwrap();
+    world.get::<&mut scenery::Wall>(store.edit(&world, ids[12]).unwrap()).unwrap().health = 0;
+    let second = store.capture(&world).unwrap();
+    store.despawn(&mut world, ids[3]);
+    let marks = (scenery::Graffiti("hi".into()), scenery::Cracked(true));
+    world.insert(store.edit(&world, ids[20]).unwrap(), marks).unwrap();
+    store.spawn(&mut world, (scenery::wall(0),));
+    store.resource_mut::<scenery::Colliders>().unwrap().push((2, "box".into()));
+    Subject {
+        schema: store.schema().clone(),
+        states: [first, second, store.capture(&world).unwrap()],
+    }
+}
 
 fn limits() -> Limits {
     Limits::default().with_snapshot_bytes(16 << 20)
 }
 
-fn live_game() -> Game {
-    let mut game =
-        Game { world: hecs::World::new(), store: Store::new(SCHEMA.clone(), WorldId(1)) };
-    game.restore(&STATES[0]);
-    game
+/// Says whether any subject accepts the input. All of them try it.
+fn for_each_subject(check: impl Fn(&Subject) -> bool) -> bool {
+    SUBJECTS.iter().filter(|subject| check(subject)).count() > 0
 }
 
-static SCHEMA: LazyLock<Schema> = LazyLock::new(rich::schema);
-
-/// An error and an untouched world, or a world that is the snapshot's.
-fn restore(snapshot: &Snapshot) {
-    let mut game = live_game();
-    let handles = game.handles();
-    let result = match snapshot.is_scoped() {
-        true => {
-            game.store.restore_scoped(&mut game.world, snapshot, &Scope::all_entities()).map(drop)
-        }
-        false => game.store.restore(&mut game.world, snapshot, TransientPolicy::Keep).map(drop),
-    };
-    if result.is_err() {
-        assert_eq!((game.capture(), game.handles()), (STATES[0].clone(), handles));
-        return;
+impl Subject {
+    /// Its states, and a scoped one.
+    fn seeds(&self) -> impl Iterator<Item = Snapshot> {
+        let scoped = self.states[2].narrowed(&Scope::all_entities()).unwrap();
+        self.states.iter().cloned().chain([scoped])
     }
-    let captured = game.capture();
-    captured.check(limits()).unwrap();
-    // Serde need not write the bytes that it has read, so resources are left out.
-    let entities = |snapshot: &Snapshot| snapshot.narrowed(&Scope::all_entities()).unwrap();
-    assert_eq!(entities(&captured), entities(snapshot));
-    assert!(game.handles().iter().all(|(id, entity)| game.entity(*id) == *entity));
-    game.restore(&STATES[0]);
-    assert_eq!(game.capture(), STATES[0]);
+
+    /// An error and an untouched world, or a world that is the snapshot's.
+    fn restore(&self, snapshot: &Snapshot) {
+        let base = &self.states[0];
+        let mut game =
+            Game { world: World::new(), store: Store::new(self.schema.clone(), base.world_id()) };
+        game.restore(base);
+        let handles = game.handles();
+        let result = match snapshot.is_scoped() {
+            true => game
+                .store
+                .restore_scoped(&mut game.world, snapshot, &Scope::all_entities())
+                .map(drop),
+            false => game.store.restore(&mut game.world, snapshot, TransientPolicy::Keep).map(drop),
+        };
+        if result.is_err() {
+            assert_eq!((game.capture(), game.handles()), (base.clone(), handles));
+            return;
+        }
+        let captured = game.capture();
+        captured.check(limits()).unwrap();
+        // Serde need not write the bytes that it has read, so resources are left out.
+        let entities = |snapshot: &Snapshot| snapshot.narrowed(&Scope::all_entities()).unwrap();
+        assert_eq!(entities(&captured), entities(snapshot));
+        assert!(game.handles().iter().all(|(id, entity)| game.entity(*id) == *entity));
+        game.restore(base);
+        assert_eq!(&game.capture(), base);
+    }
+
+    fn restore_bytes(&self, input: &[u8]) -> bool {
+        let bytes = seal(b"TICKSNAP", self.schema.format_version(), input);
+        let untrusted = UntrustedSnapshot::new(&bytes).with_limits(limits());
+        let Ok(snapshot) = untrusted.validate(&self.schema) else { return false };
+        assert_eq!(snapshot.to_bytes(), bytes);
+        // Limits that some of these snapshots pass, and others only without their empty tables.
+        let mut store = Store::new(self.schema.clone(), snapshot.world_id());
+        let small = input.len() / 8 % 8;
+        store.set_limits(limits().with_tables(1 + small).with_nesting(small as u32));
+        writing::check_writers(&snapshot, &store);
+        store.set_limits(limits());
+        writing::check_writers(&snapshot, &store);
+        self.restore(&snapshot);
+        true
+    }
+
+    /// A playhead, which makes and checks only what changes, must agree with a decoder of the whole.
+    fn apply_delta(&self, input: &[u8]) -> bool {
+        let (base, mut buffer) = (&self.states[0], SnapshotBuffer::new());
+        let whole = DeltaDecoder::with_limits(limits()).apply_body(base, input, &mut buffer).ok();
+        let mut playhead = Playhead::with_limits(limits());
+        playhead.start_at(&mut base.clone().into());
+        playhead.rewind();
+        let shared = playhead.apply(input).and_then(|()| playhead.build()).ok();
+        assert_eq!(shared, whole);
+        let Some((snapshot, shared)) = whole.zip(shared) else { return false };
+        assert_eq!(shared.state_hash(), snapshot.state_hash());
+        assert_eq!(shared.diff(base).to_string(), snapshot.diff(base).to_string());
+        assert_eq!(&base.apply_delta(&snapshot.delta_from(base).unwrap()).unwrap(), snapshot);
+        assert_eq!(&snapshot.apply_delta(&base.delta_from(snapshot).unwrap()).unwrap(), base);
+        self.restore(shared);
+
+        playhead.rewind();
+        playhead.apply(&self.body(&self.states[1])).unwrap();
+        assert_eq!(playhead.build().unwrap(), &self.states[1]);
+        true
+    }
+
+    fn body(&self, target: &Snapshot) -> Vec<u8> {
+        let mut body = Vec::new();
+        DeltaEncoder::default().encode_body(&self.states[0], target, &mut body).unwrap();
+        body
+    }
 }
 
 pub fn restore_bytes(input: &[u8]) -> bool {
-    let bytes = seal(b"TICKSNAP", 1, input);
-    let Ok(snapshot) = UntrustedSnapshot::new(&bytes).with_limits(limits()).validate(&SCHEMA)
-    else {
-        return false;
-    };
-    assert_eq!(snapshot.to_bytes(), bytes);
-    // Limits that some of these snapshots pass, and others only without their empty tables.
-    let mut store = Store::new(SCHEMA.clone(), snapshot.world_id());
-    let small = input.len() / 8 % 8;
-    store.set_limits(limits().with_tables(1 + small).with_nesting(small as u32));
-    writing::check_writers(&snapshot, &store);
-    store.set_limits(limits());
-    writing::check_writers(&snapshot, &store);
-    restore(&snapshot);
-    true
+    for_each_subject(|subject| subject.restore_bytes(input))
 }
 
 fn snapshot_seeds() -> Vec<Vec<u8>> {
-    let scoped = STATES[0].narrowed(&Scope::all_entities()).unwrap();
-    STATES.iter().chain([&scoped]).map(|snapshot| payload(&snapshot.to_bytes()).to_vec()).collect()
+    SUBJECTS.iter().flat_map(Subject::seeds).map(|it| payload(&it.to_bytes()).to_vec()).collect()
 }
 
 pub fn apply_delta(input: &[u8]) -> bool {
-    let (base, mut buffer) = (&STATES[0], SnapshotBuffer::new());
-    let Ok(snapshot) = DeltaDecoder::with_limits(limits()).apply_body(base, input, &mut buffer)
-    else {
-        return false;
-    };
-    assert_eq!(&base.apply_delta(&snapshot.delta_from(base).unwrap()).unwrap(), snapshot);
-    assert_eq!(&snapshot.apply_delta(&base.delta_from(snapshot).unwrap()).unwrap(), base);
-    restore(snapshot);
-    true
+    for_each_subject(|subject| subject.apply_delta(input))
 }
 
 fn delta_seeds() -> Vec<Vec<u8>> {
-    let body = |target| {
-        let mut body = Vec::new();
-        DeltaEncoder::default().encode_body(&STATES[0], target, &mut body).unwrap();
-        body
-    };
-    STATES.iter().chain([&STATES[2].narrowed(&Scope::all_entities()).unwrap()]).map(body).collect()
+    SUBJECTS.iter().flat_map(|subject| subject.seeds().map(|seed| subject.body(&seed))).collect()
 }
 
 /// A save records its schema's fingerprint and its state hash. No fuzzer would guess those, so
 /// they are mended here, as the checksum is.
 pub fn read_untyped(input: &[u8]) -> bool {
-    let bytes =
-        seal(&SaveFile::MAGIC, SaveFile::VERSION, &crate::forge::mend_save(input, limits()));
-    let Ok(file) = SaveFile::parse_with_limits(&bytes, limits()) else { return false };
+    let mended = crate::forge::mend_save(input, limits());
+    let parse = |version| {
+        SaveFile::parse_with_limits(&seal(&SaveFile::MAGIC, version, &mended), limits()).ok()
+    };
+    let Some(file) = parse(1).or_else(|| parse(2)) else { return false };
     let snapshot = file.snapshot();
     let text = format!(
         "{:?} {:?} {}",
         snapshot.schema(),
         snapshot.rows().collect::<Vec<_>>(),
-        snapshot.diff(&STATES[0])
+        SUBJECTS.each_ref().map(|subject| snapshot.diff(&subject.states[0]).to_string()).concat()
     );
     assert!(!text.chars().any(|c| c.is_control() && c != '\n'), "text from a file is escaped");
     assert!(
@@ -168,10 +229,11 @@ pub fn read_untyped(input: &[u8]) -> bool {
             .all(|reference| snapshot.find(reference.target).is_none())
     );
     assert_eq!(&snapshot.remap_ids(|id| id).unwrap(), snapshot);
-    if let Ok(loaded) =
-        file.load(&SCHEMA, LoadOptions::default().skip_unknown_types().with_limits(limits()))
-    {
-        restore(&loaded.snapshot);
+    for subject in &*SUBJECTS {
+        let options = LoadOptions::default().skip_unknown_types().with_limits(limits());
+        if let Ok(loaded) = file.load(&subject.schema, options) {
+            subject.restore(&loaded.snapshot);
+        }
     }
     true
 }
@@ -179,11 +241,14 @@ pub fn read_untyped(input: &[u8]) -> bool {
 fn save_seeds() -> Vec<Vec<u8>> {
     let options = [false, false, true]
         .map(|compresses| SaveOptions::default().with_compression(compresses).with_label("seed"));
-    STATES
-        .iter()
-        .zip(&options)
+    (SUBJECTS.iter())
+        .flat_map(|subject| subject.states.iter().zip(&options))
         .map(|(snapshot, options)| payload(&SaveFile::encode(snapshot, options).unwrap()).to_vec())
         .collect()
+}
+
+fn replay_seeds() -> Vec<Vec<u8>> {
+    [replays::seeds(), vec![replays::paged_seed()]].concat()
 }
 
 pub fn operations(input: &[u8]) -> bool {

@@ -15,6 +15,7 @@ use tickback::replay::{
 use twox_hash::XxHash3_64;
 
 use crate::game::{Action, Game, Rng, kind};
+use crate::terrain;
 
 pub const BUILD: &str = "test game 1";
 
@@ -378,9 +379,11 @@ pub fn read_replay(input: &[u8]) -> bool {
             assert!(!audit.is_sound() || state.snapshot == kept.snapshot);
         }
     }
-    let mut game = Game::default();
-    if let Ok(mut player) = Player::new(&log, &game.store, PlayOptions::new(BUILD)) {
-        (0..16).for_each(|_| _ = player.advance(&mut game.store, &mut game.world));
+    let Game { store, world } = Game::default();
+    for (mut store, mut world) in [(store, world), terrain::new_terrain(1)] {
+        if let Ok(mut player) = Player::new(&log, &store, PlayOptions::new(BUILD)) {
+            (0..16).for_each(|_| _ = player.advance(&mut store, &mut world));
+        }
     }
     audit.outcomes + audit.checkpoints > 0
 }
@@ -392,4 +395,17 @@ pub fn seeds() -> Vec<Vec<u8>> {
         [file[..flushes[0].0].to_vec(), file]
     };
     Level::ALL.into_iter().flat_map(both).collect()
+}
+
+/// Outcomes of a world with paged values, and so a file of format version 2.
+pub fn paged_seed() -> Vec<u8> {
+    let (disk, (mut store, mut world)) = (Disk::default(), terrain::new_terrain(3000));
+    let options = Level::Outcomes.options(5).threadless();
+    let mut recorder = Recorder::on_medium(disk.clone(), &store, options).unwrap();
+    for tick in 0..8 {
+        recorder.record_outcome(Tick(tick), &mut store, &world).unwrap();
+        terrain::step(&mut store, &mut world, tick);
+    }
+    recorder.finish().unwrap();
+    disk.bytes()
 }
