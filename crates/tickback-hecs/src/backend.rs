@@ -18,6 +18,7 @@ use crate::column::{self, Frozen, Hints};
 use crate::despawner::Despawner;
 use crate::free_handles::FreeHandles;
 use crate::luggage::{Discard, Luggage};
+use crate::names::Names;
 use crate::plain_row::PlainRows;
 use crate::query_memory::Memory;
 use crate::rows::{self, Aside, archetype_at};
@@ -39,6 +40,7 @@ pub struct Hecs {
     parked_rooms: ParkedRooms,
     free_handles: FreeHandles,
     luggage: Luggage,
+    names: Names,
     plain_rows: PlainRows,
     despawner: Despawner,
     types: Vec<TypeIndex>,
@@ -53,6 +55,15 @@ impl Hecs {
         id != TypeId::of::<PersistentId>()
             && id != TypeId::of::<Aside>()
             && self.component_index(id).is_none()
+    }
+
+    #[inline]
+    fn meet_packed_types(&mut self) {
+        for info in self.luggage.packed_types() {
+            if self.names.wants(info.id()) && self.is_unsaved(info.id()) {
+                self.names.meet(info);
+            }
+        }
     }
 
     fn classify(
@@ -152,6 +163,7 @@ impl Backend for Hecs {
             parked_rooms: ParkedRooms::default(),
             free_handles: FreeHandles::default(),
             luggage: Luggage::default(),
+            names: Names::new(),
             plain_rows: PlainRows::new(schema),
             despawner: Despawner::new(schema),
             types: Vec::with_capacity(schema.types().len()),
@@ -290,7 +302,19 @@ impl Backend for Hecs {
     fn unsaved_types(&self, world: &World, archetype: usize) -> Vec<(UnsavedKey, Option<String>)> {
         let unsaved =
             archetype_at(world, archetype).component_types().filter(|id| self.is_unsaved(*id));
-        unsaved.map(|id| (UnsavedKey::NONE.with(id), None)).collect()
+        unsaved.map(|id| (UnsavedKey::NONE.with(id), self.names.get(id))).collect()
+    }
+
+    /// The last row can leave as a bundle and come back without disturbing another.
+    fn find_unsaved_names(&mut self, world: &mut World, archetype: usize) {
+        let is_wanted = |id| self.names.wants(id) && self.is_unsaved(id);
+        if archetype_at(world, archetype).component_types().any(is_wanted) {
+            let last = rows::entity_at(world, archetype, self.len(world, archetype) - 1);
+            self.luggage.clear();
+            self.luggage.pack_bundle(world.take(last).expect(ALIVE), |_| None);
+            self.meet_packed_types();
+            self.luggage.spawn(world, Some(last));
+        }
     }
 
     fn spawn(&mut self, world: &mut World, blueprint: Blueprint<'_>) -> Entity {
@@ -441,6 +465,7 @@ impl<T: DynamicBundle> Spawns<T> for Hecs {
         self.luggage.clear();
         // An id that was cloned with the bundle gives way to the new one.
         self.luggage.pack_bundle(bundle, |_| Some(Discard::of::<PersistentId>()));
+        self.meet_packed_types();
         self.luggage.pack(id);
         self.luggage.spawn(world, None)
     }

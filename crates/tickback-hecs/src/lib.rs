@@ -8,6 +8,7 @@ mod despawner;
 mod free_handles;
 mod hollow;
 mod luggage;
+mod names;
 mod plain_row;
 mod query;
 mod query_memory;

@@ -103,6 +103,11 @@ impl Luggage {
         unsafe { bundle.put(take) };
     }
 
+    #[inline]
+    pub fn packed_types(&self) -> impl Iterator<Item = TypeInfo> {
+        self.packed.iter().map(|item| item.info)
+    }
+
     /// Spawns what is packed, under `handle` if there is one, and then drops what was left behind.
     #[inline]
     pub fn spawn(&mut self, world: &mut World, handle: Option<Entity>) -> Entity {

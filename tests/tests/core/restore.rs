@@ -200,6 +200,38 @@ fn misusing_a_resource_is_an_error_and_no_panic() {
 }
 
 #[test]
+#[cfg(debug_assertions)]
+fn unsaved_components_are_named_and_finding_their_names_changes_nothing() {
+    struct Lantern<const LETTER: char>(String);
+    let mut game = Game::default();
+    game.spawn((Health(0), Glow(1)));
+    for health in 1..5 {
+        let id = game.spawn((Health(health),));
+        game.world.insert_one(game.entity(id), Lantern::<'\n'>(health.to_string())).unwrap();
+    }
+    game.despawn(game.handles()[1].0);
+    let names = |found: Vec<tickback::UnsavedComponent>| {
+        Vec::from_iter(found.into_iter().map(|it| it.name))
+    };
+    let [glow, lantern] = [std::any::type_name::<Glow>(), std::any::type_name::<Lantern<'\n'>>()]
+        .map(|name| Some(name.to_owned()));
+    assert_eq!(names(game.store.unsaved_components(&game.world)), [glow.clone(), None]);
+
+    let seen = |game: &mut Game| {
+        let lanterns = game.world.query_mut::<&Lantern<'\n'>>().into_iter();
+        let lanterns = Vec::from_iter(lanterns.map(|lantern| lantern.0.clone()));
+        (lanterns, game.capture(), game.handles(), Vec::from_iter(game.world.freelist()))
+    };
+    let before = seen(&mut game);
+    assert_eq!(
+        names(game.store.unsaved_components_mut(&mut game.world)),
+        [glow.clone(), lantern.clone()]
+    );
+    assert_eq!(seen(&mut game), before);
+    assert_eq!(names(game.store.unsaved_components(&game.world)), [glow, lantern]);
+}
+
+#[test]
 fn unsaved_components_are_listed_and_weaken_only_the_promise_of_order() {
     let mut game = Game::default();
     let ids = [

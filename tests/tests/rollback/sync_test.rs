@@ -77,7 +77,9 @@ fn an_unregistered_component_is_caught_and_pointed_at() {
     .unwrap();
     assert_eq!(named(&mismatch), (Tick(0), Some("cart.speed")));
     assert_eq!(Some(mismatch.unsaved_components[0].holder), mismatch.diff.changes()[0].entity());
-    assert!(mismatch.to_string().contains("is not in the schema"));
+    let name = if cfg!(debug_assertions) { "`rollback::sync_test::Boost`" } else { "a component" };
+    let note = format!("note: {name} of entity 1 is not in the schema");
+    assert!(mismatch.to_string().contains(&note), "{mismatch}");
 }
 
 #[test]

@@ -243,6 +243,11 @@ pub trait Backend: Sized + Send + 'static {
         archetype: usize,
     ) -> Vec<(UnsavedKey, Option<String>)>;
 
+    /// Finds the names for [`unsaved_types`](Self::unsaved_types) that the ECS tells only to whoever
+    /// may change the world. The archetype has rows, and the world is left as it was.
+    #[doc(hidden)]
+    fn find_unsaved_names(&mut self, _world: &mut Self::World, _archetype: usize) {}
+
     /// Spawns an entity with the blueprint's id and components.
     fn spawn(&mut self, world: &mut Self::World, blueprint: Blueprint<'_>) -> Self::Entity;
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::Store;
+use super::{Store, unlocked};
 use crate::PersistentId;
 use crate::backend::{Backend, UnsavedKey};
 
@@ -10,7 +10,8 @@ use crate::backend::{Backend, UnsavedKey};
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct UnsavedComponent {
-    /// The type's name, if the ECS knows it.
+    /// The type's name, if the ECS knows it: hecs does if it is built with debug assertions, and
+    /// Bevy with its feature `debug`.
     pub name: Option<String>,
     /// An entity that has it.
     pub holder: PersistentId,
@@ -37,6 +38,9 @@ impl<B: Backend> Store<B> {
     ///
     /// A restore leaves them alone, so one that the simulation reads causes a desync. A forgotten
     /// registration is the commonest cause of one.
+    ///
+    /// On hecs it names only the types that have come through the store's own spawns, or that
+    /// [`unsaved_components_mut`](Self::unsaved_components_mut) has named.
     pub fn unsaved_components(&self, world: &B::World) -> Vec<UnsavedComponent> {
         let mut tracker = self.lock();
         tracker.sync(world);
@@ -53,5 +57,17 @@ impl<B: Backend> Store<B> {
             }
         }
         found.into_iter().map(|(_, component)| component).collect()
+    }
+
+    /// Like [`unsaved_components`](Self::unsaved_components), and on hecs it also names the types
+    /// that the game has added without the store. Values, handles and order stay as they are.
+    pub fn unsaved_components_mut(&mut self, world: &mut B::World) -> Vec<UnsavedComponent> {
+        let tracker = unlocked(&mut self.tracker);
+        tracker.sync(world);
+        let (backend, archetypes, rows, _) = tracker.split();
+        for &index in archetypes.positions().iter().filter(|at| !rows.mirror()[**at].is_empty()) {
+            backend.find_unsaved_names(world, index);
+        }
+        self.unsaved_components(world)
     }
 }

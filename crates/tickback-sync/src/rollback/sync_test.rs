@@ -205,7 +205,7 @@ impl<I: Clone, E: Effect> SyncTest<I, E> {
                     rolled_back_to,
                     diff: store.diff(first, second),
                     first_differing_effect,
-                    unsaved_components: store.unsaved_components(world),
+                    unsaved_components: store.unsaved_components_mut(world),
                     first: first.clone(),
                     second: second.clone(),
                     order,
