@@ -72,7 +72,7 @@ fn every_kind_of_change_reads_as_one_line() {
         "entity 4: added",
         &format!("entity {}: removed", PersistentId::derived("region", 0)),
         "resource: rng removed: was (42)",
-        "resource: weather.bytes[2]: 97 -> 117",
+        r#"resource: weather[0]: "rain" -> "ruin""#,
         "ids handed out by issuer 0: 3 -> 4",
     ];
     assert_eq!(lines(&diff), expected);

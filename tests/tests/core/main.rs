@@ -17,6 +17,7 @@ mod hash;
 mod id_queries;
 mod ids;
 mod migration;
+mod opaque_diff;
 mod orders;
 mod paged;
 mod panics;

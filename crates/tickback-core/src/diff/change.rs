@@ -130,7 +130,7 @@ impl Side {
 }
 
 /// Stops printing at the limit, so that a huge value costs no more than a small one.
-fn summary(value: impl fmt::Display) -> String {
+pub(super) fn summary(value: impl fmt::Display) -> String {
     struct Bounded(String);
     impl Write for Bounded {
         fn write_str(&mut self, text: &str) -> fmt::Result {

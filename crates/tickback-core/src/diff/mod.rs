@@ -1,6 +1,7 @@
 //! What differs between two snapshots, down to the field.
 
 mod change;
+mod opaque;
 mod origin;
 mod rows;
 mod values;
@@ -12,7 +13,7 @@ pub use change::{Change, Side};
 use origin::Origin;
 
 use crate::inspect::{Role, Row, SavedType, Value};
-use crate::{PersistentId, Snapshot};
+use crate::{PersistentId, SchemaInfo, Snapshot};
 
 const DEFAULT_LIMIT: usize = 10_000;
 
@@ -20,6 +21,9 @@ const DEFAULT_LIMIT: usize = 10_000;
 ///
 /// Types and fields are matched by name, so the two may have different schemas. World ids and empty
 /// tables are not compared. What two snapshots of a large world share is passed over unread.
+///
+/// A `Serde` value is compared by field if either snapshot has the game's types, as one that was
+/// captured or loaded has. Otherwise its first differing byte is named.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Diff {
     changes: Vec<Change>,
@@ -32,6 +36,8 @@ struct Collector {
     diff: Diff,
     /// If set, it takes the changes that the state hash leaves out.
     unhashed: Option<Diff>,
+    /// The game's, for snapshots that lack them.
+    types: Option<SchemaInfo>,
 }
 
 impl Diff {
@@ -48,14 +54,21 @@ impl Diff {
     /// The changes that count towards the state hash, and apart from them those that do not: of
     /// unhashed fields and types, of local components and of order. Each keeps its first 10,000.
     pub fn hashed_and_unhashed(left: &Snapshot, right: &Snapshot) -> (Self, Self) {
-        let Collector { diff, unhashed } =
+        let Collector { diff, unhashed, .. } =
             Collector::new(DEFAULT_LIMIT, true).compare(left, right, true);
         (diff, unhashed.unwrap_or_else(|| Self::empty(DEFAULT_LIMIT)))
     }
 
-    /// Leaves out the order of entities and their local components.
-    pub(crate) fn of_state(left: &Snapshot, right: &Snapshot) -> Self {
-        Collector::new(DEFAULT_LIMIT, false).compare(left, right, false).diff
+    /// With the game's `types` at hand. The layout is the order of entities and their local components.
+    pub(crate) fn with_types(
+        types: &SchemaInfo,
+        [left, right]: [&Snapshot; 2],
+        counts_layout: bool,
+    ) -> Self {
+        let collector = Collector::new(DEFAULT_LIMIT, false);
+        Collector { types: Some(types.clone()), ..collector }
+            .compare(left, right, counts_layout)
+            .diff
     }
 
     fn empty(limit: usize) -> Self {
@@ -80,14 +93,22 @@ impl Diff {
 
 impl Collector {
     fn new(limit: usize, splits: bool) -> Self {
-        Self { diff: Diff::empty(limit), unhashed: splits.then(|| Diff::empty(limit)) }
+        Self { diff: Diff::empty(limit), unhashed: splits.then(|| Diff::empty(limit)), types: None }
     }
 
     fn compare(self, left: &Snapshot, right: &Snapshot, counts_layout: bool) -> Self {
         let mut diff = self;
         let same_schema = left.schema().fingerprint() == right.schema().fingerprint();
         let mut same_structure = true;
-        let snapshots = [left, right];
+        let at_hand = diff.types.take();
+        let snapshots = [left, right].map(|snapshot| {
+            let mut schemas = at_hand.iter().chain([left.schema(), right.schema()]);
+            let has_types = |schema: &&SchemaInfo| {
+                schema.fingerprint() == snapshot.schema().fingerprint() && schema.has_rust_types()
+            };
+            let own = Some(snapshot.schema()).filter(has_types);
+            (snapshot, own.or_else(|| schemas.find(has_types)).unwrap_or(snapshot.schema()))
+        });
         let [left_rows, right_rows] = rows::doubted(left, right, same_schema)
             .map(|rows| rows.into_iter().map(|row| (row.id(), row)));
         let counts = |ty: &SavedType| counts_layout || ty.role() != Role::Local;
@@ -109,7 +130,7 @@ impl Collector {
             Snapshot::held_resources(snapshot)
                 .map(|column| (column.ty.name(), (column.ty, column.value_at(0))))
         };
-        diff.compare_values(None, snapshots, snapshots.map(resources), same_schema);
+        diff.compare_values(None, snapshots, [left, right].map(resources), same_schema);
         diff.compare_counters(left, right);
 
         // When entities or components differ, a different order follows and is no news.
@@ -137,11 +158,12 @@ impl Collector {
     fn compare_values<'a>(
         &mut self,
         entity: Option<PersistentId>,
-        snapshots: [&Snapshot; 2],
+        snapshots: [(&Snapshot, &SchemaInfo); 2],
         [left, right]: [impl Iterator<Item = (&'a str, (&'a SavedType, Value<'a>))>; 2],
         same_schema: bool,
     ) -> bool {
-        let origin = |side: usize, ty| Origin { snapshot: snapshots[side], ty };
+        let origin =
+            |side: usize, ty| Origin { snapshot: snapshots[side].0, types: snapshots[side].1, ty };
         let mut same_types = true;
         for (name, left, right) in pair_sorted(left, right) {
             match (left, right) {

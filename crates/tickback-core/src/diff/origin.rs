@@ -1,17 +1,20 @@
 //! Values whose large paged parts lie outside them, in pages that snapshots share.
 
 use super::Side;
-use crate::Snapshot;
 use crate::inspect::{SavedType, Value};
+use crate::persist::opened::Opened;
 use crate::persist::paged::{PageTree, items_per_page};
 use crate::persist::shape::Shape;
 use crate::snapshot::Rope;
+use crate::{SchemaInfo, Snapshot};
 
 /// The component or resource that one side's values are parts of.
 #[derive(Clone, Copy)]
 pub(super) struct Origin<'a> {
     pub snapshot: &'a Snapshot,
     pub ty: &'a SavedType,
+    /// The snapshot's schema, with the game's types if any at hand has them.
+    pub types: &'a SchemaInfo,
 }
 
 impl<'a> Origin<'a> {
@@ -34,6 +37,11 @@ impl<'a> Origin<'a> {
 
     pub fn side(self, value: Option<Value<'_>>) -> Side {
         value.map_or(Side::Absent, |value| self.with_whole(value, Side::of))
+    }
+
+    /// What an opaque value holds, if the game's code is at hand and can read it.
+    pub fn open<'v>(self, value: Value<'v>) -> Option<Opened<'v>> {
+        self.types.opener(value.shape)?(value.tail)
     }
 
     /// Whether the value can be taken apart with its stubs in place. Keys have to be whole.

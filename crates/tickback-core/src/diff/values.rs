@@ -3,9 +3,8 @@
 use foldhash::HashMap;
 
 use super::origin::{Origin, Pages};
-use super::{Change, Collector, Side};
+use super::{Change, Collector, Side, opaque};
 use crate::PersistentId;
-use crate::compare::first_difference;
 use crate::inspect::{Fields, Items, Value, ValueKind};
 use crate::persist::paged::items_per_page;
 use crate::persist::shape::Shape;
@@ -76,14 +75,11 @@ impl Comparer<'_> {
             (ValueKind::Map(a), ValueKind::Map(b)) => {
                 return self.keyed(a, b, Value::as_pair, path, is_hashed);
             }
-            (ValueKind::Opaque(a), ValueKind::Opaque(b)) if a != b => {
-                let offset = first_difference(a, b).unwrap_or(a.len().min(b.len()));
-                let byte = |bytes: &[u8]| {
-                    bytes.get(offset).map_or(Side::Absent, |byte| Side::Unsigned((*byte).into()))
-                };
-                let bytes = path.then(Step::Name("bytes"));
-                return self
-                    .report(&bytes.then(Step::Index(offset)), is_hashed, || (byte(a), byte(b)));
+            (ValueKind::Opaque(left), ValueKind::Opaque(right)) if left != right => {
+                let opened = of_a.open(a).and_then(|a| Some((a, of_b.open(b)?)));
+                let mut report =
+                    |path: &Path<'_>, sides: &dyn Fn() -> _| self.report(path, is_hashed, sides);
+                return opaque::compare([left, right], opened, path, &mut report);
             }
             (ValueKind::Opaque(_), ValueKind::Opaque(_))
             | (ValueKind::Option(None), ValueKind::Option(None)) => true,

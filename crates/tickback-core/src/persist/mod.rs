@@ -27,6 +27,7 @@ mod inline_vectors;
 pub(crate) mod maps;
 #[cfg(feature = "serde")]
 mod opaque;
+pub(crate) mod opened;
 mod owned;
 pub(crate) mod paged;
 mod path;

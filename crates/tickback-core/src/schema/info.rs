@@ -11,6 +11,7 @@ use super::{Migration, StateMigration, TypeKeys};
 use crate::erased::ValueOps;
 use crate::persist::PlainType;
 use crate::persist::context::{ConstantTable, Detached};
+use crate::persist::opened::Opener;
 use crate::persist::shape::{Shape, ShapeId};
 use crate::shape_table::{Shapes, is_printable_name};
 use crate::{DecodeError, Fingerprint, Persist, PersistentId, decode_value, encode_value};
@@ -214,6 +215,7 @@ pub(crate) struct Extras {
     pub rust_types: Vec<RustType>,
     /// The shapes of types that only migrations use.
     pub later_shapes: Vec<Shape>,
+    pub openers: Vec<(ShapeId, Opener)>,
     pub migrations: Vec<Migration>,
     pub state_migrations: Vec<StateMigration>,
     pub archetypes: Vec<Box<[TypeIndex]>>,
@@ -395,6 +397,16 @@ impl SchemaInfo {
 
     pub(crate) fn sorted_entries(&self) -> &[usize] {
         &self.0.extras.sorted_entries
+    }
+
+    /// Whether the game built it, and did not read it from a file.
+    pub(crate) fn has_rust_types(&self) -> bool {
+        !self.0.by_rust_type.is_empty()
+    }
+
+    /// What opens the values of an opaque shape, unless the schema was read from a file.
+    pub(crate) fn opener(&self, shape: ShapeId) -> Option<Opener> {
+        self.0.extras.openers.iter().find(|(id, _)| *id == shape).map(|(_, opener)| *opener)
     }
 
     pub(crate) fn migrations(&self) -> &[Migration] {

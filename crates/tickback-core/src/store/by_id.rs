@@ -13,12 +13,9 @@ impl<B: Backend> Store<B> {
     /// What differs between two snapshots, as far as it matters to this store.
     ///
     /// That is [`Snapshot::diff`], except that under [`QueryOrder::ById`] the order of entities and
-    /// their local components are left out.
+    /// their local components are left out. It has the game's types even if both came from files.
     pub fn diff(&self, left: &Snapshot, right: &Snapshot) -> Diff {
-        match self.order {
-            QueryOrder::Exact => Diff::between(left, right),
-            QueryOrder::ById => Diff::of_state(left, right),
-        }
+        Diff::with_types(&self.schema, [left, right], self.order == QueryOrder::Exact)
     }
 
     /// Despawns, revives and mends entities, wherever that leaves their rows. Only those that it

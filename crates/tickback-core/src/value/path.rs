@@ -10,6 +10,9 @@ pub(crate) enum Step<'a> {
     Name(&'a str),
     Index(usize),
     Key(Value<'a>),
+    /// In an opaque value, a variant and a key.
+    Member(&'a dyn fmt::Display),
+    Label(&'a dyn fmt::Display),
 }
 
 /// A list on the stack, so that a walk pays for a path only when it prints one.
@@ -39,6 +42,8 @@ impl fmt::Display for Path<'_> {
             Step::Name(name) => write!(f, ".{name}"),
             Step::Index(index) => write!(f, "[{index}]"),
             Step::Key(key) => write!(f, "[{key}]"),
+            Step::Member(name) => write!(f, ".{name}"),
+            Step::Label(key) => write!(f, "[{key}]"),
         }
     }
 }

@@ -78,6 +78,7 @@ pub(super) fn build<B: Backend>(
     for migration in registry.migrations {
         extras.migrations.push(migration(&mut shapes)?);
     }
+    extras.openers = shapes.openers;
     extras.later_shapes = shapes.shapes.split_off(stored_shapes);
     let info = SchemaInfo::new(Stored { types, shapes: shapes.shapes }, extras)
         .map_err(SchemaError::Unsupported)?;

@@ -1,5 +1,7 @@
 //! Values that only serde can see into.
 
+mod tracer;
+
 use postcard::ser_flavors::{Flavor, Size};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -10,10 +12,10 @@ use super::{Codec, Coded, Reader, ValueError, Writer};
 
 /// Saves any serde type (a physics world, say) as opaque postcard bytes.
 ///
-/// This is the path that allocates: a restore deserialises a new value. Tickback cannot look
-/// inside, so a diff names only the first byte that differs, ids in it are not remapped, and it is
-/// as deterministic as its `Serialize` is (a `HashMap` in it is not). Bytes from outside are as
-/// safe as its `Deserialize` is: the nesting limit does not reach into it.
+/// This is the path that allocates: a restore deserialises a new value. A diff names the
+/// field that differs where it has the game's types, and otherwise the first byte. Ids in it are not
+/// remapped, and it is as deterministic as its `Serialize` is (a `HashMap` in it is not). Bytes from
+/// outside are as safe as its `Deserialize` is: the nesting limit does not reach into it.
 #[derive(Debug, Clone, Copy)]
 pub struct Serde;
 
@@ -22,7 +24,7 @@ impl<T: Serialize + DeserializeOwned> Codec<T> for Serde {
     const HAS_TAIL: bool = true;
 
     fn shape(shapes: &mut Describer) -> ShapeId {
-        shapes.opaque()
+        shapes.opaque(tracer::open::<T>)
     }
 
     fn tail_len(value: &T) -> Coded<usize> {

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 
 use super::{Definition, Field, Noted, Notes, Shape, ShapeId, Variant};
 use crate::Persist;
+use crate::persist::opened::Opener;
 use crate::persist::{Codec, Label, encode_with};
 
 #[doc(hidden)]
@@ -17,6 +18,8 @@ pub struct Describer {
     pub(crate) saw_opaque: bool,
     pub(crate) saw_adapter: bool,
     pub(crate) notes: Notes,
+    /// For each opaque shape, in their order.
+    pub(crate) openers: Vec<(ShapeId, Opener)>,
 }
 
 #[doc(hidden)]
@@ -91,10 +94,12 @@ impl Describer {
     }
 
     #[cfg(feature = "serde")]
-    pub(crate) fn opaque(&mut self) -> ShapeId {
+    pub(crate) fn opaque(&mut self, opener: Opener) -> ShapeId {
         self.note_typed_rule();
         self.saw_opaque = true;
-        self.push(Shape::Opaque)
+        let id = self.push(Shape::Opaque);
+        self.openers.push((id, opener));
+        id
     }
 
     pub(crate) fn push(&mut self, shape: Shape) -> ShapeId {
