@@ -169,6 +169,7 @@ fn a_diff_names_the_item_and_joins_nothing() {
 }
 
 #[test]
+#[expect(clippy::mutable_key_type, reason = "what a `Paged` notes has no part in its order")]
 fn a_diff_reads_pages_in_keys_and_across_schemas() {
     #[derive(Clone, PartialEq, Eq, Persist)]
     struct Key(Paged<u8>);
