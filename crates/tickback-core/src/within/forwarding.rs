@@ -153,6 +153,11 @@ impl<B: Backend, G: HoldsWorld<World = B::World>> Backend for Within<B, G> {
     }
 
     #[inline]
+    fn find_unsaved_names(&mut self, holder: &mut G, archetype: usize) {
+        self.inner.find_unsaved_names(G::world_of_mut(holder), archetype);
+    }
+
+    #[inline]
     fn spawn(&mut self, holder: &mut G, blueprint: Blueprint<'_>) -> B::Entity {
         self.inner.spawn(G::world_of_mut(holder), blueprint)
     }
