@@ -40,7 +40,7 @@ fn step(store: &mut StoreWithin<Town>, town: &mut Town) {
         town.taxes = town.taxes.wrapping_mul(3).wrapping_add(coins.0);
         coins.0 += 1;
     }
-    if let Some(mayor) = town.mayor.filter(|_| town.turn % 3 == 0) {
+    if let Some(mayor) = town.mayor.filter(|_| town.turn.is_multiple_of(3)) {
         town.debts.remove(&mayor);
         town.world.despawn(mayor).unwrap();
     }

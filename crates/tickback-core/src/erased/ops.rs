@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use super::{ColumnBytes, ColumnSink, Values, ValuesMut};
 use crate::bulk::Copier;
+use crate::persist::context::Context;
 use crate::persist::shape::{Describer, ShapeId};
 use crate::persist::{Codec, Coded, PlainType, Reader, Writer, encode_with, sequence};
 
@@ -67,12 +68,10 @@ impl<T: Send + Sync + 'static, C: Codec<T>> ValueOps for Ops<T, C> {
             return Ok(());
         }
         if !C::HAS_TAIL {
-            return sequence::write_cells::<T, C>(
-                values,
-                cells,
-                C::SIZE,
-                &mut Writer::new(&mut []),
-            );
+            let lend = || Context::read(|context| context.handles.slots().cloned())?;
+            let slots = if C::HAS_HANDLE { lend() } else { None };
+            let tail = &mut Writer::with_slots(slots.as_deref().map_or(&[], Vec::as_slice));
+            return sequence::write_cells::<T, C>(values, cells, C::SIZE, tail);
         }
         let ends = sink.ends.take(values.len() * 4)?.as_chunks_mut::<4>().0;
         for (row, (value, end)) in values.iter().zip(ends).enumerate() {

@@ -92,7 +92,7 @@ impl Keyed for &'static str {
 }
 
 fn with_table<R>(work: impl FnOnce(&ConstantTable) -> Option<R>) -> Option<R> {
-    Context::with(|context| work(context.constants.as_deref()?)).flatten()
+    Context::read(|context| work(context.constants.as_deref()?)).flatten()
 }
 
 fn with_key<P: Keyed, R>(pointer: &P, work: impl FnOnce(&str) -> R) -> Coded<R> {

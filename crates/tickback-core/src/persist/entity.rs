@@ -3,8 +3,9 @@
 
 use std::any::Any;
 use std::cmp::Ordering;
+use std::hint::select_unpredictable;
 
-use super::context::{Context, DEAD_ID, NO_ENTITY_ID, RawHandle};
+use super::context::{Context, DEAD_ID, NO_ENTITY_ID, RawHandle, Slot, usual_id};
 use super::shape::{Describer, Description, Scalar, Shape};
 use super::{Coded, Persist, Reader, ValueError, Writer, array};
 
@@ -36,34 +37,33 @@ fn no_world() -> ValueError {
 
 #[inline(always)]
 fn id_of<H: Handle>(handle: H) -> Option<u64> {
-    let raw = handle.to_raw();
-    let live = Context::with(|context| context.handles.live_id(raw)).flatten();
-    live.or_else(|| other_id(handle))
+    let usual = Context::read(|context| id_among(context.handles.slots()?, handle));
+    usual.flatten().or_else(|| unusual_id(handle))
+}
+
+#[inline(always)]
+fn id_among<H: Handle>(slots: &[Slot], handle: H) -> Option<u64> {
+    let id = usual_id(slots, handle.to_raw())?;
+    Some(select_unpredictable(handle == H::PLACEHOLDER, NO_ENTITY_ID, id))
 }
 
 #[inline(never)]
-fn other_id<H: Handle>(handle: H) -> Option<u64> {
+fn id_by_context<H: Handle>(handle: H) -> Coded<u64> {
+    id_of(handle).ok_or_else(no_world)
+}
+
+#[cold]
+fn unusual_id<H: Handle>(handle: H) -> Option<u64> {
     if handle == H::PLACEHOLDER {
         return Some(NO_ENTITY_ID);
     }
-    Context::with(|context| context.handles.other_id(handle.to_raw())).flatten()
+    Context::with(|context| context.handles.id(handle.to_raw())).flatten()
 }
 
 #[inline(always)]
 fn matches<H: Handle>(handle: H, id: u64) -> bool {
-    let raw = handle.to_raw();
-    match Context::with(|context| context.handles.live_id(raw)).flatten() {
-        Some(live) => live == id,
-        None => other_matches(handle, id),
-    }
-}
-
-#[inline(never)]
-fn other_matches<H: Handle>(handle: H, id: u64) -> bool {
-    if handle == H::PLACEHOLDER {
-        return id == NO_ENTITY_ID;
-    }
-    Context::with(|context| context.handles.other_matches(handle.to_raw(), id)) == Some(true)
+    let is_outdated = Context::read(|context| context.handles.is_outdated(handle.to_raw(), id));
+    (id_of(handle) == Some(id)) & (is_outdated != Some(true))
 }
 
 #[inline(never)]
@@ -88,8 +88,12 @@ macro_rules! persist_handle {
             }
 
             #[inline]
-            fn write(&self, cell: &mut [u8], _: &mut Writer<'_>) -> Coded<()> {
-                cell.copy_from_slice(&id_of(*self).ok_or_else(no_world)?.to_le_bytes());
+            fn write(&self, cell: &mut [u8], tail: &mut Writer<'_>) -> Coded<()> {
+                let id = match id_among(tail.slots(), *self) {
+                    Some(id) => id,
+                    None => id_by_context(*self)?,
+                };
+                cell.copy_from_slice(&id.to_le_bytes());
                 Ok(())
             }
 

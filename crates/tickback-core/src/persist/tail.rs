@@ -1,16 +1,30 @@
 //! Cursors over the variable part of a value.
 
+use super::context::Slot;
 use super::paged::{Hole, PageSink};
 use super::{Coded, ValueError};
 
 /// Hands out the tail's bytes front to back.
 #[doc(hidden)]
-pub struct Writer<'a>(&'a mut [u8], Option<&'a mut PageSink>);
+pub struct Writer<'a>(&'a mut [u8], Option<&'a mut PageSink>, &'a [Slot]);
 
 impl<'a> Writer<'a> {
     #[inline]
     pub(crate) fn new(tail: &'a mut [u8]) -> Self {
-        Self(tail, None)
+        Self(tail, None, &[])
+    }
+
+    /// For cells without tails. With the context's `slots` at hand, the loop over a column of handles
+    /// is short enough to have many of them in flight.
+    #[inline]
+    pub(crate) fn with_slots(slots: &'a [Slot]) -> Self {
+        Self(&mut [], None, slots)
+    }
+
+    #[inline]
+    #[cfg_attr(not(any(feature = "hecs-0-11", feature = "bevy-ecs-0-20")), allow(dead_code))]
+    pub(super) fn slots(&self) -> &'a [Slot] {
+        self.2
     }
 
     /// From now on, large paged values leave stubs here and their pages in `sink`.

@@ -8,6 +8,8 @@
 
 use std::collections::VecDeque;
 use std::collections::hash_map::Entry;
+use std::hint::select_unpredictable;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use foldhash::{HashMap, HashSet};
@@ -44,7 +46,8 @@ impl RawHandle {
         Self { index, generation: FIRST_GENERATION + ordinal % (u32::MAX - FIRST_GENERATION) }
     }
 
-    pub fn is_dead(self) -> bool {
+    #[inline]
+    fn is_dead(self) -> bool {
         self.index == DEAD_INDEX
     }
 }
@@ -62,17 +65,31 @@ pub(crate) enum Mode {
 }
 
 #[derive(Clone, Copy)]
-struct Slot {
-    generation: u32,
-    is_live: bool,
+pub(crate) struct Slot {
+    /// The generation of the live handle, or `VACANT`.
+    generation: u64,
     id: u64,
 }
 
-const UNUSED: Slot = Slot { generation: 0, is_live: false, id: DEAD_ID };
+const VACANT: u64 = u64::MAX;
+const UNUSED: Slot = Slot { generation: VACANT, id: DEAD_ID };
+
+/// What a live or a dead handle is saved as, or `None` where [`HandleTable::id`] has to decide.
+/// Whether a target is alive is as good as random, so it takes no branch on that.
+#[inline(always)]
+pub(crate) fn usual_id(slots: &[Slot], handle: RawHandle) -> Option<u64> {
+    let last = slots.len().checked_sub(1)?;
+    let slot = slots[(handle.index as usize).min(last)];
+    let id =
+        select_unpredictable(slot.generation == u64::from(handle.generation), slot.id, DEAD_ID);
+    (handle.index != STAND_IN_INDEX).then_some(id)
+}
 
 /// `index_of` lists each live slot, and may list one whose entity has gone until it is used again.
+/// The last slot is never used, and a detached table has none.
 pub(crate) struct HandleTable {
-    slots: Vec<Slot>,
+    /// Shared only while a column is written.
+    slots: Arc<Vec<Slot>>,
     pub mode: Mode,
     /// Which of the dead handles id 0 is read as. The keys of one map must differ.
     pub dead_ordinal: u32,
@@ -90,9 +107,9 @@ pub(crate) struct HandleTable {
 
 impl HandleTable {
     pub fn new(mode: Mode) -> Self {
-        let (slots, index_of, stand_in_for, meant_by, graves) = Default::default();
+        let (index_of, stand_in_for, meant_by, graves) = Default::default();
         Self {
-            slots,
+            slots: Arc::new(if mode == Mode::Detached { Vec::new() } else { vec![UNUSED] }),
             mode,
             dead_ordinal: 0,
             index_of,
@@ -107,7 +124,8 @@ impl HandleTable {
 
     /// For handles with indices below `indices`.
     pub fn reserve(&mut self, indices: usize) {
-        self.slots.resize(self.slots.len().max(indices), UNUSED);
+        let len = self.slots.len().max(indices + 1);
+        Arc::make_mut(&mut self.slots).resize(len, UNUSED);
         // The map clears its tombstones in place only while it is at most half full.
         self.index_of.reserve((2 * self.slots.len()).saturating_sub(self.index_of.len()));
         self.graves.reserve(self.max_graves().saturating_sub(self.graves.len()));
@@ -123,8 +141,9 @@ impl HandleTable {
         left: impl Iterator<Item = (RawHandle, u64)> + Clone,
         entered: impl Iterator<Item = (RawHandle, u64)>,
     ) {
-        left.clone().for_each(|(handle, _)| self.slots[handle.index as usize].is_live = false);
-        entered.for_each(|(handle, id)| self.enter(handle, id));
+        let slots = Arc::make_mut(&mut self.slots);
+        left.clone().for_each(|(handle, _)| slots[handle.index as usize].generation = VACANT);
+        entered.for_each(|(handle, id)| Self::enter(slots, &mut self.index_of, handle, id));
         for (handle, id) in left {
             if self.live_id(handle).is_none() {
                 if self.graves.len() >= self.max_graves() {
@@ -135,49 +154,54 @@ impl HandleTable {
         }
     }
 
-    fn enter(&mut self, RawHandle { index, generation }: RawHandle, id: u64) {
-        if self.slots.len() <= index as usize {
-            self.slots.resize(index as usize + 1, UNUSED);
+    fn enter(
+        slots: &mut Vec<Slot>,
+        index_of: &mut HashMap<u64, u32>,
+        RawHandle { index, generation }: RawHandle,
+        id: u64,
+    ) {
+        if slots.len() <= index as usize + 1 {
+            slots.resize(index as usize + 2, UNUSED);
         }
-        let slot = Slot { generation, is_live: true, id };
-        let old = std::mem::replace(&mut self.slots[index as usize], slot);
+        let slot = Slot { generation: generation.into(), id };
+        let old = std::mem::replace(&mut slots[index as usize], slot);
         if old.id != id
-            && let Entry::Occupied(listed) = self.index_of.entry(old.id)
+            && let Entry::Occupied(listed) = index_of.entry(old.id)
             && *listed.get() == index
         {
             listed.remove();
         }
-        self.index_of.insert(id, index);
+        index_of.insert(id, index);
     }
 
     /// While two entities have one id, only the later is listed.
     pub fn list_again(&mut self) {
-        let live = (0..).zip(&self.slots).filter(|(_, slot)| slot.is_live);
+        let live = (0..).zip(&*self.slots).filter(|(_, slot)| slot.generation != VACANT);
         self.index_of.extend(live.map(|(index, slot)| (slot.id, index)));
     }
 
-    #[inline(always)]
-    pub fn live_id(&self, handle: RawHandle) -> Option<u64> {
+    fn live_id(&self, handle: RawHandle) -> Option<u64> {
         let slot = self.slots.get(handle.index as usize)?;
-        (slot.is_live & (slot.generation == handle.generation)).then_some(slot.id)
+        (slot.generation == u64::from(handle.generation)).then_some(slot.id)
+    }
+
+    /// For [`usual_id`]. There are none while nothing is usual.
+    #[inline(always)]
+    pub fn slots(&self) -> Option<&Arc<Vec<Slot>>> {
+        self.met.is_none().then_some(&self.slots)
     }
 
     #[inline]
     fn live_handle(&self, id: u64) -> Option<RawHandle> {
         let index = *self.index_of.get(&id)?;
-        let Slot { generation, is_live, .. } = self.slots[index as usize];
-        is_live.then_some(RawHandle { index, generation })
+        let generation = self.slots[index as usize].generation.try_into().ok()?;
+        Some(RawHandle { index, generation })
     }
 
-    /// What a handle that is not live is saved as. Without a world that is not always known.
-    #[inline]
-    pub fn other_id(&mut self, handle: RawHandle) -> Option<u64> {
-        if !self.meant_by.is_empty()
-            && let Some(id) = self.meant_id(handle)
-        {
-            return Some(id);
-        }
-        (self.mode != Mode::Detached || handle.is_dead()).then_some(DEAD_ID)
+    /// What a handle is saved as. Without a world that is not always known.
+    pub fn id(&mut self, handle: RawHandle) -> Option<u64> {
+        let is_known = self.mode != Mode::Detached || handle.is_dead();
+        self.live_id(handle).or_else(|| self.meant_id(handle)).or(is_known.then_some(DEAD_ID))
     }
 
     fn meant_id(&mut self, handle: RawHandle) -> Option<u64> {
@@ -190,16 +214,11 @@ impl HandleTable {
         Some(id)
     }
 
-    /// Whether a handle that is not live can stay where `id` was saved.
-    #[inline]
-    pub fn other_matches(&mut self, handle: RawHandle, id: u64) -> bool {
-        match self.mode {
-            Mode::Restoring if id == DEAD_ID => handle.is_dead(),
-            Mode::Restoring => {
-                self.stand_in_for.get(&id) == Some(&handle) && self.live_handle(id).is_none()
-            }
-            _ => self.other_id(handle) == Some(id),
-        }
+    /// Whether a handle that is saved as `id` has to be read again all the same.
+    #[inline(always)]
+    pub fn is_outdated(&self, handle: RawHandle, id: u64) -> bool {
+        let has_returned = handle.index == STAND_IN_INDEX && self.live_handle(id).is_some();
+        (self.mode == Mode::Restoring) & (has_returned | (id == DEAD_ID) & !handle.is_dead())
     }
 
     #[inline]

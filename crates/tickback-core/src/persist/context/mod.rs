@@ -11,8 +11,9 @@ use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
 pub(crate) use constant_table::{ConstantTable, Pointer};
-pub(crate) use handle_table::{DEAD_ID, NO_ENTITY_ID};
-pub(crate) use handle_table::{HandleTable, Mode, RawHandle, is_reserved_id};
+pub(crate) use handle_table::{
+    DEAD_ID, HandleTable, Mode, NO_ENTITY_ID, RawHandle, Slot, is_reserved_id, usual_id,
+};
 
 pub(crate) struct Context {
     pub handles: HandleTable,
@@ -38,6 +39,12 @@ impl Context {
 
     /// It is `None` outside any context.
     #[inline(always)]
+    pub fn read<R>(work: impl FnOnce(&Self) -> R) -> Option<R> {
+        CURRENT.try_with(|current| current.borrow().as_deref().map(work)).ok()?
+    }
+
+    /// Like [`read`](Self::read), but exclusive.
+    #[inline]
     pub fn with<R>(work: impl FnOnce(&mut Self) -> R) -> Option<R> {
         CURRENT.with(|current| current.borrow_mut().as_deref_mut().map(work))
     }
