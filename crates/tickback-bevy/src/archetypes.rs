@@ -8,11 +8,13 @@ use std::any::TypeId;
 use bevy_ecs::archetype::{self, ArchetypeId};
 use bevy_ecs::component::{ComponentId, ComponentInfo};
 use bevy_ecs::hierarchy::{ChildOf, Children};
+use bevy_ecs::relationship::RelationshipAccessor;
 use bevy_ecs::world::{World, WorldId};
 use tickback_core::SchemaInfo;
 use tickback_core::backend::{Archetype, UnsavedKey};
 use tickback_core::inspect::{Role, TypeIndex};
 
+use crate::clones::is_cloned;
 use crate::column::Place;
 use crate::markers::{Aside, Parked};
 use crate::{ParentLink, Persistent};
@@ -46,11 +48,19 @@ pub(crate) fn required_by(
     info.into_iter().flat_map(|info| info.required_components().iter_ids())
 }
 
+/// For the target side of a relationship, the component that it follows from.
+pub(crate) fn source_side(world: &World, component: ComponentId) -> Option<ComponentId> {
+    match world.components().get_info(component)?.relationship_accessor()? {
+        RelationshipAccessor::RelationshipTarget { relationship, .. } => Some(*relationship),
+        RelationshipAccessor::Relationship { .. } => None,
+    }
+}
+
 fn rust_type(world: &World, component: ComponentId) -> Option<TypeId> {
     world.components().get_info(component).and_then(ComponentInfo::type_id)
 }
 
-fn is_ours(rust_type: TypeId) -> bool {
+pub(crate) fn is_ours(rust_type: TypeId) -> bool {
     [TypeId::of::<Persistent>(), TypeId::of::<Aside>(), TypeId::of::<Parked>()].contains(&rust_type)
 }
 
@@ -108,6 +118,10 @@ impl Archetypes {
         (self.schema.get(ty).role() != Role::Resource).then_some(ty)
     }
 
+    pub fn is_local(&self, world: &World, component: ComponentId) -> bool {
+        self.type_of(world, component).is_some_and(|ty| self.schema.get(ty).role() == Role::Local)
+    }
+
     pub fn is_unsaved(&self, world: &World, component: ComponentId) -> bool {
         self.type_of(world, component).is_none()
             && !rust_type(world, component).is_some_and(is_ours)
@@ -143,7 +157,8 @@ impl Archetypes {
             if crate::transform::is_derived_from_transform(rust_type) {
                 return true;
             }
-            self.link.is_some() && rust_type == TypeId::of::<Children>()
+            is_cloned(&self.schema, rust_type)
+                || self.link.is_some() && rust_type == TypeId::of::<Children>()
         };
         // Without Bevy's feature `debug`, every name is a notice in angle brackets.
         let name = |component| {
@@ -153,6 +168,9 @@ impl Archetypes {
         (archetype_at(world, archetype).iter_components())
             .filter(|component| self.is_unsaved(world, *component))
             .filter(|component| !rust_type(world, *component).is_some_and(is_derived))
+            .filter(|component| {
+                !source_side(world, *component).is_some_and(|it| self.type_of(world, it).is_some())
+            })
             .map(|component| (UnsavedKey::NONE.with(component), name(component)))
             .collect()
     }

@@ -2,17 +2,17 @@
 
 use std::any::Any;
 use std::fmt;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
-use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
-use bevy_ecs::query::{Allow, ArchetypeFilter};
+use bevy_ecs::query::ArchetypeFilter;
 use bytemuck::TransparentWrapper;
 use tickback_core::backend::{
-    Archetype, Backend, Blueprint, Holds, Reservation, Selects, Source, Spawns, UnsavedKey, Values,
+    Archetype, Backend, Blueprint, Clones, Holds, Reservation, Selects, Source, Spawns, UnsavedKey,
+    Values,
 };
 use tickback_core::inspect::TypeIndex;
-use tickback_core::{DecodeError, IdSource, PersistentId, RestoredOrder, Snapshot};
+use tickback_core::{DecodeError, IdSource, PersistentId, RestoredOrder, Snapshot, Tick};
 
 use crate::adoption::{Adoption, Filter};
 use crate::archetypes::{Archetypes, archetype_at};
@@ -25,10 +25,11 @@ use crate::links::LinkCheck;
 use crate::markers::{Aside, Parked};
 use crate::mending::Mender;
 use crate::parking::Hidden;
+use crate::phase::Restoring;
 use crate::released::Released;
 use crate::resources::WorldResources;
 use crate::transients::{self, Selector, Transient, TransientFilter};
-use crate::{ParentLink, Persistent, Schema, changes, column};
+use crate::{ParentLink, Persistent, Schema, changes, clones, column, keepsakes};
 
 /// The Bevy backend.
 pub struct Bevy {
@@ -46,6 +47,8 @@ pub struct Bevy {
     is_restoring: bool,
     has_queued_commands: bool,
     released: Released,
+    /// What the store last said of its window, until the world has heard of it.
+    window: Option<Option<RangeInclusive<Tick>>>,
     /// Working memory, kept for its capacity.
     selected: Vec<Entity>,
 }
@@ -75,6 +78,17 @@ impl Bevy {
         self.adoption.register(&self.schema, world);
         while let Some(entity) = self.released.pop() {
             self.despawner.despawn_sparing(world, entity, &mut self.hierarchy);
+        }
+        if let Some(window) = self.window.take() {
+            keepsakes::expire(world, window);
+        }
+        keepsakes::drop_expired(world);
+    }
+
+    fn set_restoring(&mut self, world: &mut World, is_restoring: bool) {
+        self.is_restoring = is_restoring;
+        if let Some(mut restoring) = world.get_resource_mut::<Restoring>() {
+            restoring.0 = is_restoring;
         }
     }
 
@@ -137,6 +151,7 @@ impl Backend for Bevy {
             is_restoring: false,
             has_queued_commands: false,
             released: Released::default(),
+            window: None,
             selected: Vec::new(),
         }
     }
@@ -254,9 +269,11 @@ impl Backend for Bevy {
     }
 
     fn spawn(&mut self, world: &mut World, blueprint: Blueprint<'_>) -> Entity {
-        let entity = world.spawn_empty().id();
-        self.fit_to(world, entity, &blueprint, Some(Persistent::new(blueprint.id())));
-        entity
+        keepsakes::revive(world, blueprint.id(), |world| {
+            let entity = world.spawn_empty().id();
+            self.fit_to(world, entity, &blueprint, Some(Persistent::new(blueprint.id())));
+            entity
+        })
     }
 
     fn despawn(&mut self, world: &mut World, entity: Entity) {
@@ -307,8 +324,7 @@ impl Backend for Bevy {
         self.install(world);
         self.hierarchy.forget_moves();
         self.despawner.despawn_doomed(world, &mut self.hierarchy);
-        let mut aside =
-            world.query_filtered::<Entity, (With<Aside>, Without<Parked>, Allow<Disabled>)>();
+        let mut aside = transients::query_all::<(With<Aside>, Without<Parked>)>(world);
         for entity in aside.iter(world).collect::<Vec<_>>() {
             edit(world, entity, |entity| _ = entity.remove::<Aside>());
         }
@@ -332,6 +348,21 @@ impl Backend for Bevy {
 
     fn release(&mut self, hidden: Hidden) {
         self.released.push(hidden.home, hidden.entity);
+    }
+
+    /// A request to drop everything stands until it is carried out.
+    fn note_window(&mut self, ticks: Option<RangeInclusive<Tick>>) {
+        if self.window != Some(None) {
+            self.window = Some(ticks);
+        }
+    }
+
+    fn capture_clones(&self, world: &World) -> Option<Clones> {
+        Some(clones::capture(&self.schema, world))
+    }
+
+    fn restore_clones(&mut self, world: &mut World, clones: &Clones) -> bool {
+        clones::restore(&self.schema, world, clones)
     }
 
     /// Bevy sizes tables only for bundles known at compile time, so those grow as they are used.
@@ -363,7 +394,7 @@ impl Backend for Bevy {
     fn begin_restore(&mut self, world: &mut World) {
         world.flush();
         self.prepare(world);
-        self.is_restoring = true;
+        self.set_restoring(world, true);
     }
 
     fn apply_deferred(&mut self, world: &mut World) -> bool {
@@ -373,9 +404,9 @@ impl Backend for Bevy {
         std::mem::take(&mut self.has_queued_commands) || changed_hierarchy
     }
 
-    /// A link names a parent and a sibling.
+    /// A link names a parent and a sibling, and a gathered resource other entities.
     fn depends_on_others(&self, ty: TypeIndex) -> bool {
-        self.archetypes.link == Some(ty)
+        self.ops(ty).is_none()
     }
 
     fn vouches_for_changes(&self) -> bool {
@@ -413,19 +444,19 @@ impl Backend for Bevy {
 
     fn finish_restore(&mut self, world: &mut World) {
         self.apply_deferred(world);
-        self.is_restoring = false;
+        self.set_restoring(world, false);
     }
 }
 
 impl<T: Component> Holds<T> for Bevy {
     fn bind() -> Binding {
-        Binding(Some(Ops::of::<T>()))
+        Binding(Some(Ops::of::<T>()), None)
     }
 }
 
 impl Holds<ParentLink> for Bevy {
     fn bind() -> Binding {
-        Binding(None)
+        Binding(None, None)
     }
 }
 

@@ -20,7 +20,13 @@ type Visit<'a> = &'a mut dyn FnMut(Values<'_>);
 
 /// The operations on one type. [`ParentLink`](crate::ParentLink), which is no component, has none.
 #[doc(hidden)]
-pub struct Binding(pub(crate) Option<Ops>);
+pub struct Binding(pub(crate) Option<Ops>, pub(crate) Option<Gathered>);
+
+/// A resource that exists only in snapshots: it is gathered from the entities, and spread over them.
+pub(crate) struct Gathered {
+    pub read: fn(&World, Visit<'_>),
+    pub write: fn(&mut World, Source<'_>),
+}
 
 /// The writing operations say whether they left a command for the world's next flush.
 pub(crate) struct Ops {
@@ -164,10 +170,17 @@ pub(crate) fn insert<'a>(
         push(world, &mut writer, extra);
     }
     types.for_each(|(ty, ops)| (ops.push)(world, &mut writer, blueprint, ty));
+    // SAFETY: every component was pushed with its id in this world, where no earlier write has
+    // been interrupted.
+    unsafe { write_bundle(world, entity, writer) };
+}
+
+/// # Safety
+/// The ids in `writer` must be of `world`, which must lack [`InterruptedInsert`].
+pub(crate) unsafe fn write_bundle(world: &mut World, entity: Entity, writer: BundleWriter<'_>) {
     if !writer.is_empty() {
         let guard = MarkOnUnwind(world);
-        // SAFETY: every component was pushed with its id in this world, where no earlier write
-        // has been interrupted.
+        // SAFETY: by the caller's promise.
         unsafe { writer.write(&mut guard.0.entity_mut(entity)) };
         std::mem::forget(guard);
     }

@@ -18,7 +18,7 @@ pub(crate) fn moment(world: &World) -> u64 {
 
 /// Ticks wrap, so one that is very old may pass for new, which costs only a comparison.
 #[inline]
-fn is_after(world: &World, moment: u64) -> impl Fn(Tick) -> bool {
+pub(crate) fn is_after(world: &World, moment: u64) -> impl Fn(Tick) -> bool + use<> {
     let now = world.read_change_tick().get();
     let elapsed = now.wrapping_sub(moment as u32);
     move |tick| now.wrapping_sub(tick.get()) < elapsed

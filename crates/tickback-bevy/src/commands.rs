@@ -4,7 +4,8 @@ use bevy_ecs::prelude::*;
 
 use crate::Persistent;
 use crate::ids::Counters;
-use crate::park_requests::ParkRequests;
+use crate::park_requests::park_now;
+use crate::phase::finish_setup;
 use crate::world::NOT_SET_UP;
 
 mod sealed {
@@ -29,6 +30,7 @@ impl SpawnCommandExt for Commands<'_, '_> {
     fn spawn_persistent(&mut self, bundle: impl Bundle) -> EntityCommands<'_> {
         let mut entity = self.spawn_empty();
         entity.queue(move |mut entity: EntityWorldMut<'_>| {
+            entity.world_scope(finish_setup);
             let id = entity.get_resource::<Counters>().expect(NOT_SET_UP).0.reserve();
             entity.insert((Persistent::new(id), bundle));
         });
@@ -38,8 +40,8 @@ impl SpawnCommandExt for Commands<'_, '_> {
 
 /// Parks entities through `Commands`. It cannot be implemented outside Tickback.
 pub trait ParkCommandExt: sealed::Sealed {
-    /// [Parks](tickback_core::Store::park) the entity and its persistent descendants at the end of
-    /// the step. A transient is despawned then.
+    /// [Parks](tickback_core::Store::park) the entity and the persistent ones that a despawn
+    /// would take along, at the moment when a despawn would act. A transient is despawned.
     fn park(&mut self);
 }
 
@@ -48,8 +50,6 @@ impl sealed::Sealed for EntityCommands<'_> {}
 impl ParkCommandExt for EntityCommands<'_> {
     fn park(&mut self) {
         let entity = self.id();
-        self.commands().queue(move |world: &mut World| {
-            world.get_resource_or_init::<ParkRequests>().0.push(entity);
-        });
+        self.commands().queue(move |world: &mut World| park_now(world, entity));
     }
 }

@@ -4,10 +4,11 @@ use bevy_ecs::prelude::*;
 
 use crate::Persistent;
 use crate::descendants::Descendants;
-use crate::entities::despawn;
+use crate::entities::{despawn, edit};
 use crate::hierarchy::{Hierarchy, children_of};
 use crate::ids::IdIndex;
 use crate::markers::Aside;
+use crate::relations::dependants;
 use crate::transients::belongs_to_engine;
 
 pub(crate) struct Despawner {
@@ -26,7 +27,14 @@ impl Despawner {
 
     /// A parent waits until its surviving children have moved to their saved parents.
     pub fn despawn_in_restore(&mut self, world: &mut World, entity: Entity) {
-        if children_of(world, entity).is_empty() {
+        let mut survivors = Vec::new();
+        dependants(world, entity, |source, link| {
+            survivors.extend(world.get::<Persistent>(source).map(|_| (source, link)));
+        });
+        for (source, link) in survivors {
+            edit(world, source, |source| _ = source.remove_by_id(link));
+        }
+        if world.get_entity(entity).is_err() || children_of(world, entity).is_empty() {
             return despawn(world, entity);
         }
         if let Some(&persistent) = world.get::<Persistent>(entity) {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError, Weak};
 
 use bevy_ecs::entity_disabling::DefaultQueryFilters;
 use bevy_ecs::lifecycle::HookContext;
@@ -11,16 +11,21 @@ use bevy_ecs::system::SystemParam;
 use bevy_ecs::world::DeferredWorld;
 use bytemuck::TransparentWrapper;
 use foldhash::HashMap;
-use tickback_core::__private::SortedIds;
+use tickback_core::__private::{SortedIds, restart_ids};
 use tickback_core::{IdSource, Issuer, PersistentId};
 
 use crate::markers::Parked;
+use crate::phase::{Restoring, finish_setup, is_restoring};
 
 /// The component that makes an entity persistent. It sorts by id.
+///
+/// Its default takes the next id as it is inserted. So a component with `#[require(Persistent)]`
+/// makes its entities persistent, and a copy from `clone_and_spawn` gets an id of its own.
 #[derive(
     Component, Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, TransparentWrapper,
 )]
-#[component(immutable, on_insert = enter, on_discard = leave)]
+#[component(immutable, on_add = take_id, on_insert = enter, on_discard = leave)]
+#[component(clone_behavior = Custom(|_, copy| copy.write_target_component(Persistent::default())))]
 #[repr(transparent)]
 pub struct Persistent(PersistentId);
 
@@ -36,7 +41,39 @@ impl Persistent {
     }
 }
 
-fn enter(mut world: DeferredWorld<'_>, HookContext { entity, .. }: HookContext) {
+impl Default for Persistent {
+    fn default() -> Self {
+        Self(PersistentId::from_bits(0))
+    }
+}
+
+/// It is the first hook, so that the other hooks and the observers see the id.
+fn take_id(mut world: DeferredWorld<'_>, HookContext { entity, .. }: HookContext) {
+    if world.get(entity) != Some(&Persistent::default()) {
+        return;
+    }
+    let Some(id) = world.get_resource::<Counters>().map(|counters| counters.0.reserve()) else {
+        return world.commands().queue(move |world: &mut World| {
+            finish_setup(world);
+            if world.contains_resource::<Counters>()
+                && world.get(entity) == Some(&Persistent::default())
+            {
+                world.entity_mut(entity).insert(Persistent::default());
+            }
+        });
+    };
+    let cell = world.as_unsafe_world_cell().get_entity(entity).expect("it has the component");
+    // SAFETY: the hook has the world to itself. The component is immutable for the sake of the
+    // index, which has not seen this value.
+    #[allow(unsafe_code)]
+    let persistent = unsafe { cell.get_mut_assume_mutable::<Persistent>() };
+    persistent.expect("it has the component").0 = id;
+}
+
+fn enter(mut world: DeferredWorld<'_>, context @ HookContext { entity, .. }: HookContext) {
+    if world.contains_resource::<Counters>() {
+        take_id(world.reborrow(), context);
+    }
     if let Some(&Persistent(id)) = world.get(entity)
         && let Some(mut index) = world.get_resource_mut::<IdIndex>()
     {
@@ -49,6 +86,10 @@ fn leave(mut world: DeferredWorld<'_>, HookContext { entity, .. }: HookContext) 
         && let Some(mut index) = world.get_resource_mut::<IdIndex>()
     {
         index.leave(id, entity);
+        if index.entities.is_empty() && index.is_between_matches() && !is_restoring(&world) {
+            // Or peers that had spawned more or fewer entities would start the next one unequal.
+            world.get_resource::<Counters>().inspect(|counters| restart_ids(&counters.0));
+        }
     }
 }
 
@@ -78,9 +119,15 @@ pub(crate) struct IdIndex {
     /// Entities whose id another had first, as after cloning. One takes over when that one leaves.
     duplicates: Vec<Pair>,
     order: Mutex<SortedIds<Entity>>,
+    /// Shared with the last match that a plugin has run, while that lasts.
+    pub last_match: Option<Weak<()>>,
 }
 
 impl IdIndex {
+    fn is_between_matches(&self) -> bool {
+        self.last_match.as_ref().is_some_and(|it| it.strong_count() == 0)
+    }
+
     pub fn get(&self, id: PersistentId) -> Option<Entity> {
         self.entities.get(&id).copied()
     }
@@ -146,9 +193,15 @@ pub(crate) fn install(world: &mut World, ids: &IdSource, store: Serial) -> Seria
     if world.get_resource::<Counters>().is_none_or(|counters| counters.1 != store) {
         world.insert_resource(Counters(ids.clone(), store));
     }
+    install_index(world)
+}
+
+/// The part of [`install`] that needs no store.
+pub(crate) fn install_index(world: &mut World) -> Serial {
     if let Some(index) = world.get_resource::<IdIndex>() {
         return index.world;
     }
+    world.init_resource::<Restoring>();
     world.init_resource::<DefaultQueryFilters>();
     world.register_disabling_component::<Parked>();
     let mut index = IdIndex::default();

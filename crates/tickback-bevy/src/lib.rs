@@ -9,6 +9,7 @@ mod backend;
 mod binding;
 mod builtins;
 mod changes;
+mod clones;
 mod column;
 mod commands;
 mod descendants;
@@ -18,17 +19,25 @@ mod entities;
 pub mod ggrs_0_13;
 mod hierarchy;
 mod ids;
+mod keepsakes;
 mod links;
 mod markers;
 mod mending;
 mod park_requests;
 mod parking;
+mod phase;
 mod query;
+#[cfg(feature = "reflect")]
+mod reflected;
+mod registration;
+mod relations;
 mod released;
 #[cfg(feature = "replay")]
 mod replay;
 mod resources;
+mod source_order;
 mod step;
+mod tick_hooks;
 #[cfg(feature = "app")]
 mod time;
 #[cfg(feature = "app")]
@@ -37,13 +46,20 @@ mod transients;
 mod world;
 
 #[cfg(feature = "app")]
-pub use app::TickbackPlugin;
+pub use app::{
+    DesyncMessage, DriverMatch, DriverPlugin, DriverSystems, EffectMessage, EntityMessage,
+    LocalInputs, SaveAppExt, SyncTestPlugin, TickbackPlugin, Unregistered,
+};
 pub use backend::Bevy;
 pub use builtins::SchemaBuilderExt;
 pub use commands::{ParkCommandExt, SpawnCommandExt};
 pub use hierarchy::ParentLink;
 pub use ids::{Ids, IdsMut, Persistent};
+pub use phase::{Restoring, restoring};
 pub use query::QueryById;
+#[cfg(feature = "reflect")]
+pub use reflected::Reflected;
+pub use registration::BevySchemaExt;
 #[cfg(feature = "replay")]
 pub use replay::{ReplayResource, ReplayWorldExt, SimulationReplayer};
 pub use step::{CurrentStep, run_step};
@@ -65,11 +81,11 @@ pub mod prelude {
 
     #[cfg(feature = "replay")]
     pub use crate::ReplayWorldExt as _;
-    #[cfg(feature = "app")]
-    pub use crate::TickbackPlugin;
     pub use crate::{
-        Ids, IdsMut, ParkCommandExt as _, Persistent, QueryById, Schema, SchemaBuilderExt as _,
-        Simulation, SimulationTick, SpawnCommandExt as _, Store, StoreWorldExt as _, Transient,
-        run_simulation,
+        BevySchemaExt as _, Ids, IdsMut, ParkCommandExt as _, Persistent, QueryById, Schema,
+        SchemaBuilderExt as _, Simulation, SimulationTick, SpawnCommandExt as _, Store,
+        StoreWorldExt as _, Transient, run_simulation,
     };
+    #[cfg(feature = "app")]
+    pub use crate::{SaveAppExt as _, TickbackPlugin};
 }

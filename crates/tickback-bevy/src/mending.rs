@@ -2,6 +2,7 @@
 
 use bevy_ecs::bundle::BundleScratch;
 use bevy_ecs::component::ComponentId;
+use bevy_ecs::lifecycle::REMOVE;
 use bevy_ecs::prelude::*;
 use tickback_core::backend::Blueprint;
 use tickback_core::inspect::TypeIndex;
@@ -50,7 +51,8 @@ impl Mender {
     }
 
     /// Removes the saved and local types that the blueprint lacks. A requirement may have just
-    /// added one. The unsaved components that only they required go with them, as they came.
+    /// added one. An unsaved component that came along with a saved one, and that only it requires,
+    /// goes with it.
     pub fn remove_surplus(
         &mut self,
         world: &mut World,
@@ -72,8 +74,15 @@ impl Mender {
             |holder, component| required_by(world, holder).any(|other| other == component);
         for component in archetype.iter_components() {
             let came_along = |component| {
+                let added = |it| found.get_change_ticks_by_id(it).map(|ticks| ticks.added);
+                let came_with = |holder: &ComponentId| {
+                    is_required_by(*holder, component)
+                        && added(*holder) == added(component)
+                        && !archetypes.is_local(world, *holder)
+                };
                 archetypes.is_unsaved(world, component)
-                    && surplus[..saved].iter().any(|holder| is_required_by(*holder, component))
+                    && surplus[..saved].iter().any(came_with)
+                    && !is_removal_observed(world, component)
             };
             let stays = |holder| !surplus[..saved].contains(&holder) && !came_along(holder);
             if came_along(component)
@@ -86,4 +95,10 @@ impl Mender {
         }
         world.entity_mut(entity).remove_by_ids(surplus);
     }
+}
+
+/// Then a plugin looks after it. The renderer panics if its marker goes and comes again.
+fn is_removal_observed(world: &World, component: ComponentId) -> bool {
+    let observers = world.observers().try_get_observers(REMOVE);
+    observers.is_some_and(|observers| observers.component_observers().contains_key(&component))
 }

@@ -1,40 +1,61 @@
-//! The entities that systems have asked to park, which wait for the end of the step.
+//! The entities that systems have parked, which the store takes over at the end of the step.
 
 use bevy_ecs::prelude::*;
+use foldhash::HashSet;
+use tickback_core::__private::keep_parked;
 
-use crate::Store;
+use crate::descendants::Descendants;
 use crate::entities::despawn;
-use crate::hierarchy::children_of;
+use crate::ids::IdIndex;
 use crate::markers::Parked;
+use crate::parking::Hidden;
+use crate::relations::linked_sources;
+use crate::{Persistent, Store};
 
-/// Parking needs the store, which systems cannot reach. Every step empties it.
+/// Systems cannot reach the store. Every step empties it.
 #[derive(Resource, Default)]
-pub(crate) struct ParkRequests(pub Vec<Entity>);
+pub(crate) struct ParkRequests {
+    hidden: Vec<Hidden>,
+    // Working memory, kept for its capacity.
+    linked: Vec<Entity>,
+    seen: HashSet<Entity>,
+    descendants: Descendants,
+}
 
-pub(crate) fn park_requested(store: &mut Store, world: &mut World) {
-    let Some(mut requests) = world.get_resource_mut::<ParkRequests>() else { return };
-    let mut entities = std::mem::take(&mut requests.0);
-    for request in 0..entities.len() {
-        // Descendants queue up behind the requests, and are parked from the leaves upwards.
-        let (root, first) = (entities[request], entities.len());
-        entities.push(root);
-        let mut next = first;
-        while let Some(&entity) = entities.get(next) {
-            entities.extend(children_of(world, entity).iter().filter(|child| **child != root));
-            next += 1;
-        }
-        for entity in entities.drain(first..).rev() {
-            match store.id(world, entity) {
-                Some(id) => _ = store.park(world, id),
-                None if entity == root && world.get::<Parked>(root).is_none() => {
-                    despawn(world, root);
-                }
-                None => {}
+pub(crate) fn park_now(world: &mut World, root: Entity) {
+    let Some(home) = world.get_resource::<IdIndex>().map(|index| index.world) else { return };
+    let mut requests = std::mem::take(&mut *world.get_resource_or_init::<ParkRequests>());
+    let ParkRequests { hidden, linked, seen, descendants } = &mut requests;
+    linked.push(root);
+    seen.clear();
+    seen.insert(root);
+    let mut next = 0;
+    while let Some(&entity) = linked.get(next) {
+        linked_sources(world, entity, |source| {
+            if seen.insert(source) {
+                linked.push(source);
             }
+        });
+        next += 1;
+    }
+    // From the leaves upwards, so that no entity takes another along.
+    while let Some(entity) = linked.pop() {
+        if world.get::<Persistent>(entity).is_some() {
+            let parked = Hidden::of(world, home, entity);
+            parked.hide(world, descendants);
+            hidden.push(parked);
+        } else if entity == root && world.get::<Parked>(root).is_none() {
+            despawn(world, root);
         }
     }
-    entities.clear();
-    let mut requests = world.resource_mut::<ParkRequests>();
-    entities.append(&mut requests.0);
-    requests.0 = entities;
+    // A hook may have parked others meanwhile.
+    let mut current = world.get_resource_or_init::<ParkRequests>();
+    requests.hidden.append(&mut current.hidden);
+    *current = requests;
+}
+
+pub(crate) fn hand_over(store: &mut Store, world: &mut World) {
+    if let Some(mut requests) = world.get_resource_mut::<ParkRequests>() {
+        requests.hidden.drain(..).for_each(|hidden| keep_parked(store, hidden.id.id(), hidden));
+    }
 }

@@ -8,6 +8,7 @@ use crate::entities::{despawn, edit};
 use crate::hierarchy::parent_of;
 use crate::ids::{IdIndex, Serial};
 use crate::markers::{Aside, Parked};
+use crate::relations::sever;
 
 /// A parked entity, and what was taken from it.
 #[doc(hidden)]
@@ -15,7 +16,7 @@ pub struct Hidden {
     pub(crate) entity: Entity,
     /// The world that the handles are of.
     pub(crate) home: Serial,
-    id: Persistent,
+    pub(crate) id: Persistent,
     parent: Option<Entity>,
 }
 
@@ -32,24 +33,20 @@ impl Hidden {
             && world.get_entity(self.entity).is_ok()
     }
 
-    /// As in a despawn, the entity leaves its parent and its persistent descendants go. Its
-    /// transient ones are hidden with it.
+    /// As in a despawn, the entity leaves its relationships and what depends on it goes. Its
+    /// transient children are hidden with it.
     pub(crate) fn hide(&self, world: &mut World, descendants: &mut Descendants) {
         let entity = self.entity;
         edit(world, entity, |entity| _ = entity.insert((Parked, Aside)));
         edit(world, entity, |entity| _ = entity.remove::<(Persistent, ChildOf)>());
-        for &below in descendants.list(world, entity, |below| below.contains::<Persistent>()) {
-            match world.get::<Persistent>(below) {
-                Some(_) => despawn(world, below),
-                None => edit(world, below, |below| _ = below.insert(Parked)),
-            }
-        }
+        sever(world, entity);
+        hide_below(world, entity, descendants);
     }
 
     pub(crate) fn reveal(self, world: &mut World, descendants: &mut Descendants) -> Entity {
         let Self { entity, id, parent, .. } = self;
         for &hidden in descendants.list(world, entity, |_| false).iter().chain([&entity]) {
-            edit(world, hidden, |hidden| _ = hidden.remove::<Parked>());
+            show(world, hidden);
         }
         edit(world, entity, |entity| _ = entity.insert(id));
         if let Some(parent) = parent.filter(|parent| world.get_entity(*parent).is_ok()) {
@@ -57,4 +54,25 @@ impl Hidden {
         }
         entity
     }
+}
+
+/// Despawns the persistent descendants, and hides the others.
+pub(crate) fn hide_below(world: &mut World, entity: Entity, descendants: &mut Descendants) {
+    for &below in descendants.list(world, entity, |below| below.contains::<Persistent>()) {
+        match world.get::<Persistent>(below) {
+            Some(_) => despawn(world, below),
+            None => edit(world, below, |below| _ = below.insert(Parked)),
+        }
+    }
+}
+
+pub(crate) fn show(world: &mut World, entity: Entity) {
+    edit(world, entity, |entity| {
+        entity.remove::<Parked>();
+        // Propagation has passed it by while it was hidden, and looks only at what has changed.
+        #[cfg(feature = "app")]
+        if let Some(mut transform) = entity.get_mut::<bevy_transform::components::Transform>() {
+            transform.set_changed();
+        }
+    });
 }

@@ -29,12 +29,17 @@ impl ResourceHost<Bevy> for WorldResources {
     }
 
     fn read(&self, world: &World, ty: TypeIndex, visit: &mut dyn FnMut(Values<'_>)) {
-        if let Some(entity) = self.holder(world, ty) {
+        if let Some(gathered) = &self.0.binding(ty).1 {
+            (gathered.read)(world, visit);
+        } else if let Some(entity) = self.holder(world, ty) {
             (self.ops(ty).read_one)(world, entity, visit);
         }
     }
 
     fn write(&mut self, world: &mut World, source: Source<'_>) {
+        if let Some(gathered) = &self.0.binding(source.type_index()).1 {
+            return (gathered.write)(world, source);
+        }
         let ops = self.ops(source.type_index());
         match self.holder(world, source.type_index()) {
             Some(entity) => _ = (ops.write_one)(world, entity, source, 0),
@@ -44,7 +49,7 @@ impl ResourceHost<Bevy> for WorldResources {
     }
 
     fn overwriting_runs_hooks(&self, ty: TypeIndex) -> bool {
-        !self.ops(ty).is_mutable
+        self.0.binding(ty).0.as_ref().is_some_and(|ops| !ops.is_mutable)
     }
 
     fn remove(&mut self, world: &mut World, ty: TypeIndex) {
@@ -57,6 +62,6 @@ impl ResourceHost<Bevy> for WorldResources {
 
 impl<T: Resource> HoldsResource<T> for Bevy {
     fn bind_resource() -> Binding {
-        Binding(Some(Ops::of_resource::<T>()))
+        Binding(Some(Ops::of_resource::<T>()), None)
     }
 }

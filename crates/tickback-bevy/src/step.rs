@@ -38,6 +38,10 @@ pub fn run_step<I: Send + Sync + 'static, E: Send + Sync + 'static>(
         std::mem::swap(&mut current.0, step);
     };
     let tick = step.tick();
+    #[cfg(all(feature = "app", debug_assertions))]
+    if !world.contains_resource::<CurrentStep<I, E>>() {
+        crate::app::allow_unsaved::<CurrentStep<I, E>>(world);
+    }
     exchange(world, step);
     run_simulation(store, world, tick);
     exchange(world, step);

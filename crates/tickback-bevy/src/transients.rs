@@ -3,9 +3,9 @@
 //! In Bevy, windows, cameras, resources, observers and registered systems are entities without an
 //! id too, so a transient has to be named to be despawned.
 
-use bevy_ecs::entity_disabling::Disabled;
+use bevy_ecs::entity_disabling::DefaultQueryFilters;
 use bevy_ecs::prelude::*;
-use bevy_ecs::query::{Allow, QueryFilter};
+use bevy_ecs::query::QueryFilter;
 use bevy_ecs::resource::IsResource;
 use bevy_ecs::system::SystemIdMarker;
 use bevy_ecs::world::WorldId;
@@ -55,14 +55,26 @@ pub(crate) fn belongs_to_engine(entity: EntityRef<'_>) -> bool {
 /// Appends the entities that a filter covers.
 pub(crate) type Selector = Box<dyn FnMut(&mut World, &mut Vec<Entity>) + Send>;
 
-type Covered<F> = (F, Allow<Disabled>, Without<Persistent>, Without<Parked>, Without<FosterParent>);
+type Covered<F> = (F, Without<Persistent>, Without<Parked>, Without<FosterParent>);
 
 pub(crate) fn selector<F: TransientFilter>() -> Selector {
     let mut cached: Option<(WorldId, QueryState<Entity, Covered<F>>)> = None;
     Box::new(move |world, selected| {
         cached.take_if(|(id, _)| *id != world.id());
-        let (_, query) = cached.get_or_insert_with(|| (world.id(), world.query_filtered()));
+        let (_, query) = cached.get_or_insert_with(|| (world.id(), query_all(world)));
         selected
             .extend(query.iter(world).filter(|entity| !belongs_to_engine(world.entity(*entity))));
     })
+}
+
+/// A query that no disabling component hides anything from, the game's own included.
+pub(crate) fn query_all<F: QueryFilter>(world: &mut World) -> QueryState<Entity, F> {
+    let exchange = |world: &mut World, filters| {
+        let current = world.get_resource_mut::<DefaultQueryFilters>();
+        current.map(|mut it| std::mem::replace(it.bypass_change_detection(), filters))
+    };
+    let filters = exchange(world, DefaultQueryFilters::empty());
+    let query = world.query_filtered();
+    filters.map(|filters| exchange(world, filters));
+    query
 }

@@ -4,8 +4,9 @@ use bevy_ecs::prelude::*;
 use bevy_ecs::schedule::{ScheduleLabel, SingleThreadedExecutor};
 use tickback_core::Tick;
 
-use crate::Store;
-use crate::park_requests::park_requested;
+use crate::park_requests::hand_over;
+use crate::phase::finish_setup;
+use crate::{Store, tick_hooks};
 
 pub(crate) const NOT_SET_UP: &str =
     "Tickback is not set up in this world: add `TickbackPlugin` or call `World::insert_store`";
@@ -31,7 +32,7 @@ impl SimulationTick {
 /// Runs [`Simulation`] once, to take the world from the start of `tick` to the start of the next.
 ///
 /// It is the step to give a rollback driver or a replay, which hold the store outside the world.
-/// Under the plugin, systems see a `Time` that depends only on `tick`.
+/// Under the plugin, systems see a `Time` and a `Time<Fixed>` that depend only on `tick`.
 pub fn run_simulation(store: &mut Store, world: &mut World, tick: Tick) {
     store.backend_mut().prepare(world);
     match world.get_resource_mut::<SimulationTick>() {
@@ -40,15 +41,15 @@ pub fn run_simulation(store: &mut Store, world: &mut World, tick: Tick) {
     }
     #[cfg(feature = "app")]
     let outer_time = crate::time::enter_tick(world, tick);
-    world.run_schedule(Simulation);
+    tick_hooks::around(world, |world| world.run_schedule(Simulation));
     // It fails only for a schema that has no filter, and so nothing to adopt.
     let _ = store.adopt(world);
-    park_requested(store, world);
+    hand_over(store, world);
     #[cfg(feature = "app")]
     crate::time::leave_tick(world, outer_time);
 }
 
-fn add_simulation(world: &mut World, tick: Tick) {
+pub(crate) fn add_simulation(world: &mut World, tick: Tick) {
     world.insert_resource(SimulationTick(tick));
     let mut schedules = world.get_resource_or_init::<Schedules>();
     schedules.entry(Simulation).set_executor(SingleThreadedExecutor::new());
@@ -91,17 +92,21 @@ impl StoreWorldExt for World {
     }
 
     fn remove_store(&mut self) -> Option<Store> {
+        finish_setup(self);
         self.remove_resource::<StoreSlot>()?.0.map(|store| *store)
     }
 
     #[track_caller]
     fn with_store<R>(&mut self, work: impl FnOnce(&mut Store, &mut World) -> R) -> R {
+        finish_setup(self);
         let store = self.get_resource_mut::<StoreSlot>().expect(NOT_SET_UP).0.take();
         let mut loan = Loan { store, world: self };
         let store = loan
             .store
             .as_mut()
             .expect("the store is lent out already: `with_store` cannot be nested");
+        // A system outside the simulation may have parked some.
+        hand_over(store, loan.world);
         work(store, loan.world)
     }
 }

@@ -43,6 +43,11 @@ impl IdSource {
     }
 }
 
+/// Has every issuer start over. No entity may have a counted id.
+pub fn restart_ids(ids: &IdSource) {
+    ids.lock().replace(std::iter::empty());
+}
+
 #[derive(Debug)]
 struct Counter {
     issuer: Issuer,

@@ -76,6 +76,11 @@ pub enum DecodeError {
     /// The structure is unsound.
     #[error("malformed: {0}")]
     Malformed(String),
+    /// The schema has a type that is rolled back by cloning, so bytes would leave state out.
+    #[error(
+        "`{0}` is only cloned, so no file or message can hold it: save it by `Persist` or reflection"
+    )]
+    OnlyCloned(&'static str),
 }
 
 impl DecodeError {

@@ -105,6 +105,8 @@ pub mod __private {
     pub use std::cmp::Ordering;
     pub use std::marker::PhantomData;
 
+    pub use crate::backend::binding::cloned::{cloned_types, with_cloned};
+    pub use crate::counters::restart_ids;
     pub use crate::delta::playhead::Playhead;
     pub use crate::erased::{Values, ValuesMut};
     pub use crate::hash::Kernel as HashKernel;
@@ -119,8 +121,8 @@ pub mod __private {
     pub use crate::sorted_ids::SortedIds;
     pub use crate::store::{
         Access, Direction, HashMapField, Place, arrange, counts_on_sharing, hash_map_fields,
-        holds_handles, keep_references, places_by_id, scramble_hash_maps, state_hash_by,
-        unnoted_changes,
+        holds_handles, keep_parked, keep_references, places_by_id, scramble_hash_maps,
+        state_hash_by, unnoted_changes,
     };
     pub use crate::within::{Field, HoldsWorld, inner_store};
 }

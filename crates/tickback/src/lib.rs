@@ -25,6 +25,7 @@
 //! | `hecs-0-11` (default) | the hecs adapter |
 //! | `bevy-ecs-0-20` | `bevy_0_20`: the Bevy adapter, on bevy_ecs alone |
 //! | `bevy-0-20` | that, and its plugin for bevy_app with `Time` and `Transform` |
+//! | `bevy-reflect-0-20` | saving Bevy types by reflection |
 //! | `replay` (default) | recording, seeking and ghosts |
 //! | `glam-0-24`, `glam-0-27`, `glam-0-32`, `glam-0-33`, `glam-0-34`, `nalgebra-0-35` | `Persist` for their vectors, matrices and rotations |
 //! | `arrayvec-0-7`, `smallvec-1`, `bitflags-2`, `fixed-1`, `ordered-float-5`, `uuid-1` | `Persist` for those crates' types |

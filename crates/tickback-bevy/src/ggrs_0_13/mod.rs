@@ -6,21 +6,21 @@
 
 mod running;
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::marker::PhantomData;
 
 use bevy_app::{App, FixedUpdate, Plugin, PreUpdate};
 use bevy_ecs::prelude::*;
 use bevy_ecs::schedule::{InternedScheduleLabel, ScheduleLabel};
-use bevy_time::{Fixed, Time};
 use ggrs::{Config, GgrsEvent};
-use tickback_core::EntityChange;
-use tickback_sync::rollback::{Desync, Effect, EffectEvent, PlayerId};
+use tickback_sync::rollback::Effect;
 
 pub use running::{GgrsMatch, GgrsSession};
 
-use crate::Timestep;
+use crate::Unregistered;
+use crate::app::news::add_news;
+use crate::app::pacing::{expect_match, follow_timestep, set_fixed_timestep};
+pub use crate::app::{DesyncMessage, EffectMessage, EntityMessage, LocalInputs};
 
 /// A ggrs `Config` whose types can be kept in a Bevy world. It is implemented for all such.
 pub trait BevyConfig: Config<Input: Send + Sync, Address: Send + Sync> {}
@@ -52,20 +52,16 @@ impl<T, E> GgrsPlugin<T, E> {
 
 impl<T: BevyConfig, E: Effect + Send + Sync + 'static> Plugin for GgrsPlugin<T, E> {
     fn build(&self, app: &mut App) {
-        app.init_resource::<LocalInputs<T::Input>>()
-            .add_message::<EffectMessage<E>>()
-            .add_message::<EntityMessage>()
-            .add_message::<DesyncMessage>()
-            .add_message::<SessionMessage<T>>()
+        add_news::<T::Input, E>(app);
+        follow_timestep(app, self.schedule);
+        expect_match::<GgrsMatch<T, E>>(app);
+        app.add_message::<SessionMessage<T>>()
             .add_systems(PreUpdate, poll::<T, E>)
             .add_systems(self.schedule, advance::<T, E>.in_set(GgrsSystems));
     }
 
     fn finish(&self, app: &mut App) {
-        let timestep = app.world().get_resource::<Timestep>().copied();
-        if let Some(timestep) = timestep.filter(|_| self.schedule == FixedUpdate.intern()) {
-            app.insert_resource(Time::<Fixed>::from_duration(timestep.get()));
-        }
+        set_fixed_timestep(app.world_mut());
     }
 }
 
@@ -84,47 +80,27 @@ fn poll<T: BevyConfig, E: Effect + Send + Sync + 'static>(
     }
 }
 
+/// The network can cause an error, so none gets the default severity, which panics.
 fn advance<T: BevyConfig, E: Effect + Send + Sync + 'static>(world: &mut World) -> Result {
     let Some(mut running) = world.remove_non_send::<GgrsMatch<T, E>>() else { return Ok(()) };
-    let result = running.advance(world);
+    let result = running.advance(world).map_err(|error| match running.driver().divergence() {
+        Some((tick, diff)) => {
+            let notes = world.get_resource::<Unregistered>().map(ToString::to_string);
+            let notes = notes.unwrap_or_default();
+            BevyError::error(format!(
+                "{error}\ntick {tick} ran differently after a rollback\n{diff}{notes}"
+            ))
+        }
+        None => BevyError::error(error),
+    });
+    let result = result.and(running.recording.take_error());
     world.insert_non_send(running);
-    // The network can cause an error, so it must not get the default severity, which panics.
-    result.map_err(BevyError::error)
+    result
 }
 
 /// The system that advances the match. Set [`LocalInputs`] before it.
 #[derive(SystemSet, Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct GgrsSystems;
-
-/// What this peer's players are doing. An input holds until it is set again, and is the default
-/// until it is first set.
-#[derive(Resource, Debug)]
-pub struct LocalInputs<I: Send + Sync + 'static>(BTreeMap<PlayerId, I>);
-
-impl<I: Send + Sync> Default for LocalInputs<I> {
-    fn default() -> Self {
-        Self(BTreeMap::new())
-    }
-}
-
-impl<I: Send + Sync> LocalInputs<I> {
-    /// Sets a local player's input.
-    pub fn set(&mut self, player: PlayerId, input: I) {
-        self.0.insert(player, input);
-    }
-}
-
-/// An effect was delivered, cancelled or confirmed.
-#[derive(Message, Debug, Clone)]
-pub struct EffectMessage<E: Send + Sync + 'static>(pub EffectEvent<E>);
-
-/// A persistent entity appeared, vanished or got a new handle.
-#[derive(Message, Debug, Clone, Copy)]
-pub struct EntityMessage(pub EntityChange<Entity>);
-
-/// A peer's state differs from this one's.
-#[derive(Message, Debug, Clone)]
-pub struct DesyncMessage(pub Desync);
 
 /// One of ggrs's own events. The plugin already follows its recommendations to wait.
 #[derive(Message, Debug)]

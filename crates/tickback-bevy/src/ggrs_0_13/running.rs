@@ -6,9 +6,11 @@ use bevy_ecs::prelude::*;
 use ggrs::{Config, GgrsEvent, P2PSession, SpectatorSession, SyncTestSession};
 use tickback_core::Tick;
 use tickback_sync::rollback::ggrs_0_13::{GgrsDriver, Handover, ServeError};
-use tickback_sync::rollback::{Advance, Effect, RollbackOptions};
+use tickback_sync::rollback::{Effect, RollbackOptions};
 
-use super::{BevyConfig, DesyncMessage, EffectMessage, EntityMessage, LocalInputs, SessionMessage};
+use super::{BevyConfig, DesyncMessage, LocalInputs, SessionMessage};
+use crate::app::pacing::{Ticket, begin_match};
+use crate::app::recording::Recording;
 use crate::{Bevy, StoreWorldExt, run_step};
 
 /// Any kind of ggrs session. Each converts into it.
@@ -52,23 +54,51 @@ pub struct GgrsMatch<T: Config, E = ()> {
     driver: GgrsDriver<Bevy, T::Input, E>,
     frames_to_skip: u32,
     error: Option<ServeError>,
+    pub(super) recording: Recording<T::Input, E>,
+    _ticket: Ticket,
 }
 
 impl<T: BevyConfig, E: Effect + Send + Sync + 'static> GgrsMatch<T, E> {
     /// Starts from the world as it is, with a session that has not advanced yet.
     ///
     /// # Panics
-    /// If the world has no store.
+    /// If the world has no store, or its [`GgrsPlugin`](super::GgrsPlugin) is for other types.
+    #[track_caller]
     pub fn new(
         world: &mut World,
         session: impl Into<GgrsSession<T>>,
         options: RollbackOptions,
     ) -> Self {
-        let session = session.into();
+        let (session, _ticket) = (session.into(), begin_match::<Self>(world));
         let driver = world.with_store(|store, world| {
             with_session!(&session, |session| GgrsDriver::new(session, store, world, options))
         });
-        Self { session, driver, frames_to_skip: 0, error: None }
+        Self {
+            session,
+            driver,
+            frames_to_skip: 0,
+            error: None,
+            recording: Recording::default(),
+            _ticket,
+        }
+    }
+
+    /// Records the match's inputs into a replay at `path`, until the match is dropped. `build` names
+    /// this build of the game. A later failure goes to Bevy's error handler, and the match goes on.
+    ///
+    /// # Errors
+    /// If the file cannot be made.
+    #[cfg(feature = "replay")]
+    pub fn record(
+        &mut self,
+        world: &mut World,
+        path: impl AsRef<std::path::Path>,
+        build: &str,
+    ) -> Result<(), tickback_replay::RecordError>
+    where
+        T::Input: tickback_core::Persist,
+    {
+        self.recording.start(world, path.as_ref(), build)
     }
 
     /// Goes on with a new session from the world as it is, as [`GgrsDriver::restart`] does.
@@ -80,7 +110,7 @@ impl<T: BevyConfig, E: Effect + Send + Sync + 'static> GgrsMatch<T, E> {
         world.with_store(|store, world| {
             let driver = &mut self.driver;
             let advance = with_session!(&self.session, |it| driver.restart(it, store, world, tick));
-            announce(&advance, world);
+            self.recording.announce(&advance, world);
         });
     }
 
@@ -100,7 +130,7 @@ impl<T: BevyConfig, E: Effect + Send + Sync + 'static> GgrsMatch<T, E> {
         let (session, driver) = (session.into(), &mut self.driver);
         world.with_store(|store, world| {
             let advance = with_session!(&session, |it| driver.play_on(it, store, world, handover));
-            advance.map(|advance| announce(&advance, world))
+            advance.map(|advance| self.recording.announce(&advance, world))
         })?;
         (self.session, self.frames_to_skip, self.error) = (session, 0, None);
         Ok(())
@@ -156,7 +186,9 @@ impl<T: BevyConfig, E: Effect + Send + Sync + 'static> GgrsMatch<T, E> {
     fn idle(&mut self, world: &mut World) {
         self.frames_to_skip = self.frames_to_skip.saturating_sub(1);
         self.poll();
-        world.with_store(|store, world| announce(&self.driver.wait(store, world), world));
+        world.with_store(|store, world| {
+            self.recording.announce(&self.driver.wait(store, world), world)
+        });
     }
 
     fn add_local_inputs(&mut self, inputs: &LocalInputs<T::Input>) -> Result<(), ServeError> {
@@ -178,7 +210,7 @@ impl<T: BevyConfig, E: Effect + Send + Sync + 'static> GgrsMatch<T, E> {
             let driver = &mut self.driver;
             let advance =
                 with_session!(&mut self.session, |it| driver.advance(it, store, world, run_step))?;
-            announce(&advance, world);
+            self.recording.announce(&advance, world);
             Ok(())
         })
     }
@@ -201,15 +233,6 @@ impl<T: BevyConfig, E: Effect + Send + Sync + 'static> GgrsMatch<T, E> {
             world.write_message(SessionMessage(event));
         }
     }
-}
-
-fn announce<I, E: Clone + Send + Sync + 'static>(
-    advance: &Advance<'_, Bevy, I, E>,
-    world: &mut World,
-) {
-    world.write_message_batch(advance.entities().iter().copied().map(EntityMessage));
-    world.write_message_batch(advance.effects().iter().cloned().map(EffectMessage));
-    world.write_message_batch(advance.desyncs().iter().cloned().map(DesyncMessage));
 }
 
 impl<T: Config> fmt::Debug for GgrsSession<T> {

@@ -10,7 +10,7 @@ pub(crate) mod order;
 mod resources;
 
 use std::fmt::Debug;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 pub use adoption::Selects;
 #[doc(hidden)]
@@ -20,7 +20,9 @@ pub use resources::{ResourceHost, ResourceMut, ResourceRef, StoreResources};
 
 pub use crate::erased::{Values, ValuesMut};
 use crate::inspect::TypeIndex;
-use crate::{DecodeError, IdSource, PersistentId, RestoredOrder, Schema, Snapshot};
+#[doc(hidden)]
+pub use crate::snapshot::Clones;
+use crate::{DecodeError, IdSource, PersistentId, RestoredOrder, Schema, Snapshot, Tick};
 
 /// How many archetypes of transients may appear after warm-up before tracking them allocates.
 pub const SPARE_ARCHETYPES: usize = 256;
@@ -314,6 +316,22 @@ pub trait Backend: Sized + Send + 'static {
 
     /// Drops a parked entity, now or at the next call that can change the world.
     fn release(&mut self, parked: Self::Parked);
+
+    /// Says which ticks an arena now holds, or with `None` that nothing is to be kept for a revival.
+    #[doc(hidden)]
+    fn note_window(&mut self, _ticks: Option<RangeInclusive<Tick>>) {}
+
+    /// Clones the state that has no bytes, for a whole snapshot to carry.
+    #[doc(hidden)]
+    fn capture_clones(&self, _world: &Self::World) -> Option<Clones> {
+        None
+    }
+
+    /// Puts that back, once every entity exists. Says whether any has gained or lost a component.
+    #[doc(hidden)]
+    fn restore_clones(&mut self, _world: &mut Self::World, _clones: &Clones) -> bool {
+        false
+    }
 
     /// Creates the empty archetype of persistent entities with exactly these types, after all others.
     fn create_archetype(&mut self, world: &mut Self::World, types: &[TypeIndex]) {

@@ -225,6 +225,8 @@ pub(crate) struct Extras {
     pub filters: Vec<Box<dyn Any + Send + Sync>>,
     /// For each type of map that is sorted when it is saved, the least that an entry takes.
     pub sorted_entries: Vec<usize>,
+    /// The types that are rolled back by cloning, each with the adapter's way to do so.
+    pub cloned: Vec<(&'static str, Box<dyn Any + Send + Sync>)>,
 }
 
 impl SchemaInfo {
@@ -393,6 +395,15 @@ impl SchemaInfo {
     #[inline]
     pub(crate) fn filters(&self) -> &[Box<dyn Any + Send + Sync>] {
         &self.0.extras.filters
+    }
+
+    pub(crate) fn cloned(&self) -> &[(&'static str, Box<dyn Any + Send + Sync>)] {
+        &self.0.extras.cloned
+    }
+
+    /// Whether bytes can hold all of a state.
+    pub(crate) fn check_has_bytes(&self) -> Result<(), DecodeError> {
+        self.cloned().first().map_or(Ok(()), |(name, _)| Err(DecodeError::OnlyCloned(name)))
     }
 
     pub(crate) fn sorted_entries(&self) -> &[usize] {

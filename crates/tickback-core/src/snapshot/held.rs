@@ -77,7 +77,8 @@ impl Snapshot {
     /// A copy in `storage`, which shares the same parts and would be joined in `room`.
     pub(super) fn copy_into(&self, storage: Storage, room: impl FnOnce() -> Room) -> Self {
         let sharing = self.sharing.as_ref().map(|it| Sharing::new(it.parts.clone(), room()));
-        Self { sharing, ..Self::new(&self.schema, self.own.copy_into(storage), self.limits) }
+        let copy = Self::new(&self.schema, self.own.copy_into(storage), self.limits);
+        Self { sharing, clones: self.clones.clone(), ..copy }
     }
 
     /// Whether the two are equal, if that can be told without joining either.

@@ -51,6 +51,9 @@ use crate::{Issuer, Limits, PersistentId, SchemaInfo, WorldId};
 use archive::{RootArchive, SCOPED};
 use joining::{Room, Sharing};
 
+/// State that an adapter can only clone. It never leaves the process.
+pub type Clones = std::sync::Arc<dyn std::any::Any + Send + Sync>;
+
 /// A world's persistent state at one moment: an rkyv archive of archetype tables, read in place.
 ///
 /// Every snapshot is sound. It was either captured, or has come through [`UntrustedSnapshot`].
@@ -66,12 +69,13 @@ pub struct Snapshot {
     sharing: Option<Sharing>,
     /// Those of the store or the reader that it came from.
     pub(crate) limits: Limits,
+    pub(crate) clones: Option<Clones>,
 }
 
 impl Snapshot {
     #[inline]
     fn new(schema: &SchemaInfo, own: RootArchive, limits: Limits) -> Self {
-        Self { schema: schema.clone(), own, sharing: None, limits }
+        Self { schema: schema.clone(), own, sharing: None, limits, clones: None }
     }
 
     /// The schema that describes it.

@@ -154,6 +154,7 @@ impl Snapshot {
     }
 
     fn check_header(&self, limits: Limits) -> Result<(), DecodeError> {
+        self.schema.check_has_bytes()?;
         limits.check_bytes(self.byte_len() as u64)?;
         check_header(self.own.root(), self.entity_count(), &self.schema, limits)
     }

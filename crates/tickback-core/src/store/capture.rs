@@ -304,7 +304,10 @@ impl<B: Backend> Store<B> {
                 write_stubbed_column(&mut writer, ty, size, pages.as_deref_mut(), runs)?;
             }
         }
-        let snapshot = writer.finish(schema, self.world_id, false, self.limits)?;
+        let mut snapshot = writer.finish(schema, self.world_id, false, self.limits)?;
+        if !schema.cloned().is_empty() {
+            snapshot.clones = tracker.backend.capture_clones(access.world());
+        }
         if let Some((parts, pages)) = parts.as_mut().zip(pages) {
             // The buffer had room for all that was measured, so no stub has moved.
             let start = snapshot.own_bytes().as_ptr().addr();

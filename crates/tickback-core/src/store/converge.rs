@@ -51,6 +51,9 @@ impl<B: Backend> Store<B> {
             };
             let ran_hooks =
                 self.restore_resources(world, snapshot, |_| true) | self.despawn_unadopted(world);
+            let backend = &mut unlocked(&mut self.tracker).backend;
+            let clones = snapshot.clones.as_ref();
+            let ran_hooks = ran_hooks | clones.is_some_and(|it| backend.restore_clones(world, it));
             if !ran_hooks || of_entities == Outcome::InDoubt {
                 outcome = of_entities;
                 break;

@@ -59,6 +59,7 @@ pub use id_order::IdOrder;
 pub use mirror::Place;
 pub use notes::{counts_on_sharing, unnoted_changes};
 pub use options::{QueryOrder, RestoreMode, RestoreOptions, TransientPolicy};
+pub use parking::keep_parked;
 pub use relink::keep_references;
 pub use report::RestoreReport;
 pub(crate) use shared_capture::Share;

@@ -31,11 +31,20 @@ impl<B: Backend> Store<B> {
     pub fn release_parked(&mut self) {
         let tracker = unlocked(&mut self.tracker);
         tracker.parking.release_all(&mut tracker.backend);
+        tracker.backend.note_window(None);
     }
 
     /// Tells parking that an arena now holds the ticks from `oldest` to `newest`, just captured.
     pub(crate) fn note_arena(&mut self, oldest: Tick, newest: Tick) {
         let tracker = unlocked(&mut self.tracker);
         tracker.parking.release_expired(&mut tracker.backend, oldest, newest);
+        tracker.backend.note_window(Some(oldest..=newest));
     }
+}
+
+/// Takes over an entity that the adapter has already hidden, since a system asked for that.
+pub fn keep_parked<B: Backend>(store: &mut Store<B>, id: PersistentId, parked: B::Parked) {
+    let tracker = unlocked(&mut store.tracker);
+    tracker.note(id);
+    tracker.parking.keep(&mut tracker.backend, id, parked);
 }

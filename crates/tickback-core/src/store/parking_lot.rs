@@ -56,6 +56,15 @@ impl<B: Backend> ParkingLot<B> {
             return backend.despawn(world, entity);
         }
         let entity = backend.park(world, entity);
+        self.keep(backend, id, entity);
+    }
+
+    /// Releases the entity if the lot is full.
+    pub fn keep(&mut self, backend: &mut B, id: PersistentId, entity: B::Parked) {
+        self.release(backend, id);
+        if self.len() >= self.limit {
+            return backend.release(entity);
+        }
         self.parked.insert(id, Parked { entity, last_seen: self.newest_capture, is_new: true });
         self.has_new = true;
     }

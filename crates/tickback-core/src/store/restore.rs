@@ -48,6 +48,9 @@ impl<B: Backend> Store<B> {
         if snapshot.is_scoped() {
             return Err(RestoreError::ScopedSnapshot);
         }
+        if snapshot.clones.is_none() || !self.schema.is_same_build(snapshot.schema()) {
+            self.schema.check_has_bytes()?;
+        }
         let tracker = unlocked(&mut self.tracker);
         if self.is_half_restored {
             tracker.backend.put_all_back(world);

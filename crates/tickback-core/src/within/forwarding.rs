@@ -2,15 +2,15 @@
 
 use std::any::Any;
 use std::marker::PhantomData;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use super::{FieldResources, HoldsWorld, Within};
 use crate::backend::{
-    Archetype, Backend, Blueprint, Holds, HoldsResource, Reservation, Selects, Source, Spawns,
-    UnsavedKey, Values,
+    Archetype, Backend, Blueprint, Clones, Holds, HoldsResource, Reservation, Selects, Source,
+    Spawns, UnsavedKey, Values,
 };
 use crate::inspect::TypeIndex;
-use crate::{DecodeError, IdSource, PersistentId, RestoredOrder, Schema, Snapshot};
+use crate::{DecodeError, IdSource, PersistentId, RestoredOrder, Schema, Snapshot, Tick};
 
 #[deny(clippy::missing_trait_methods)]
 impl<B: Backend, G: HoldsWorld<World = B::World>> Backend for Within<B, G> {
@@ -230,6 +230,18 @@ impl<B: Backend, G: HoldsWorld<World = B::World>> Backend for Within<B, G> {
     #[inline]
     fn release(&mut self, parked: B::Parked) {
         self.inner.release(parked);
+    }
+
+    fn note_window(&mut self, ticks: Option<RangeInclusive<Tick>>) {
+        self.inner.note_window(ticks);
+    }
+
+    fn capture_clones(&self, holder: &G) -> Option<Clones> {
+        self.inner.capture_clones(G::world_of(holder))
+    }
+
+    fn restore_clones(&mut self, holder: &mut G, clones: &Clones) -> bool {
+        self.inner.restore_clones(G::world_of_mut(holder), clones)
     }
 
     #[inline]

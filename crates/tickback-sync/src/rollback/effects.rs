@@ -61,3 +61,10 @@ pub struct EffectEvent<E> {
     /// The effect as it was last emitted.
     pub effect: E,
 }
+
+impl<E> EffectEvent<E> {
+    #[doc(hidden)]
+    pub fn new(serial: u64, tick: Tick, status: EffectStatus, effect: E) -> Self {
+        Self { id: EffectId(serial), tick, status, effect }
+    }
+}

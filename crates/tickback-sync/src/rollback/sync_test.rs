@@ -7,6 +7,7 @@ use tickback_core::__private::{
     Direction, arrange, hash_map_fields, holds_handles, scramble_hash_maps, unnoted_changes,
 };
 use tickback_core::backend::Backend;
+use tickback_core::inspect::{Column, Role};
 use tickback_core::{
     Arena, CaptureError, Diff, QueryOrder, RestoreError, Snapshot, SnapshotBuffer, Store, Tick,
     UnsavedComponent,
@@ -199,7 +200,7 @@ impl<I: Clone, E: Effect> SyncTest<I, E> {
             let second = store.capture_into(world, &mut self.second)?;
             self.ticks_compared += 1;
             let first_differing_effect = first_difference(&first_run.effects, &run.effects);
-            if first_differing_effect.is_some() || differ(first, second, order) {
+            if first_differing_effect.is_some() || differ::<B>(first, second, order) {
                 let mut divergence = Box::new(Divergence {
                     tick: first_run.tick,
                     rolled_back_to,
@@ -242,8 +243,15 @@ impl<I: Clone, E: Effect> SyncTest<I, E> {
 }
 
 /// Bytes may differ in unhashed fields and empty tables, which do not count.
-fn differ(first: &Snapshot, second: &Snapshot, order: QueryOrder) -> bool {
-    let is_reordered = || order == QueryOrder::Exact && !first.ids().eq(second.ids());
+fn differ<B: Backend>(first: &Snapshot, second: &Snapshot, order: QueryOrder) -> bool {
+    // An ECS that cannot order its archetypes promises no order to entities with sprites.
+    let is_bare = |state: &Snapshot| {
+        let is_local = |column: Column<'_>| column.saved_type().role() == Role::Local;
+        state.tables().all(|table| !table.holds_unsaved() && !table.columns().any(is_local))
+    };
+    let is_promised = || B::CAN_REORDER_ARCHETYPES || (is_bare(first) && is_bare(second));
+    let is_reordered =
+        || order == QueryOrder::Exact && !first.ids().eq(second.ids()) && is_promised();
     first != second && (first.state_hash() != second.state_hash() || is_reordered())
 }
 

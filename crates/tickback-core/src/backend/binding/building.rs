@@ -24,7 +24,7 @@ pub(super) fn build<B: Backend>(
     let (seldom_changed, seldom_markers) = (registry.seldom_changed, registry.seldom_markers);
     extras.declares_seldom_changed = seldom_changed.len() + seldom_markers.len() > 0;
     extras.constants = registry.constants.map(finish_constants).transpose()?;
-    extras.filters = registry.filters;
+    (extras.filters, extras.cloned) = (registry.filters, registry.cloned);
     let slot_makers = registry.types.iter().map(|ty| ty.new_slot).collect();
     // Describing a type encodes the defaults of its fields.
     let _context = Detached::enter(extras.constants.as_ref());

@@ -4,6 +4,7 @@
 
 mod builder;
 mod building;
+pub(crate) mod cloned;
 mod component_set;
 mod error;
 pub(crate) mod registry;

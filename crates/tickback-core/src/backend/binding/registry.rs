@@ -81,6 +81,7 @@ pub(crate) struct Registry<T> {
     pub(super) state_migrations: Vec<StateStep>,
     pub(super) constants: Option<ConstantTable>,
     pub(super) filters: Vec<Box<dyn Any + Send + Sync>>,
+    pub(super) cloned: Vec<(&'static str, Box<dyn Any + Send + Sync>)>,
     /// What is registered directly is part 0.
     last_part: usize,
 }
@@ -96,6 +97,7 @@ impl<T> Default for Registry<T> {
             state_migrations: Vec::new(),
             constants: None,
             filters: Vec::new(),
+            cloned: Vec::new(),
             last_part: 0,
         }
     }
@@ -114,6 +116,7 @@ impl<T> Registry<T> {
         self.seldom_markers.extend(other.seldom_markers);
         self.migrations.extend(other.migrations);
         self.filters.extend(other.filters);
+        self.cloned.extend(other.cloned);
         if let Some(constants) = other.constants {
             self.constants.get_or_insert_default().merge(constants);
         }
@@ -125,6 +128,9 @@ impl<T> Registry<T> {
         self.types.dedup_by(|later, kept| {
             later.is_like(kept) && std::mem::replace(&mut kept.part, later.part) != later.part
         });
+
+        self.cloned.sort_by_key(|(name, _)| *name);
+        self.cloned.dedup_by_key(|(name, _)| *name);
 
         let mut firsts = vec![None; self.last_part + 1];
         for StateStep { step, old, part, .. } in &self.state_migrations {

@@ -3,6 +3,12 @@
 //! A type is saved alike in every version of its crate, so that a save survives an upgrade. The names
 //! of the stand-ins, and the order of their fields, are part of the file format.
 
+#[cfg(feature = "bevy-0-20")]
+mod bevy_math;
+#[cfg(feature = "bevy-ecs-0-20")]
+mod bevy_name;
+#[cfg(feature = "bevy-0-20")]
+mod bevy_time;
 #[cfg(any(feature = "rand-chacha-0-3", feature = "rand-chacha-0-9", feature = "rand-chacha-0-10"))]
 mod chacha;
 #[cfg(feature = "fastrand-2")]

@@ -2,6 +2,7 @@
 
 mod departure;
 mod error;
+mod first_runs;
 mod guard;
 mod handover;
 mod seats;
@@ -12,9 +13,10 @@ use std::fmt;
 
 use ggrs::{Config, Frame, GgrsError, GgrsEvent, GgrsRequest, P2PSession};
 use tickback_core::backend::Backend;
-use tickback_core::{Snapshot, StateHash, Store, Tick};
+use tickback_core::{Diff, Snapshot, StateHash, Store, Tick};
 
 pub use error::ServeError;
+use first_runs::FirstRuns;
 use guard::Guard;
 pub use handover::Handover;
 use seats::Seats;
@@ -43,6 +45,7 @@ pub struct GgrsDriver<B: Backend, I, E = ()> {
     is_parting: bool,
     /// The error that has ended the session.
     halt: Option<ServeError>,
+    first_runs: FirstRuns,
 }
 
 impl<B: Backend, I: Clone, E: Effect> GgrsDriver<B, I, E> {
@@ -55,8 +58,8 @@ impl<B: Backend, I: Clone, E: Effect> GgrsDriver<B, I, E> {
     ) -> Self {
         options.hash_interval = session.hash_interval().unwrap_or(options.hash_interval);
         let timeline = Timeline::new(store, world, &options, slots(session));
-        let (seats, guard) = Default::default();
-        let mut driver = Self { timeline, seats, guard, is_parting: false, halt: None };
+        let (seats, guard, first_runs) = Default::default();
+        let mut driver = Self { timeline, seats, guard, is_parting: false, halt: None, first_runs };
         driver.begin(session, store, world, Seats::numbered(options.start, session.players()));
         driver
     }
@@ -141,6 +144,12 @@ impl<B: Backend, I: Clone, E: Effect> GgrsDriver<B, I, E> {
                     let arena = &mut self.timeline.arena;
                     let saved = arena.capture_and_hash_mut(self.timeline.world_tick, store, world);
                     let (_, hash) = saved.map_err(AdvanceError::from)?;
+                    let tick = self.timeline.world_tick;
+                    if S::IS_SYNC_TEST
+                        && let Ok(state) = self.timeline.arena.get(tick)
+                    {
+                        self.first_runs.compare(store, (tick, hash, state), slots(session));
+                    }
                     cell.save(frame, None, Some(hash.to_bits().into()));
                 }
                 GgrsRequest::LoadGameState { frame, .. } => {
@@ -182,6 +191,12 @@ impl<B: Backend, I: Clone, E: Effect> GgrsDriver<B, I, E> {
         let is_recovery = tick > Tick(0) && self.confirmed_tick().since(tick) <= MAX_RECOVERY_TICKS;
         self.begin(session, store, world, Seats::numbered(tick, session.players()));
         self.timeline.restart(store, world, tick, is_recovery)
+    }
+
+    /// Under a sync-test session, the first tick whose step turned out differently when it ran again,
+    /// and the difference. ggrs reports it as `MismatchedChecksum` a frame later.
+    pub fn divergence(&self) -> Option<(Tick, &Diff)> {
+        self.first_runs.divergence.as_ref().map(|(tick, diff)| (*tick, diff))
     }
 
     /// The player that each of the session's handles stands for.
@@ -271,6 +286,7 @@ impl<B: Backend, I: Clone, E: Effect> GgrsDriver<B, I, E> {
         let _ = timeline.arena.capture(start, store, world);
         self.guard = session.as_peers().map(Guard::new).unwrap_or_default();
         (self.seats, self.is_parting, self.halt) = (seats, false, None);
+        self.first_runs = FirstRuns::default();
     }
 
     fn check_running(&self) -> Result<(), ServeError> {

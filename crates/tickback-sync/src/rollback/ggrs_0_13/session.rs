@@ -26,6 +26,8 @@ impl<T: Config> Session for SyncTestSession<T> {
 
 /// What the driver asks of a session. It is not exported, so it may change.
 pub trait Sealed<T: Config> {
+    const IS_SYNC_TEST: bool = false;
+
     fn advance(&mut self) -> Result<Vec<GgrsRequest<T>>, GgrsError>;
 
     fn players(&self) -> usize;
@@ -119,6 +121,8 @@ impl<T: Config> Sealed<T> for SpectatorSession<T> {
 }
 
 impl<T: Config> Sealed<T> for SyncTestSession<T> {
+    const IS_SYNC_TEST: bool = true;
+
     shared_methods!();
 
     fn window(&self) -> usize {

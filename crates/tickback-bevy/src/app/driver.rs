@@ -1,0 +1,162 @@
+//! Runs the [`Simulation`](crate::Simulation) schedule under Tickback's own rollback driver.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use bevy_app::{App, FixedUpdate, Plugin};
+use bevy_ecs::prelude::*;
+use bevy_ecs::schedule::{InternedScheduleLabel, ScheduleLabel};
+use tickback_core::{Persist, Tick};
+use tickback_sync::rollback::{AdvanceError, Driver, Effect, PlayerId, RollbackOptions};
+
+use super::news::{LocalInputs, add_news};
+use super::pacing::{Ticket, begin_match, expect_match, follow_timestep, set_fixed_timestep};
+use super::recording::Recording;
+use crate::{Bevy, StoreWorldExt, run_step};
+
+/// Advances the [`DriverMatch`], while there is one, each time its schedule runs.
+///
+/// By default that is `FixedUpdate`, whose timestep it sets to Tickback's. `I` is a player's input
+/// and `E` an effect. It writes [`EffectMessage`](crate::EffectMessage),
+/// [`EntityMessage`](crate::EntityMessage) and [`DesyncMessage`](crate::DesyncMessage).
+#[must_use]
+pub struct DriverPlugin<I, E = ()> {
+    schedule: InternedScheduleLabel,
+    types: PhantomData<fn() -> (I, E)>,
+}
+
+impl<I, E> Default for DriverPlugin<I, E> {
+    fn default() -> Self {
+        Self { schedule: FixedUpdate.intern(), types: PhantomData }
+    }
+}
+
+impl<I, E> DriverPlugin<I, E> {
+    /// Advances in `schedule`, and leaves the fixed timestep alone unless that is `FixedUpdate`.
+    pub fn with_schedule(self, schedule: impl ScheduleLabel) -> Self {
+        Self { schedule: schedule.intern(), ..self }
+    }
+}
+
+impl<I: Persist + Clone + Send + Sync, E: Effect + Send + Sync + 'static> Plugin
+    for DriverPlugin<I, E>
+{
+    fn build(&self, app: &mut App) {
+        add_news::<I, E>(app);
+        follow_timestep(app, self.schedule);
+        expect_match::<DriverMatch<I, E>>(app);
+        let advance = |world: &mut World| {
+            world
+                .try_resource_scope(|world, mut it: Mut<'_, DriverMatch<I, E>>| it.advance(world))
+                .unwrap_or(Ok(()))
+        };
+        app.add_systems(self.schedule, advance.in_set(DriverSystems));
+    }
+
+    fn finish(&self, app: &mut App) {
+        set_fixed_timestep(app.world_mut());
+    }
+}
+
+/// The system that advances a [`DriverMatch`] or a [sync test](crate::SyncTestPlugin). Set
+/// [`LocalInputs`] and add the peers' inputs before it, and send this peer's after it.
+#[derive(SystemSet, Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct DriverSystems;
+
+/// A match under a [`Driver`], with a transport of the game's own. Insert it as a resource, and
+/// remove it to end the match.
+#[derive(Resource)]
+pub struct DriverMatch<I: Send + Sync + 'static, E: Send + Sync + 'static = ()> {
+    driver: Driver<Bevy, I, E>,
+    local: Vec<PlayerId>,
+    delay: u64,
+    recording: Recording<I, E>,
+    _ticket: Ticket,
+}
+
+impl<I: Persist + Clone + Send + Sync, E: Effect + Send + Sync + 'static> DriverMatch<I, E> {
+    /// Starts from the world as it is, with no players yet: let them [`join`](Driver::join).
+    ///
+    /// # Errors
+    /// If the world cannot be captured.
+    ///
+    /// # Panics
+    /// If the world has no store, or its [`DriverPlugin`] is for other types.
+    #[track_caller]
+    pub fn new(world: &mut World, options: RollbackOptions) -> Result<Self, AdvanceError> {
+        let _ticket = begin_match::<Self>(world);
+        let driver = world.with_store(|store, world| Driver::new(store, world, options))?;
+        Ok(Self { driver, local: Vec::new(), delay: 0, recording: Recording::default(), _ticket })
+    }
+
+    /// Takes these players' inputs from [`LocalInputs`], each for `delay` ticks ahead. A player whose
+    /// input has not been set has none.
+    #[must_use]
+    pub fn with_local_players(
+        self,
+        players: impl IntoIterator<Item = PlayerId>,
+        delay: u32,
+    ) -> Self {
+        Self { local: players.into_iter().collect(), delay: delay.into(), ..self }
+    }
+
+    /// Records the match's inputs into a replay at `path`, until the match is dropped. `build` names
+    /// this build of the game. A later failure goes to Bevy's error handler, and the match goes on.
+    ///
+    /// # Errors
+    /// If the file cannot be made.
+    #[cfg(feature = "replay")]
+    pub fn record(
+        &mut self,
+        world: &mut World,
+        path: impl AsRef<std::path::Path>,
+        build: &str,
+    ) -> Result<(), tickback_replay::RecordError> {
+        self.recording.start(world, path.as_ref(), build)
+    }
+
+    /// The driver, for the inputs and hashes to send.
+    pub fn driver(&self) -> &Driver<Bevy, I, E> {
+        &self.driver
+    }
+
+    /// The driver, to add players and the peers' inputs and hashes.
+    pub fn driver_mut(&mut self) -> &mut Driver<Bevy, I, E> {
+        &mut self.driver
+    }
+
+    /// The network can cause an error, so none gets the default severity, which panics.
+    fn advance(&mut self, world: &mut World) -> Result {
+        let (driver, inputs) = (&mut self.driver, world.resource::<LocalInputs<I>>());
+        for tick in (driver.tick().0..=driver.tick().0 + self.delay).map(Tick) {
+            for &player in &self.local {
+                let mut seats = driver.seats().filter(|seat| seat.player == player);
+                let plays = seats
+                    .any(|seat| seat.joins <= tick && seat.leaves.is_none_or(|end| tick < end));
+                drop(seats);
+                if plays && driver.input(player, tick).is_none() {
+                    driver
+                        .add_input(player, tick, inputs.0.get(&player).cloned())
+                        .map_err(BevyError::error)?;
+                }
+            }
+        }
+        world.with_store(|store, world| {
+            let advance = driver.advance(store, world, run_step).map_err(BevyError::error)?;
+            self.recording.announce(&advance, world);
+            self.recording.take_error()
+        })
+    }
+}
+
+impl<I, E> fmt::Debug for DriverPlugin<I, E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("DriverPlugin").field("schedule", &self.schedule).finish()
+    }
+}
+
+impl<I: Send + Sync, E: Send + Sync> fmt::Debug for DriverMatch<I, E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("DriverMatch").field("local", &self.local).finish_non_exhaustive()
+    }
+}

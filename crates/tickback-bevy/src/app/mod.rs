@@ -1,0 +1,23 @@
+//! What needs bevy_app: the plugins, and registering from any plugin.
+
+mod audit;
+mod driver;
+mod ext;
+mod global_transforms;
+mod message_places;
+mod messages;
+pub(crate) mod news;
+pub(crate) mod pacing;
+mod plugin;
+pub(crate) mod recording;
+mod registry;
+mod states;
+mod sync_test;
+
+pub use audit::Unregistered;
+pub(crate) use audit::allow_unsaved;
+pub use driver::{DriverMatch, DriverPlugin, DriverSystems};
+pub use ext::SaveAppExt;
+pub use news::{DesyncMessage, EffectMessage, EntityMessage, LocalInputs};
+pub use plugin::TickbackPlugin;
+pub use sync_test::SyncTestPlugin;

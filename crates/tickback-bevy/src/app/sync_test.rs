@@ -1,0 +1,112 @@
+//! Plays a game under a sync test, in place of a match.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use bevy_app::{App, FixedUpdate, Plugin};
+use bevy_ecs::prelude::*;
+use bevy_ecs::schedule::ScheduleLabel;
+use tickback_sync::rollback::{
+    Effect, EffectEvent, EffectStatus, Inputs, PlayerId, RollbackOptions, SyncTest,
+};
+
+use super::audit::Unregistered;
+use super::driver::DriverSystems;
+use super::news::{EffectMessage, LocalInputs, add_news};
+use super::pacing::{follow_timestep, set_fixed_timestep};
+use crate::{StoreWorldExt, run_step};
+
+/// Runs the simulation in `FixedUpdate` under a [`SyncTest`], from the first fixed update on.
+///
+/// Each player whose [`LocalInputs`] are set takes part. The first tick that differs ends the test
+/// with an error that names the entity and the field. Bevy's error handler gets it, and by default
+/// panics.
+#[must_use]
+pub struct SyncTestPlugin<I, E = ()> {
+    options: RollbackOptions,
+    types: PhantomData<fn() -> (I, E)>,
+}
+
+impl<I, E> Default for SyncTestPlugin<I, E> {
+    fn default() -> Self {
+        Self::new(RollbackOptions::default())
+    }
+}
+
+impl<I, E> SyncTestPlugin<I, E> {
+    /// A test with another window, bound or policy for transients than the default.
+    pub fn new(options: RollbackOptions) -> Self {
+        Self { options, types: PhantomData }
+    }
+}
+
+impl<I: Clone + Send + Sync + 'static, E: Effect + Send + Sync + 'static> Plugin
+    for SyncTestPlugin<I, E>
+{
+    fn build(&self, app: &mut App) {
+        add_news::<I, E>(app);
+        follow_timestep(app, FixedUpdate.intern());
+        let mut run = Run::<I, E> {
+            options: Some(self.options.clone()),
+            test: None,
+            players: Vec::new(),
+            effects: 0,
+        };
+        let advance = move |world: &mut World| -> Result {
+            run.advance(world).map_err(|error| {
+                run.test = None;
+                let notes = world.get_resource::<Unregistered>().map(ToString::to_string);
+                format!("{error}{}", notes.unwrap_or_default()).into()
+            })
+        };
+        app.add_systems(FixedUpdate, advance.in_set(DriverSystems));
+    }
+
+    fn finish(&self, app: &mut App) {
+        set_fixed_timestep(app.world_mut());
+    }
+}
+
+struct Run<I, E> {
+    /// Until it starts.
+    options: Option<RollbackOptions>,
+    /// Until it fails.
+    test: Option<SyncTest<I, E>>,
+    players: Vec<PlayerId>,
+    effects: u64,
+}
+
+impl<I: Clone + Send + Sync + 'static, E: Effect + Send + Sync + 'static> Run<I, E> {
+    fn advance(&mut self, world: &mut World) -> Result<(), tickback_sync::rollback::SyncTestError> {
+        let mut inputs = Inputs::new();
+        for (&player, input) in &world.resource::<LocalInputs<I>>().0 {
+            inputs = if self.players.contains(&player) {
+                inputs.with_player(player, Some(input.clone()))
+            } else {
+                self.players.push(player);
+                inputs.with_joined(player, Some(input.clone()))
+            };
+        }
+        world.with_store(|store, world| {
+            if let Some(options) = self.options.take() {
+                self.test = Some(SyncTest::new(store, world, options)?);
+            }
+            let Some(test) = &mut self.test else { return Ok(()) };
+            let tick = test.tick();
+            for effect in test.advance(store, world, inputs, run_step)? {
+                let events = [EffectStatus::Delivered, EffectStatus::Confirmed];
+                let events = events
+                    .map(|status| EffectEvent::new(self.effects, tick, status, effect.clone()));
+                self.effects += 1;
+                world.write_message_batch(events.map(EffectMessage));
+            }
+            Ok(())
+        })
+    }
+}
+
+impl<I, E> fmt::Debug for SyncTestPlugin<I, E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("SyncTestPlugin").field("options", &self.options).finish()
+    }
+}
