@@ -167,6 +167,24 @@ fn a_scoped_restore_relinks_holders_inside_and_outside_the_scope() {
 }
 
 #[test]
+fn mending_one_handle_outside_a_scope_leaves_the_holders_others_as_they_are() {
+    #[derive(Persist)]
+    struct Squad(Vec<Entity>, HashSet<Entity>);
+
+    let mut game = game(Schema::builder().component::<Squad>().component::<Prey>());
+    let (members, banner) = ([0, 1].map(|it| game.spawn((Prey(it),))), game.world.spawn(()));
+    let handles = |game: &Game| [game.entity(members[0]), game.entity(members[1]), banner];
+    let squad = game.spawn((Squad(handles(&game).into(), handles(&game).into()),));
+    let snapshot = game.capture();
+    members.into_iter().for_each(|id| game.despawn(id));
+    for id in members {
+        game.store.restore_scoped(&mut game.world, &snapshot, &Scope::entities([id])).unwrap();
+    }
+    let squad = game.world.get::<&Squad>(game.entity(squad)).unwrap();
+    assert_eq!((&squad.0, &squad.1), (&handles(&game).into(), &handles(&game).into()));
+}
+
+#[test]
 fn a_part_keeps_its_references_until_the_rest_arrives() {
     let (mut whole, mut part) = (hunt(), hunt());
     let [hunter, prey] = pair(&mut whole);

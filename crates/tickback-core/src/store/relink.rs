@@ -81,10 +81,7 @@ impl<B: Backend> Store<B> {
         for ty in schema.resources().filter(|ty| ty.holds_handles) {
             resources.read(world, ty.index(), &mut |value| outdated.consider(ty, value, || None));
         }
-        with_table(|table| {
-            table.end_relinking();
-            table.mode = Mode::Restoring;
-        });
+        with_table(|table| table.end_relinking());
 
         let mut rest = &outdated.bytes[..];
         for &(holder, index, tails_len) in &outdated.values {
@@ -97,6 +94,7 @@ impl<B: Backend> Store<B> {
                 None => resources.write(world, source),
             }
         }
+        with_table(|table| table.take_back_lent_ids());
         if B::RUNS_HOOKS {
             tracker.backend.apply_deferred(world);
         }

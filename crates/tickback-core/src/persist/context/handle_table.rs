@@ -18,6 +18,9 @@ use foldhash::{HashMap, HashSet};
 pub(crate) const DEAD_ID: u64 = 0;
 pub(crate) const NO_ENTITY_ID: u64 = 1 << 47;
 
+/// The ids that relinking lends fall from here, where no counter gets.
+const FIRST_LENT_ID: u64 = NO_ENTITY_ID - 1;
+
 /// No world can have so many entities.
 const DEAD_INDEX: u32 = u32::MAX - 3;
 const STAND_IN_INDEX: u32 = u32::MAX - 4;
@@ -60,6 +63,8 @@ pub(crate) enum Mode {
     Provisional,
     /// A handle matches only if reading would give it. Any other may find something, now or later.
     Restoring,
+    /// Values are written only to be read back. A handle that has no id gets one for that long.
+    Relinking,
     /// There is no world.
     Detached,
 }
@@ -103,11 +108,14 @@ pub(crate) struct HandleTable {
     /// While holders are relinked, the stand-ins that were met.
     met: Option<HashSet<u64>>,
     has_met_outdated: bool,
+    /// The handles that relinking has lent an id, and the other way round.
+    borrowers: Vec<RawHandle>,
+    lent_to: HashMap<RawHandle, u64>,
 }
 
 impl HandleTable {
     pub fn new(mode: Mode) -> Self {
-        let (index_of, stand_in_for, meant_by, graves) = Default::default();
+        let (index_of, stand_in_for, meant_by, graves, borrowers, lent_to) = Default::default();
         Self {
             slots: Arc::new(if mode == Mode::Detached { Vec::new() } else { vec![UNUSED] }),
             mode,
@@ -119,6 +127,8 @@ impl HandleTable {
             stand_ins_in_use: 0,
             met: None,
             has_met_outdated: false,
+            borrowers,
+            lent_to,
         }
     }
 
@@ -200,8 +210,29 @@ impl HandleTable {
 
     /// What a handle is saved as. Without a world that is not always known.
     pub fn id(&mut self, handle: RawHandle) -> Option<u64> {
-        let is_known = self.mode != Mode::Detached || handle.is_dead();
-        self.live_id(handle).or_else(|| self.meant_id(handle)).or(is_known.then_some(DEAD_ID))
+        self.live_id(handle).or_else(|| self.meant_id(handle)).or_else(|| match self.mode {
+            Mode::Relinking => Some(self.lend_id(handle)),
+            Mode::Detached => handle.is_dead().then_some(DEAD_ID),
+            _ => Some(DEAD_ID),
+        })
+    }
+
+    /// Id 0 would lose a transient's handle, and one that a later scoped restore could mend.
+    fn lend_id(&mut self, handle: RawHandle) -> u64 {
+        *self.lent_to.entry(handle).or_insert_with(|| {
+            self.borrowers.push(handle);
+            FIRST_LENT_ID + 1 - self.borrowers.len() as u64
+        })
+    }
+
+    fn borrower_of(&self, id: u64) -> Option<RawHandle> {
+        self.borrowers.get(usize::try_from(FIRST_LENT_ID.checked_sub(id)?).ok()?).copied()
+    }
+
+    /// Call it once the relinked values have been read back.
+    pub fn take_back_lent_ids(&mut self) {
+        self.borrowers.clear();
+        self.lent_to.clear();
     }
 
     fn meant_id(&mut self, handle: RawHandle) -> Option<u64> {
@@ -227,7 +258,8 @@ impl HandleTable {
         match id {
             DEAD_ID => dead,
             _ if self.mode == Mode::Provisional => self.live_handle(id).unwrap_or(dead),
-            _ => self.live_handle(id).unwrap_or_else(|| self.stand_in(id)),
+            _ => (self.live_handle(id).or_else(|| self.borrower_of(id)))
+                .unwrap_or_else(|| self.stand_in(id)),
         }
     }
 
@@ -268,6 +300,7 @@ impl HandleTable {
 
     /// Write every holder once before [`end_relinking`](Self::end_relinking).
     pub fn begin_relinking(&mut self) {
+        self.mode = Mode::Relinking;
         (self.met, self.has_met_outdated) = (Some(HashSet::default()), false);
     }
 
@@ -277,6 +310,7 @@ impl HandleTable {
     }
 
     pub fn end_relinking(&mut self) {
+        self.mode = Mode::Restoring;
         let met = self.met.take().unwrap_or_default();
         let mut stand_in_for = std::mem::take(&mut self.stand_in_for);
         stand_in_for.retain(|id, _| met.contains(id) && self.live_handle(*id).is_none());
