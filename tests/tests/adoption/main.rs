@@ -2,6 +2,7 @@
 
 mod beside;
 mod constants;
+mod dead_keys;
 mod editing;
 mod handles;
 mod maps;

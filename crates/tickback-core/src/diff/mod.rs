@@ -1,6 +1,7 @@
 //! What differs between two snapshots, down to the field.
 
 mod change;
+mod entries;
 mod opaque;
 mod origin;
 mod rows;

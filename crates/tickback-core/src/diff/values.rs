@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 
+use super::entries::pair_entries;
 use super::origin::{Origin, Pages};
 use super::{Change, Collector, Side, opaque};
 use crate::PersistentId;
@@ -164,7 +165,6 @@ impl Comparer<'_> {
         }
     }
 
-    /// Keys are matched by their bytes, or across schemas by their text.
     fn keyed<'v>(
         &mut self,
         left: Items<'v>,
@@ -173,24 +173,9 @@ impl Comparer<'_> {
         path: &Path<'_>,
         is_hashed: bool,
     ) {
-        let same_schema = self.same_schema;
-        let identity = |key: Value<'_>| {
-            if same_schema { [key.cell, key.tail].concat() } else { key.to_string().into_bytes() }
-        };
-        let mut unmatched: HashMap<_, _> =
-            right.clone().filter_map(split).map(|(key, value)| (identity(key), value)).collect();
-        for (key, value) in left.filter_map(split) {
-            self.values(
-                Some(value),
-                unmatched.remove(&identity(key)),
-                &path.then(Step::Key(key)),
-                is_hashed,
-            );
-        }
-        for (key, value) in
-            right.filter_map(split).filter(|(key, _)| unmatched.contains_key(&identity(*key)))
-        {
-            self.values(None, Some(value), &path.then(Step::Key(key)), is_hashed);
+        let [left, right] = [left, right].map(|items| items.filter_map(split).collect::<Vec<_>>());
+        for (key, left, right) in pair_entries(&left, &right, self.same_schema) {
+            self.values(left, right, &path.then(Step::Key(key)), is_hashed);
         }
     }
 

@@ -1,0 +1,35 @@
+//! Maps with several keys that are dead handles, which are all saved alike.
+
+use std::collections::HashMap;
+
+use hecs::Entity;
+use tickback::prelude::*;
+use tickback::Saved;
+use tickback_tests::game::Game;
+
+/// `make` gets as many different dead handles as it takes.
+fn holding<T: Persist + Send + Sync>(make: impl FnOnce(&mut dyn FnMut() -> Entity) -> T) -> Game {
+    let mut game = crate::game(Schema::builder().resource_as(Saved::<T>::named("held")));
+    let value = make(&mut || {
+        let entity = game.world.spawn(());
+        game.world.despawn(entity).unwrap();
+        entity
+    });
+    game.store.insert_resource(value).unwrap();
+    game
+}
+
+#[test]
+fn a_diff_reports_just_the_entries_that_differ() {
+    let changes = |left: &[u8], right: &[u8]| {
+        let [left, right] = [left, right].map(|values| {
+            let entries = values.iter();
+            holding::<HashMap<_, _>>(|dead| entries.map(|it| (dead(), *it)).collect()).capture()
+        });
+        left.diff(&right).changes().len()
+    };
+    assert_eq!(changes(&[2], &[1, 2]), 1);
+    assert_eq!(changes(&[1, 2, 3], &[2, 3]), 1);
+    assert_eq!(changes(&[2, 2], &[2, 2, 2, 2]), 2);
+    assert_eq!(changes(&[1, 2, 3], &[2, 3, 4]), 1);
+}
