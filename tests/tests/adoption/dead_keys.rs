@@ -1,10 +1,10 @@
 //! Maps with several keys that are dead handles, which are all saved alike.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use hecs::Entity;
 use tickback::prelude::*;
-use tickback::Saved;
+use tickback::{Saved, UntrustedSnapshot};
 use tickback_tests::game::Game;
 
 /// `make` gets as many different dead handles as it takes.
@@ -32,4 +32,15 @@ fn a_diff_reports_just_the_entries_that_differ() {
     assert_eq!(changes(&[1, 2, 3], &[2, 3]), 1);
     assert_eq!(changes(&[2, 2], &[2, 2, 2, 2]), 2);
     assert_eq!(changes(&[1, 2, 3], &[2, 3, 4]), 1);
+}
+
+#[test]
+fn keys_that_are_sets_of_them_stay_distinct() {
+    let mut game = holding::<HashSet<BTreeSet<Entity>>>(|dead| {
+        (0..3).map(|_| [dead(), dead()].into()).collect()
+    });
+    let snapshot = game.capture();
+    let read = UntrustedSnapshot::new(&snapshot.to_bytes()).validate(game.store.schema());
+    game.restore(&read.unwrap());
+    assert_eq!(game.capture(), snapshot);
 }

@@ -147,11 +147,13 @@ fn read_key<K: Persist>(position: usize, cell: &[u8], tail: &mut Reader<'_>) -> 
     if !(K::HAS_HANDLE || K::HAS_TAIL) {
         return K::read(cell, tail);
     }
-    let set =
-        |ordinal| Context::with(|it| std::mem::replace(&mut it.handles.dead_ordinal, ordinal));
-    let outer = set(position as u32);
+    // It adds up, since a key may itself be a set.
+    let shift = |by: u32| {
+        Context::with(|it| it.handles.dead_ordinal = it.handles.dead_ordinal.wrapping_add(by))
+    };
+    shift(position as u32);
     let key = K::read(cell, tail);
-    outer.map(set);
+    shift((position as u32).wrapping_neg());
     key
 }
 
