@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use hecs::Entity;
 use tickback::prelude::*;
 use tickback::{Saved, UntrustedSnapshot};
+use tickback_allocations::count;
 use tickback_tests::game::Game;
 
 /// `make` gets as many different dead handles as it takes.
@@ -32,6 +33,23 @@ fn a_diff_reports_just_the_entries_that_differ() {
     assert_eq!(changes(&[1, 2, 3], &[2, 3]), 1);
     assert_eq!(changes(&[2, 2], &[2, 2, 2, 2]), 2);
     assert_eq!(changes(&[1, 2, 3], &[2, 3, 4]), 1);
+}
+
+#[test]
+fn ordering_them_by_values_that_are_maps_allocates_nothing() {
+    let mut game = holding::<HashMap<_, HashSet<u8>>>(|dead| {
+        (0..5).map(|len| (dead(), (0..len).collect())).collect()
+    });
+    let bound = game.store.size_bound(&game.world);
+    game.store.warm_up(&mut game.world, bound);
+    let mut arena = Arena::new(1, bound);
+    let allocations = count(|| {
+        arena.capture_and_hash(Tick(0), &mut game.store, &game.world).unwrap();
+        game.hash();
+    });
+    assert_eq!(allocations, 0);
+    game.restore(arena.get(Tick(0)).unwrap());
+    assert_eq!(&game.capture(), arena.get(Tick(0)).unwrap());
 }
 
 #[test]

@@ -10,7 +10,7 @@ use proptest::prelude::*;
 use tickback::prelude::*;
 use tickback::rollback::{Divergence, Inputs, RollbackOptions, Step, SyncTest, SyncTestError};
 use tickback::{LoadOptions, Saved, decode_value};
-use tickback_allocations::count;
+use tickback_allocations::{count, live_bytes};
 use tickback_tests::game::Game;
 
 use crate::{bytes, game, seeded};
@@ -108,6 +108,14 @@ fn a_save_moves_between_an_ordered_map_and_a_hash_map() {
         *new.store.resource::<HashMap<i16, u8>>().unwrap(),
         HashMap::from([(-1, 1), (3, 2), (-100, 3)])
     );
+}
+
+#[test]
+fn a_small_set_beside_a_large_grid_costs_little_room_for_sorting() {
+    let mut game = holding((vec![0u8; 1 << 20], HashSet::from([1u8, 2])));
+    let (bound, before) = (game.store.size_bound(&game.world), live_bytes());
+    game.store.warm_up(&mut game.world, bound);
+    assert!(live_bytes() - before < 8 << 20, "{}", live_bytes() - before);
 }
 
 #[test]

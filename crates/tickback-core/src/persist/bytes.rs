@@ -1,5 +1,6 @@
 //! A single value outside any snapshot: an input, an edit, a header.
 
+use std::cell::RefCell;
 use std::cmp::Ordering;
 
 use super::paged::Stubbed;
@@ -11,7 +12,8 @@ pub(crate) const DEFAULT_NESTING: u32 = 64;
 /// Appends `value` to `out`. The bytes are portable but carry no name, version or checksum.
 ///
 /// # Errors
-/// If an opaque part fails to serialise. `out` is then as it was.
+/// If an opaque part fails to serialise, or the value holds an `Entity` or a constant, which only a
+/// store can save. `out` is then as it was.
 pub fn encode_value<T: Persist>(value: &T, out: &mut Vec<u8>) -> Result<(), ValueError> {
     encode_with::<T, Native>(value, out)
 }
@@ -42,11 +44,30 @@ pub(crate) fn decode_with<T: Persist>(mut reader: Reader<'_>) -> Coded<T> {
     Ok(value)
 }
 
-/// For types that have no parts to compare. It allocates, and leaves errors to the write that follows.
+/// For types that have no parts to compare. It leaves errors to the write that follows.
 pub(super) fn order_by_bytes<T, C: Codec<T> + ?Sized>(left: &T, right: &T) -> Ordering {
     let [left, right] = [left, right].map(|value| {
-        let mut bytes = Vec::new();
-        encode_with::<T, C>(value, &mut bytes).ok().map(|()| bytes)
+        let mut bytes = SPARE.with_borrow_mut(Vec::pop).unwrap_or_default();
+        bytes.clear();
+        (encode_with::<T, C>(value, &mut bytes).is_ok(), bytes)
     });
-    left.cmp(&right)
+    let order = left.0.then_some(&left.1).cmp(&right.0.then_some(&right.1));
+    SPARE.with_borrow_mut(|spare| spare.extend([right.1, left.1]));
+    order
+}
+
+thread_local! {
+    /// For [`order_by_bytes`], which may run inside itself.
+    static SPARE: RefCell<Vec<Vec<u8>>> = const { RefCell::new(Vec::new()) };
+}
+
+/// Prepares this thread to order values of so many bytes.
+pub(crate) fn reserve_ordering(len: usize) {
+    SPARE.with_borrow_mut(|spare| {
+        spare.resize_with(spare.len().max(2), Vec::new);
+        for bytes in spare {
+            bytes.clear();
+            bytes.reserve_exact(len);
+        }
+    });
 }

@@ -47,7 +47,7 @@ use std::borrow::Cow;
 use std::cmp::Ordering;
 
 use bytes::order_by_bytes;
-pub(crate) use bytes::{DEFAULT_NESTING, decode_with, encode_with};
+pub(crate) use bytes::{DEFAULT_NESTING, decode_with, encode_with, reserve_ordering};
 pub use bytes::{decode_value, encode_value};
 pub use codec::{Adapter, Codec, Native};
 pub use constant::{Constant, ConstantRef};

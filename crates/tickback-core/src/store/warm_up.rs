@@ -13,9 +13,12 @@ use crate::inspect::TypeIndex;
 use crate::persist::context::Detached;
 use crate::persist::maps::reserve_sorting;
 use crate::persist::paged::Stubbed;
+use crate::persist::reserve_ordering;
 
 /// Warm-up prepares for so many large hash maps inside one another.
 const NESTED_MAPS: usize = 3;
+/// And for sorting by maps of so many bytes, which are keys or the values of dead handles.
+const ORDERED_BYTES: usize = 64 << 10;
 
 type Visit<'a> = &'a mut dyn FnMut(Values<'_>);
 
@@ -154,8 +157,11 @@ impl<B: Backend> Store<B> {
         reserve_total(&mut self.capturing.counters, issuers);
         reserve_total(&mut self.capturing.resource_tails_lens, types);
         let tails = bound.heap_bytes().saturating_sub(*paged_bytes);
-        if let Some(least) = self.schema.sorted_entries().iter().min() {
-            reserve_sorting(tails / least, self.schema.sorted_entries().len().min(NESTED_MAPS));
+        // Keys differ, so few bytes make few entries.
+        let most = |size: &usize| (tails / size).min(256usize.saturating_pow(*size as u32));
+        if let Some(entries) = self.schema.sorted_entries().iter().map(most).max() {
+            reserve_sorting(entries, self.schema.sorted_entries().len().min(NESTED_MAPS));
+            reserve_ordering(tails.min(ORDERED_BYTES));
         }
         if let Some(widest) = encoded.map(|ty| ty.row_bytes()).max() {
             reserve_total(&mut self.hashing, ENCODED_BYTES.max(widest) + tails);
