@@ -5,7 +5,9 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use tickback::hecs_0_11::Hecs;
 use tickback::prelude::*;
-use tickback::{AdoptError, CaptureError, LoadOptions, Saved, SchemaBuilder, UntrustedSnapshot};
+use tickback::{
+    AdoptError, CaptureError, LoadOptions, Saved, SchemaBuilder, Scope, UntrustedSnapshot,
+};
 use tickback_allocations::count;
 use tickback_tests::game::Game;
 
@@ -119,6 +121,16 @@ fn handles_stay_and_the_filter_decides() {
     let (snapshot, late) = (game.capture(), game.world.spawn((Age(3),)));
     game.restore(&snapshot);
     assert_eq!([kept, spark, late].map(|it| game.world.contains(it)), [true, true, false]);
+}
+
+#[test]
+fn a_scope_that_could_cover_an_entity_without_an_id_is_refused() {
+    let mut game = game(schema());
+    let listed = Scope::entities([game.spawn((Age(1),))]);
+    game.world.spawn((Age(2),));
+    let error = game.store.scoped_hash(&game.world, &Scope::all_entities()).unwrap_err();
+    assert!(matches!(error, CaptureError::Unadopted { count: 1, .. }));
+    assert!(game.store.scoped_hash(&game.world, &listed).is_ok());
 }
 
 #[test]

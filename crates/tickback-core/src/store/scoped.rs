@@ -54,6 +54,9 @@ impl<B: Backend> Store<B> {
         buffer: Option<&mut SnapshotBuffer>,
     ) -> Result<usize, CaptureError> {
         self.check_whole()?;
+        if scope.listed_ids().is_none() {
+            self.check_adopted(world)?;
+        }
         if let Some(id) = self.select(world, scope)? {
             return Err(CaptureError::DuplicateId(id));
         }
