@@ -146,3 +146,38 @@ fn a_schema_without_its_constants_or_with_clashing_keys_is_refused() {
         assert!(matches!(error, SchemaError::DuplicateConstant { .. }), "{error}");
     }
 }
+
+#[test]
+fn values_without_a_size_share_an_address_and_are_told_apart_by_comparison() {
+    trait Tactic: Sync + Send {
+        fn name(&self) -> char;
+    }
+    struct Named<const NAME: char>;
+    impl<const NAME: char> Tactic for Named<NAME> {
+        fn name(&self) -> char {
+            NAME
+        }
+    }
+    impl Constant for dyn Tactic {
+        fn is_same(&self, other: &Self) -> bool {
+            self.name() == other.name()
+        }
+    }
+    type Held = &'static dyn Tactic;
+
+    let [a, b, c]: [Held; 3] = [&Named::<'a'>, &Named::<'b'>, &Named::<'c'>];
+    let schema = Schema::builder().resource_as(Saved::<Held>::named("tactic"));
+    let mut game = game(schema.constants([("a", a), ("b", b)]));
+    let saved = [a, b, c].map(|tactic| {
+        game.store.insert_resource(tactic).unwrap();
+        Some(game.store.capture(&game.world).ok()?.resource::<Held>()?.name())
+    });
+    assert_eq!(saved, [Some('a'), Some('b'), None]);
+}
+
+#[test]
+fn in_an_input_it_is_an_error_that_says_what_to_send() {
+    let written = tickback::encode_value(&&SPELLS[0], &mut Vec::new()).unwrap_err();
+    let read = tickback::decode_value::<&'static str>(&[0; 4]).unwrap_err();
+    assert!([written, read].iter().all(|it| it.to_string().contains("put its key in an input")));
+}

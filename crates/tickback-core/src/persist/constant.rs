@@ -36,7 +36,8 @@ pub trait Constant: Send + Sync + 'static {
     /// Whether `other`, which lies at another address, is the same constant.
     ///
     /// By default it is not, which is right for a `static` and an `Arc`. Each use of a `const` item
-    /// may have an address of its own, so compare a name here.
+    /// may have an address of its own, and values without a size may all have the same, so
+    /// compare a name here.
     fn is_same(&self, other: &Self) -> bool {
         let _ = other;
         false
@@ -95,9 +96,20 @@ fn with_table<R>(work: impl FnOnce(&ConstantTable) -> Option<R>) -> Option<R> {
     Context::read(|context| work(context.constants.as_deref()?)).flatten()
 }
 
+/// Outside any store, registering would not help.
+#[cold]
+fn not_found(reason: String) -> ValueError {
+    match Context::read(|_| ()) {
+        Some(()) => ValueError::new(reason),
+        None => ValueError::new(
+            "a constant means nothing outside its schema: put its key in an input, an edit or a message",
+        ),
+    }
+}
+
 fn with_key<P: Keyed, R>(pointer: &P, work: impl FnOnce(&str) -> R) -> Coded<R> {
     with_table(|table| pointer.key(table).map(work))
-        .ok_or_else(|| ValueError::new(pointer.unregistered()))
+        .ok_or_else(|| not_found(pointer.unregistered()))
 }
 
 fn read<P: Keyed>(cell: &[u8], tail: &mut Reader<'_>) -> Coded<P> {
@@ -105,7 +117,7 @@ fn read<P: Keyed>(cell: &[u8], tail: &mut Reader<'_>) -> Coded<P> {
     with_table(|table| table.get(key).cloned()).ok_or_else(|| {
         // The key may come from outside, and be of any length.
         let key: String = key.chars().take(256).collect();
-        ValueError::new(format!("the schema has no `{}` with the key {key:?}", type_name::<P>()))
+        not_found(format!("the schema has no `{}` with the key {key:?}", type_name::<P>()))
     })
 }
 

@@ -74,7 +74,9 @@ pub enum SchemaError {
         constant: &'static str,
     },
     /// Two constants have one key, or one constant has two.
-    #[error("the keys {first:?} and {second:?} of `{constant}` do not name one value each")]
+    #[error(
+        "the keys {first:?} and {second:?} of `{constant}` do not name one value each; values without a size need `Constant::is_same`"
+    )]
     #[non_exhaustive]
     DuplicateConstant {
         /// The Rust type of the reference.

@@ -15,6 +15,8 @@ pub(crate) trait Pointer: Clone + Send + Sync + 'static {
 struct Entry {
     key: Box<str>,
     place: (usize, usize),
+    /// Values without a size share their addresses, so a comparison decides if they have one.
+    is_known_by_place: bool,
     pointer: Box<dyn Any + Send + Sync>,
 }
 
@@ -37,6 +39,7 @@ impl ConstantTable {
         of_type.entries.extend(constants.map(|(key, pointer)| Entry {
             key: key.into(),
             place: pointer.place(),
+            is_known_by_place: pointer.place().1 > 0 || !pointer.is_copy_of(&pointer),
             pointer: Box::new(pointer),
         }));
     }
@@ -54,9 +57,12 @@ impl ConstantTable {
         for OfType { name, entries, by_key, by_place } in self.0.values_mut() {
             entries.sort_by(|a, b| a.key.cmp(&b.key));
             entries.dedup_by(|a, b| a.key == b.key && a.place == b.place);
-            for (position, Entry { key, place, .. }) in entries.iter().enumerate() {
+            for (position, Entry { key, place, is_known_by_place, .. }) in
+                entries.iter().enumerate()
+            {
                 let first = by_key.insert(key.clone(), position);
-                if let Some(first) = first.or(by_place.insert(*place, position)) {
+                let placed = is_known_by_place.then(|| by_place.insert(*place, position));
+                if let Some(first) = first.or(placed.flatten()) {
                     return Err((name, [&entries[first].key, key].map(|key| key.to_string())));
                 }
             }
