@@ -6,7 +6,7 @@ use hecs::{Entity, World};
 use tickback::hecs_0_11::StoreWithin;
 use tickback::prelude::*;
 use tickback::rollback::{Inputs, RollbackOptions, Step, SyncTest};
-use tickback::{HoldsWorld, LoadOptions, RestoreError, Scope};
+use tickback::{HoldsWorld, LoadOptions, RestoreError, Saved, Scope};
 use tickback_allocations::count;
 
 #[derive(Persist)]
@@ -127,4 +127,16 @@ fn a_field_that_a_save_lacks_gets_its_default_or_is_named() {
     let bare = crate::game(Schema::builder()).capture();
     let error = bare.migrate(store.schema(), LoadOptions::default()).unwrap_err().to_string();
     assert!(error.contains("`turn`") && error.contains("default"), "{error}");
+}
+
+#[test]
+fn a_state_that_lacks_a_field_is_refused_even_with_the_same_fingerprint() {
+    #[derive(HoldsWorld)]
+    struct Dated(#[persist(world)] World, #[persist(name = "day")] u8);
+
+    let schema = Schema::builder().component::<Coins>().resource::<Weather>();
+    let without = crate::game(schema.resource_as(Saved::<u8>::named("day"))).capture();
+    let (mut store, mut dated) = (new_store(), Dated(World::new(), 1));
+    let error = store.restore(&mut dated, &without, TransientPolicy::Keep).unwrap_err();
+    assert!(error.to_string().contains("lacks the field `day`"), "{error}");
 }

@@ -9,7 +9,7 @@ use tickback::prelude::*;
 use tickback::replay::{Ghost, GhostOptions, PlayOptions, RecordOptions, Recorder};
 use tickback::rollback::{Inputs, RollbackOptions, Step, SyncTest};
 use tickback::{
-    LoadOptions, Saved, SchemaError, Scope, SnapshotBuffer, decode_value, encode_value,
+    LoadOptions, Paged, Saved, SchemaError, Scope, SnapshotBuffer, decode_value, encode_value,
 };
 use tickback_allocations::{count, live_bytes};
 use tickback_catalog::web::check_script;
@@ -69,6 +69,60 @@ fn a_holder_that_did_not_change_finds_its_revived_target_among_large_shared_tabl
         game.restore(arena.get(Tick(0)).unwrap());
         assert_eq!(target_of(&game, hunter), game.entity(prey));
     }
+}
+
+#[test]
+fn a_declared_resource_and_a_paged_component_find_their_revived_target() {
+    #[derive(Persist)]
+    struct Boss(Entity);
+    #[derive(Persist)]
+    struct Tiles(Paged<Entity>);
+
+    for is_scoped in [false, true] {
+        let schema = Schema::builder().component::<Tiles>().component::<Prey>();
+        let mut game = game(schema.resource::<Boss>().seldom_changed::<Boss>());
+        let prey = game.spawn((Prey(0),));
+        let map = game.spawn((Tiles(vec![game.entity(prey); 3000].into()),));
+        game.store.insert_resource(Boss(game.entity(prey))).unwrap();
+        let mut arena = Arena::new(1, game.store.size_bound(&game.world));
+        arena.capture(Tick(0), &mut game.store, &game.world).unwrap();
+        game.despawn(prey);
+
+        let (snapshot, scope) = (arena.get(Tick(0)).unwrap(), Scope::entities([prey]));
+        match is_scoped {
+            true => game.store.restore_scoped(&mut game.world, snapshot, &scope).unwrap(),
+            false => game.restore(snapshot),
+        };
+        assert_eq!(game.store.resource::<Boss>().unwrap().0, game.entity(prey));
+        let tiles = game.world.get::<&Tiles>(game.entity(map)).unwrap();
+        assert!(tiles.0.iter().all(|tile| *tile == game.entity(prey)));
+    }
+}
+
+#[test]
+fn an_entity_is_found_again_once_its_double_has_gone() {
+    let mut game = hunt();
+    let [hunter, prey] = pair(&mut game);
+    let snapshot = game.capture();
+    let double = game.world.spawn((prey, Prey(1)));
+    game.hash();
+    game.world.despawn(double).unwrap();
+    game.despawn(hunter);
+    game.restore(&snapshot);
+    assert_eq!(target_of(&game, hunter), game.entity(prey));
+}
+
+#[test]
+fn a_handle_from_before_a_rollback_is_not_mended_later() {
+    let mut game = hunt();
+    let prey = game.spawn((Prey(0),));
+    let (snapshot, old) = (game.capture(), game.entity(prey));
+    game.despawn(prey);
+    game.restore(&snapshot);
+    let hunter = game.spawn((Target(old),));
+    game.despawn(prey);
+    game.store.restore_scoped(&mut game.world, &snapshot, &Scope::entities([prey])).unwrap();
+    assert!(!game.world.contains(target_of(&game, hunter)));
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod beside;
 mod constants;
 mod dead_keys;
 mod editing;
+mod elsewhere;
 mod handles;
 mod maps;
 mod parts;
