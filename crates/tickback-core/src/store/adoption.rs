@@ -39,7 +39,8 @@ impl<B: Backend> Store<B> {
     /// a restore despawns those. On Bevy, `run_simulation` calls it.
     ///
     /// Ids follow from the entities' saved values, so peers agree on them in whatever order they
-    /// have spawned. Only entities with equal values go in the order of queries.
+    /// have spawned. Only entities with equal values go in the order of queries. Handles of entities
+    /// that have no id yet count as equal.
     ///
     /// # Errors
     /// If the schema has no filter.
