@@ -2,7 +2,9 @@
 
 mod beside;
 mod constants;
+mod dead_keys;
 mod editing;
+mod elsewhere;
 mod handles;
 mod maps;
 mod parts;
