@@ -5,6 +5,7 @@ use std::hint::black_box;
 use bevy_ecs_0_20::component::{Mutable, StorageType};
 use bevy_ecs_0_20::prelude::*;
 use tickback::bevy_0_20::prelude::*;
+use tickback_benches::for_each_status;
 use tickback_benches::live::{Game, Scene, WINDOW};
 use tickback_benches::workloads::Random;
 
@@ -29,6 +30,14 @@ components!(
     Shape([f32; 4])
 );
 
+#[derive(Persist)]
+struct Status<const KIND: usize>(u32);
+
+impl<const KIND: usize> Component for Status<KIND> {
+    const STORAGE_TYPE: StorageType = StorageType::Table;
+    type Mutability = Mutable;
+}
+
 pub struct BevyGame {
     world: World,
     store: Store,
@@ -43,8 +52,22 @@ impl BevyGame {
         if scene.walls > 0 {
             schema = schema.component::<Shape>().seldom_changed_entities::<Shape>();
         }
+        macro_rules! register {
+            ($kind:literal) => {
+                let status = tickback::Saved::<Status<$kind>>::named(concat!("status", $kind));
+                schema = schema.component_as(status);
+            };
+        }
+        if scene.afflictions > 0 {
+            for_each_status!(register);
+        }
         let store = Store::new(schema.build().expect("it is sound"), WorldId(1));
         Self { world: World::new(), store, arena: None, victims: Vec::new() }
+    }
+
+    /// The order of the plugin's default.
+    pub fn by_id(self) -> Self {
+        Self { store: self.store.with_order(QueryOrder::ById), ..self }
     }
 }
 
@@ -72,6 +95,32 @@ impl Game for BevyGame {
             position.0 = [0, 1, 2].map(|axis| position.0[axis] + velocity.0[axis] / 60.0);
             self.victims.push(entity);
         }
+    }
+
+    fn afflict(&mut self, nth: usize, kind: usize, until: Tick) {
+        let mut entity = self.world.entity_mut(self.victims[nth]);
+        macro_rules! insert {
+            ($kind:literal) => {
+                if kind == $kind {
+                    entity.insert(Status::<$kind>(until.0 as u32));
+                }
+            };
+        }
+        for_each_status!(insert);
+    }
+
+    fn expire(&mut self, now: Tick) {
+        let world = &mut self.world;
+        macro_rules! remove {
+            ($kind:literal) => {
+                let mut all = world.query::<(Entity, &Status<$kind>)>();
+                let over = all.iter(world).filter(|(_, status)| u64::from(status.0) <= now.0);
+                for entity in over.map(|(entity, _)| entity).collect::<Vec<_>>() {
+                    world.entity_mut(entity).remove::<Status<$kind>>();
+                }
+            };
+        }
+        for_each_status!(remove);
     }
 
     fn spawn_wall(&mut self, random: &mut Random) {

@@ -53,6 +53,13 @@ fn main() {
         eprintln!("# bevy_ggrs 0.22 needs Bevy 0.19, so it runs on that and Tickback on 0.20");
         speedup(scene, GgrsGame::new(scene), BevyGame::new(scene))
     });
+    let scene = Scene::STATUS;
+    lines.print("bevy_status_speedup_vs_bevy_ggrs", || {
+        speedup(scene, GgrsGame::new(scene), BevyGame::new(scene).by_id())
+    });
+    lines.print("bevy_status_exact_speedup_vs_bevy_ggrs", || {
+        speedup(scene, GgrsGame::new(scene), BevyGame::new(scene))
+    });
     let scene = Scene::SCENERY;
     lines.print("scenery_speedup_vs_bevy_ggrs", || {
         speedup(scene, GgrsGame::new(scene), HecsGame::declared(scene))

@@ -105,7 +105,7 @@ pub mod __private {
     pub use std::cmp::Ordering;
     pub use std::marker::PhantomData;
 
-    pub use crate::backend::binding::cloned::{cloned_types, with_cloned};
+    pub use crate::backend::binding::cloned::{check_has_bytes, cloned_types, with_cloned};
     pub use crate::counters::restart_ids;
     pub use crate::delta::playhead::Playhead;
     pub use crate::erased::{Values, ValuesMut};

@@ -12,6 +12,7 @@ mod plugin;
 pub(crate) mod recording;
 mod registry;
 mod states;
+pub(crate) mod suspects;
 mod sync_test;
 
 pub use audit::Unregistered;

@@ -8,7 +8,7 @@ use bevy_time::{Fixed, Time};
 use tickback_core::{QueryOrder, Tick, WorldId};
 
 use super::registry::{Registry, TOO_LATE};
-use super::{audit, global_transforms};
+use super::{audit, global_transforms, suspects};
 use crate::phase::{PendingStore, finish_setup};
 use crate::world::add_simulation;
 use crate::{Bevy, Schema, Store, StoreWorldExt, Timestep, TransientFilter, ids, keepsakes};
@@ -99,6 +99,7 @@ impl TickbackPlugin {
         }
         if cfg!(debug_assertions) {
             audit::install(world, &schema);
+            suspects::install(world, &schema);
         }
         let mut store = Store::new(schema, self.world_id).with_order(self.order);
         (self.set_filter)(store.backend_mut());

@@ -7,13 +7,13 @@ use bevy_app::{App, FixedUpdate, Plugin};
 use bevy_ecs::prelude::*;
 use bevy_ecs::schedule::ScheduleLabel;
 use tickback_sync::rollback::{
-    Effect, EffectEvent, EffectStatus, Inputs, PlayerId, RollbackOptions, SyncTest,
+    Effect, EffectEvent, EffectStatus, Inputs, PlayerId, RollbackOptions, SyncTest, SyncTestError,
 };
 
-use super::audit::Unregistered;
 use super::driver::DriverSystems;
 use super::news::{EffectMessage, LocalInputs, add_news};
 use super::pacing::{follow_timestep, set_fixed_timestep};
+use super::suspects::notes;
 use crate::{StoreWorldExt, run_step};
 
 /// Runs the simulation in `FixedUpdate` under a [`SyncTest`], from the first fixed update on.
@@ -55,8 +55,12 @@ impl<I: Clone + Send + Sync + 'static, E: Effect + Send + Sync + 'static> Plugin
         let advance = move |world: &mut World| -> Result {
             run.advance(world).map_err(|error| {
                 run.test = None;
-                let notes = world.get_resource::<Unregistered>().map(ToString::to_string);
-                format!("{error}{}", notes.unwrap_or_default()).into()
+                match &error {
+                    SyncTestError::Diverged(found) => {
+                        format!("{error}{}", notes(world, &found.diff)).into()
+                    }
+                    _ => error.into(),
+                }
             })
         };
         app.add_systems(FixedUpdate, advance.in_set(DriverSystems));
@@ -77,7 +81,7 @@ struct Run<I, E> {
 }
 
 impl<I: Clone + Send + Sync + 'static, E: Effect + Send + Sync + 'static> Run<I, E> {
-    fn advance(&mut self, world: &mut World) -> Result<(), tickback_sync::rollback::SyncTestError> {
+    fn advance(&mut self, world: &mut World) -> Result<(), SyncTestError> {
         let mut inputs = Inputs::new();
         for (&player, input) in &world.resource::<LocalInputs<I>>().0 {
             inputs = if self.players.contains(&player) {

@@ -17,9 +17,9 @@ use tickback_sync::rollback::Effect;
 
 pub use running::{GgrsMatch, GgrsSession};
 
-use crate::Unregistered;
 use crate::app::news::add_news;
 use crate::app::pacing::{expect_match, follow_timestep, set_fixed_timestep};
+use crate::app::suspects::notes;
 pub use crate::app::{DesyncMessage, EffectMessage, EntityMessage, LocalInputs};
 
 /// A ggrs `Config` whose types can be kept in a Bevy world. It is implemented for all such.
@@ -85,8 +85,7 @@ fn advance<T: BevyConfig, E: Effect + Send + Sync + 'static>(world: &mut World) 
     let Some(mut running) = world.remove_non_send::<GgrsMatch<T, E>>() else { return Ok(()) };
     let result = running.advance(world).map_err(|error| match running.driver().divergence() {
         Some((tick, diff)) => {
-            let notes = world.get_resource::<Unregistered>().map(ToString::to_string);
-            let notes = notes.unwrap_or_default();
+            let notes = notes(world, diff);
             BevyError::error(format!(
                 "{error}\ntick {tick} ran differently after a rollback\n{diff}{notes}"
             ))

@@ -83,6 +83,9 @@ pub enum RecordError {
     /// The snapshot holds only a scope, and the log holds the whole world.
     #[error("the snapshot holds only a scope: record with `with_scope`")]
     ScopedSnapshot,
+    /// The schema has a type that no file can hold.
+    #[error(transparent)]
+    Unsavable(DecodeError),
     /// Something is past a limit of the format.
     #[error("{what} takes {bytes} bytes, which is over the limit of {limit}")]
     #[non_exhaustive]

@@ -128,6 +128,8 @@ impl Recorder {
         options: RecordOptions,
         open: impl FnOnce(Header, Limits) -> Result<(Option<OwnFile>, Log), RecordError>,
     ) -> Result<Self, RecordError> {
+        tickback_core::__private::check_has_bytes(store.schema())
+            .map_err(RecordError::Unsavable)?;
         RecordError::check_size("the build", options.build.len(), MAX_TEXT_BYTES)?;
         RecordError::check_size("the label", options.label.len(), MAX_TEXT_BYTES)?;
         let (texts, input) =

@@ -92,14 +92,14 @@ struct Follows(Entity);
 struct Followers(Vec<Entity>);
 
 #[test]
-fn a_survivor_that_a_relationship_despawns_is_revived() {
+fn a_survivor_does_not_go_with_the_target_of_its_relationship() {
     let mut game = Game::new();
     let entities: Vec<_> = (0..6).map(|health| game.spawn(Health(health))).collect();
     let (snapshot, follower) = (game.capture(), game.id(entities[1]));
     let leader = game.spawn(Health(9));
     game.world.entity_mut(entities[1]).insert(Follows(leader));
     let report = game.restore(&snapshot);
-    assert_eq!(report.revived(), [(follower, game.entity(follower))]);
+    assert_eq!((report.revived(), game.entity(follower)), (&[][..], entities[1]));
 }
 
 #[test]

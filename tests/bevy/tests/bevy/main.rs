@@ -2,6 +2,7 @@
 
 mod adoption;
 mod allocations;
+mod app;
 mod by_id;
 mod change_detection;
 mod columns;

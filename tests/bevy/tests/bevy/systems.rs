@@ -103,10 +103,11 @@ fn the_store_returns_to_the_world_after_a_panic() {
 }
 
 #[test]
-fn a_clone_is_named_as_a_duplicate_and_takes_over_the_id() {
+fn a_second_holder_of_an_id_is_named_and_takes_it_over() {
     let mut game = Game::new();
     let original = game.spawn(Health(1));
-    let (id, clone) = (game.id(original), game.world.entity_mut(original).clone_and_spawn());
+    let id = game.id(original);
+    let clone = game.world.spawn((Persistent::new(id), Health(1))).id();
     assert!(
         matches!(game.store.capture(&game.world), Err(CaptureError::DuplicateId(found)) if found == id)
     );

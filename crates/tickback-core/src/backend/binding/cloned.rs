@@ -20,3 +20,8 @@ pub fn with_cloned<B: Backend>(
 pub fn cloned_types<T: 'static>(schema: &SchemaInfo) -> impl Iterator<Item = &T> {
     schema.cloned().iter().filter_map(|(_, way)| way.downcast_ref())
 }
+
+/// Refuses a schema whose states no bytes can hold.
+pub fn check_has_bytes(schema: &SchemaInfo) -> Result<(), crate::DecodeError> {
+    schema.check_has_bytes()
+}
