@@ -1,0 +1,6 @@
+//! Makes the avian physics engine roll back bit for bit under Tickback.
+//!
+//! Each version of avian has a feature and a module. `docs/physics.md` is the manual.
+
+#[cfg(feature = "avian2d-0-8")]
+pub mod avian2d_0_8;
