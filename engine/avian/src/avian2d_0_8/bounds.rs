@@ -4,6 +4,7 @@ use avian2d::collider_tree::{ColliderTreeProxyFlags, ColliderTreeType};
 use avian2d::collision::collider::EnlargedAabb;
 use avian2d::prelude::*;
 use bevy::ecs::entity::EntityHashMap;
+use bevy::ecs::entity_disabling::Disabled;
 use bevy::prelude::*;
 use tickback::bevy_0_20::prelude::*;
 
@@ -98,6 +99,8 @@ pub(super) fn survey(
             Some((_, (id, kind, margin, is_disabled, is_asleep))) => {
                 (Some(id.id()), Some(*kind), margin, is_disabled, is_asleep)
             }
+            // Its body is `Disabled`.
+            None if of.is_some() => continue,
             None => (None, None, None, false, false),
         };
         let body = owner.map(|(body, _)| body);
@@ -152,7 +155,7 @@ pub(super) fn survey(
 /// A collider that is disabled leaves none, so that it counts as changed when it returns.
 pub(super) fn leave_footprints(
     survey: Res<Survey>,
-    mut footprints: Query<(Entity, &mut Footprint), Allow<bevy::ecs::entity_disabling::Disabled>>,
+    mut footprints: Query<(Entity, &mut Footprint), Allow<Disabled>>,
 ) {
     for (entity, mut footprint) in &mut footprints {
         let left = survey.by_handle(entity).map(|it| it.footprint);

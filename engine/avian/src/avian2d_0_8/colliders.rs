@@ -6,6 +6,7 @@ use avian2d::parry::shape::SharedShape;
 use avian2d::physics_transform::PhysicsTransformConfig;
 use avian2d::prelude::*;
 use bevy::ecs::entity::EntityHashMap;
+use bevy::ecs::entity_disabling::Disabled;
 use bevy::ecs::relationship::RelationshipTarget;
 use bevy::prelude::*;
 
@@ -116,7 +117,7 @@ pub(super) fn attach(
 pub(super) fn list_by_body(
     roster: Res<Roster>,
     owners: Query<&ColliderOf>,
-    mut lists: Query<(Entity, &mut RigidBodyColliders)>,
+    mut lists: Query<(Entity, &mut RigidBodyColliders), Allow<Disabled>>,
     mut commands: Commands,
 ) {
     for (_, mut list) in &mut lists {
@@ -144,7 +145,7 @@ pub(super) fn list_by_body(
 /// that still belong to the body are its children, and go anyway.
 pub(super) fn spare_former_colliders(
     despawned: On<Despawn<RigidBodyColliders>>,
-    mut lists: Query<&mut RigidBodyColliders>,
+    mut lists: Query<&mut RigidBodyColliders, Allow<Disabled>>,
 ) {
     if let Ok(mut list) = lists.get_mut(despawned.entity) {
         list.collection_mut_risky().clear();

@@ -2,7 +2,7 @@
 
 use std::any::TypeId;
 
-use bevy::ecs::schedule::graph::DiGraph;
+use bevy::ecs::schedule::graph::{DiGraph, Direction};
 use bevy::ecs::schedule::{
     FlattenedDependencies, NodeId, ScheduleBuildError, ScheduleBuildPass, ScheduleGraph, SystemKey,
     SystemSetKey,
@@ -35,10 +35,16 @@ impl ScheduleBuildPass for RunsFirst {
         mut order: FlattenedDependencies<'_>,
     ) -> Result<(), ScheduleBuildError> {
         let found = graph.systems.iter().find(|(_, system, _)| system.system_type() == self.0);
-        if let Some((first, ..)) = found {
-            let others: Vec<_> = order.nodes().filter(|system| *system != first).collect();
-            others.into_iter().for_each(|system| order.add_edge(first, system));
+        let Some((first, ..)) = found else { return Ok(()) };
+        // Another pass, such as that for saved messages, may have put it into a line.
+        let earlier: Vec<_> = order.neighbors_directed(first, Direction::Incoming).collect();
+        let later: Vec<_> = order.neighbors_directed(first, Direction::Outgoing).collect();
+        for before in earlier {
+            order.remove_edge(before, first);
+            later.iter().for_each(|after| order.add_edge(before, *after));
         }
+        let others: Vec<_> = order.nodes().filter(|system| *system != first).collect();
+        others.into_iter().for_each(|system| order.add_edge(first, system));
         Ok(())
     }
 }

@@ -1,12 +1,18 @@
 //! Where an entity is by its `Transform`s. `GlobalTransform` is not saved, so it is never read.
 
 use avian2d::prelude::*;
+use bevy::ecs::entity_disabling::Disabled;
 use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;
 
 #[derive(SystemParam)]
 pub(super) struct Frames<'w, 's> {
-    nodes: Query<'w, 's, (Option<&'static Transform>, Option<&'static ChildOf>, Has<RigidBody>)>,
+    nodes: Query<
+        'w,
+        's,
+        (Option<&'static Transform>, Option<&'static ChildOf>, Has<RigidBody>),
+        Allow<Disabled>,
+    >,
 }
 
 impl Frames<'_, '_> {

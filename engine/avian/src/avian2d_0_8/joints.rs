@@ -86,9 +86,16 @@ pub(super) fn list_joints(
     }
 }
 
-/// avian would go on reporting the forces of a disabled joint's last step, which are not saved.
-pub(super) fn relax_disabled<J: Joint>(mut joints: Query<&mut J::SolverData, With<JointDisabled>>) {
-    joints.iter_mut().for_each(|mut data| *data = default());
+/// Leaves a step nothing to go by that a restore would not bring back.
+pub(super) fn reset<J: Joint>(mut joints: Query<(&mut J, &mut J::SolverData, Has<JointDisabled>)>) {
+    for (mut joint, mut data, is_disabled) in &mut joints {
+        // avian makes a global anchor local only in a joint that has changed.
+        joint.set_changed();
+        if is_disabled {
+            // Or it would go on reporting the forces of its last step.
+            *data = default();
+        }
+    }
 }
 
 #[derive(SystemParam)]

@@ -1,9 +1,11 @@
 //! Puts avian's parts and their replacements into the `Simulation` schedule.
 
+use std::any::type_name;
 use std::time::Duration;
 
 use avian2d::collider_tree::{ColliderTrees, MovedProxies};
 use avian2d::dynamics::joints::joint_graph::JointGraphChange;
+use avian2d::dynamics::solver::solver_body::SolverBodyIndex;
 use avian2d::physics_transform::PhysicsTransformConfig;
 use avian2d::prelude::*;
 use bevy::ecs::entity::EntityHashSet;
@@ -21,7 +23,23 @@ use super::{
 };
 
 /// Runs avian in the `Simulation` schedule, and saves its state. It takes the place of avian's
-/// `PhysicsPlugins`.
+/// `PhysicsPlugins`, and makes every body, collider and joint persistent.
+///
+/// ```no_run
+/// use avian2d::prelude::*;
+/// use bevy::prelude::*;
+/// use tickback::bevy_0_20::prelude::*;
+/// use tickback_avian::avian2d_0_8::AvianPlugin;
+///
+/// fn lift(mut bodies: Query<Forces>) {
+///     bodies.iter_mut().for_each(|mut body| body.apply_force(Vec2::Y));
+/// }
+///
+/// App::new()
+///     .add_plugins((MinimalPlugins, TickbackPlugin::default(), AvianPlugin::default()))
+///     .add_systems(Simulation, lift.before(PhysicsSystems::First))
+///     .run();
+/// ```
 #[derive(Debug)]
 pub struct AvianPlugin {
     add_detection: fn(&mut App),
@@ -57,19 +75,13 @@ impl AvianPlugin {
         };
         Self { add_effects, ..self }
     }
-
-    /// TEMP
-    pub fn schema(
-        s: tickback::SchemaBuilder<tickback::bevy_0_20::Bevy>,
-    ) -> tickback::SchemaBuilder<tickback::bevy_0_20::Bevy> {
-        saved::register(s)
-    }
 }
 
 impl Plugin for AvianPlugin {
     fn build(&self, app: &mut App) {
         add_avian(app, self.add_detection);
         add_state(app);
+        declare_derived(app);
         add_systems(app);
         (self.add_effects)(app);
     }
@@ -119,7 +131,8 @@ fn add_avian(app: &mut App, add_detection: fn(&mut App)) {
 }
 
 fn add_state(app: &mut App) {
-    app.init_resource::<ColliderTrees>()
+    app.save_with(saved::register)
+        .init_resource::<ColliderTrees>()
         .init_resource::<MovedProxies>()
         .init_resource::<PhysicsTransformConfig>()
         .init_resource::<TimeToSleep>()
@@ -131,6 +144,12 @@ fn add_state(app: &mut App) {
         .init_resource::<joints::Joints>()
         .init_resource::<roster::Roster>()
         .init_resource::<saved::Contacts>()
+        .register_required_components::<RigidBody, Persistent>()
+        .register_required_components::<Collider, Persistent>()
+        .register_required_components::<FixedJoint, Persistent>()
+        .register_required_components::<RevoluteJoint, Persistent>()
+        .register_required_components::<PrismaticJoint, Persistent>()
+        .register_required_components::<DistanceJoint, Persistent>()
         .register_required_components::<Position, Transform>()
         .register_required_components::<RigidBody, poses::AgreedPose>()
         .register_required_components::<RigidBody, sleeping::Slumber>()
@@ -142,6 +161,29 @@ fn add_state(app: &mut App) {
         .register_required_components::<Collider, colliders::ShapeCache>()
         .add_observer(colliders::welcome)
         .add_observer(colliders::spare_former_colliders);
+}
+
+/// Tells Tickback what is derived, and so rightly unsaved.
+fn declare_derived(app: &mut App) {
+    app.forget_on_despawn::<ColliderOf>()
+        .forget_on_despawn::<RigidBodyColliders>()
+        .forget_on_despawn::<SolverBodyIndex>()
+        .forget_on_despawn::<XpbdVelocityProjection>();
+    // Ray casters and shape casters are not among these, so a game that uses them is warned.
+    for prefix in [
+        "tickback_avian::",
+        "avian2d::collider_tree::",
+        "avian2d::collision::",
+        "avian2d::dynamics::",
+        "avian2d::physics_transform::",
+        "avian2d::schedule::",
+        "avian2d::spatial_query::diagnostics::",
+        type_name::<Time<Substeps>>(),
+        type_name::<Messages<CollisionStart>>(),
+        type_name::<Messages<CollisionEnd>>(),
+    ] {
+        app.allow_unsaved(prefix);
+    }
 }
 
 /// Derives from saved state what the game's systems can ask avian before the step.
@@ -189,10 +231,10 @@ fn add_systems(app: &mut App) {
         structure(),
         (colliders::weigh_bodies, colliders::measure_bodies).chain(),
         (
-            joints::relax_disabled::<FixedJoint>,
-            joints::relax_disabled::<RevoluteJoint>,
-            joints::relax_disabled::<PrismaticJoint>,
-            joints::relax_disabled::<DistanceJoint>,
+            joints::reset::<FixedJoint>,
+            joints::reset::<RevoluteJoint>,
+            joints::reset::<PrismaticJoint>,
+            joints::reset::<DistanceJoint>,
         ),
     );
     app.add_systems(

@@ -26,41 +26,41 @@ pub fn plain_avian() -> App {
 
 #[test]
 fn bodies_and_joints_move_as_in_plain_avian() {
-    fn build(world: &mut World, make: fn(&mut World) -> Entity) -> [Entity; 4] {
-        macro_rules! spawn {
-            ($($part:expr),*) => {{
-                let entity = make(world);
-                world.entity_mut(entity).insert(($($part,)*));
-                world.flush();
-                entity
-            }};
-        }
+    fn build(world: &mut World) -> [Entity; 4] {
         let turned = at(0.0, 2.0).with_rotation(Quat::from_rotation_z(0.3));
-        spawn!(RigidBody::Static, Collider::rectangle(100.0, 2.0), at(0.0, -1.0));
-        let hammer = spawn!(
-            RigidBody::Dynamic,
-            Collider::rectangle(1.0, 0.3),
-            turned.with_scale(Vec3::splat(1.5))
+        spawn(world, (RigidBody::Static, Collider::rectangle(100.0, 2.0), at(0.0, -1.0)));
+        let hammer = spawn(
+            world,
+            (
+                RigidBody::Dynamic,
+                Collider::rectangle(1.0, 0.3),
+                turned.with_scale(Vec3::splat(1.5)),
+            ),
         );
-        spawn!(ChildOf(hammer), Collider::rectangle(0.4, 0.6), at(0.6, 0.0));
-        let ball =
-            spawn!(RigidBody::Dynamic, Collider::circle(0.5), at(5.0, 2.0), Restitution::new(0.8));
-        let base = spawn!(RigidBody::Static, at(-9.0, 9.0));
-        let wheel = spawn!(RigidBody::Dynamic, Collider::circle(0.5), at(-9.0, 9.0));
-        let bob = spawn!(RigidBody::Dynamic, Collider::circle(0.3), at(-7.0, 9.0));
+        spawn(world, (ChildOf(hammer), Collider::rectangle(0.4, 0.6), at(0.6, 0.0)));
+        let ball = spawn(
+            world,
+            (RigidBody::Dynamic, Collider::circle(0.5), at(5.0, 2.0), Restitution::new(0.8)),
+        );
+        let base = spawn(world, (RigidBody::Static, at(-9.0, 9.0)));
+        let wheel = spawn(world, (RigidBody::Dynamic, Collider::circle(0.5), at(-9.0, 9.0)));
+        let bob = spawn(world, (RigidBody::Dynamic, Collider::circle(0.3), at(-7.0, 9.0)));
         let motor =
             AngularMotor { enabled: true, target_velocity: 2.0, max_torque: 5.0, ..default() };
-        spawn!(RevoluteJoint::new(base, wheel).with_motor(motor));
-        spawn!(
-            DistanceJoint::new(wheel, bob).with_limits(2.0, 2.0),
-            JointDamping { linear: 0.7, angular: 2.0 }
+        spawn(world, RevoluteJoint::new(base, wheel).with_motor(motor));
+        spawn(
+            world,
+            (
+                DistanceJoint::new(wheel, bob).with_limits(2.0, 2.0),
+                JointDamping { linear: 0.7, angular: 2.0 },
+            ),
         );
         [hammer, ball, wheel, bob]
     }
 
     let (mut peer, mut plain) = (Peer::plain(), plain_avian());
-    let ours = build(peer.world(), |world| spawn(world, ()));
-    let theirs = build(plain.world_mut(), |world| world.spawn_empty().id());
+    let ours = build(peer.world());
+    let theirs = build(plain.world_mut());
     for tick in 0..120 {
         peer.run(1);
         plain.world_mut().run_schedule(Simulation);
@@ -158,12 +158,18 @@ fn a_system_with_no_stated_order_sees_the_restored_world() {
     #[derive(Resource, Default)]
     struct Hits(Vec<usize>);
 
-    fn probe(space: SpatialQuery, mut hits: ResMut<Hits>) {
+    /// It has Tickback put the systems that touch it into a line.
+    #[derive(Message, Persist)]
+    struct Ping;
+
+    fn probe(space: SpatialQuery, _: MessageWriter<Ping>, mut hits: ResMut<Hits>) {
         hits.0.push(space.point_intersections(Vec2::ZERO, &default()).len());
     }
 
     let mut peer = Peer::new(AvianPlugin::default(), |app| {
-        app.init_resource::<Hits>().add_systems(Simulation, probe.before(PhysicsSystems::First));
+        app.save_message::<Ping>()
+            .init_resource::<Hits>()
+            .add_systems(Simulation, probe.before(PhysicsSystems::First));
     });
     let wall = peer.spawn((RigidBody::Static, Collider::circle(1.0)));
     let before = peer.capture();

@@ -7,7 +7,7 @@ use bevy::prelude::*;
 use tickback::bevy_0_20::prelude::*;
 
 use crate::behaviour::plain_avian;
-use crate::peer::{Peer, spawn};
+use crate::peer::Peer;
 use crate::pile;
 
 fn time(work: impl FnOnce()) -> Duration {
@@ -26,8 +26,8 @@ fn count_asleep(world: &mut World) -> usize {
 fn a_step_against_plain_avian() {
     const BODIES: usize = 200;
     let (mut peer, mut plain) = (Peer::plain(), plain_avian());
-    pile::fill(peer.world(), BODIES, spawn);
-    pile::fill(plain.world_mut(), BODIES, |world, piece| world.spawn(piece).id());
+    pile::fill(peer.world(), BODIES);
+    pile::fill(plain.world_mut(), BODIES);
     let profile = if cfg!(debug_assertions) { "with" } else { "without" };
     println!("{BODIES} bodies, {profile} debug assertions; medians of 60 steps");
 

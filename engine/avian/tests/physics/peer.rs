@@ -14,15 +14,8 @@ pub struct Peer {
 impl Peer {
     pub fn new(plugin: AvianPlugin, game: impl FnOnce(&mut App)) -> Self {
         let mut app = App::new();
-        let schema = AvianPlugin::schema(Schema::builder())
-            .resource::<crate::pile::Witness>()
-            .build()
-            .unwrap();
-        app.add_plugins((
-            TickbackPlugin::new(schema, WorldId(1)).with_order(QueryOrder::ById),
-            plugin,
-        ));
         game(&mut app);
+        app.add_plugins((plugin, TickbackPlugin::default()));
         app.finish();
         app.cleanup();
         Self { app, tick: 0 }
@@ -104,9 +97,7 @@ impl Peer {
 }
 
 pub fn spawn(world: &mut World, bundle: impl Bundle) -> Entity {
-    let entity = world.commands().spawn_persistent(bundle).id();
-    world.flush();
-    entity
+    world.spawn(bundle).id()
 }
 
 pub fn at(x: f32, y: f32) -> Transform {

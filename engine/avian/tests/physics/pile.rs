@@ -44,6 +44,7 @@ fn note(digest: &mut u64, value: u64) {
 
 pub fn new_peer(bodies: usize) -> Peer {
     Peer::new(AvianPlugin::default(), |app| {
+        app.save_resource::<Witness>().allow_unsaved(std::any::type_name::<Whim>());
         app.init_resource::<Whim>().init_resource::<Witness>().insert_resource(Size(bodies));
         app.add_observer(observe).add_systems(
             Simulation,
@@ -56,7 +57,7 @@ pub fn new_peer(bodies: usize) -> Peer {
 }
 
 /// The bodies of the pile, for the plugin or for plain avian.
-pub fn fill(world: &mut World, bodies: usize, spawn: fn(&mut World, Piece) -> Entity) {
+pub fn fill(world: &mut World, bodies: usize) {
     let (size, mut dice) = (Size(bodies), Dice(7));
     let wall = |x| (RigidBody::Static, Collider::rectangle(2.0, 100.0), at(x, 0.0));
     spawn(world, (RigidBody::Static, Collider::rectangle(200.0, 2.0), at(0.0, -1.0)));
@@ -74,11 +75,9 @@ pub fn fill(world: &mut World, bodies: usize, spawn: fn(&mut World, Piece) -> En
     }
 }
 
-pub type Piece = (RigidBody, Collider, Transform);
-
 pub fn set_up(world: &mut World) {
     let size = *world.resource::<Size>();
-    fill(world, size.0, spawn);
+    fill(world, size.0);
     spawn(world, (Collider::circle(1.5), Sensor, CollisionEventsEnabled, at(0.0, 1.0)));
 
     // Beside the pit, a machine that never rests, with several joints on each body.
@@ -226,6 +225,11 @@ fn meddle(world: &mut World) {
             }
         }
         29 => world.resource_mut::<Gravity>().0.x = 0.2 * dice.signed(),
+        30 => {
+            let Some(child) = dice.pick(&in_id_order::<ChildOf>(world, |_| true)) else { return };
+            toggle(world, child, Collider::circle(0.3));
+        }
+        31 if pile.len() >= size.0 => world.commands().entity(body).park(),
         _ => {}
     }
     world.flush();

@@ -2,7 +2,9 @@
 
 use avian2d::dynamics::solver::SolverConfig;
 use avian2d::prelude::*;
+use bevy::ecs::entity_disabling::Disabled;
 use bevy::prelude::*;
+use tickback::bevy_0_20::Unregistered;
 use tickback::bevy_0_20::prelude::*;
 
 use crate::peer::{Dice, Peer};
@@ -86,6 +88,8 @@ fn roll_back_at_random(bodies: usize, ticks: u64) {
         "{rollbacks} rollbacks, {wakings_undone} of them over a waking; {loads} loads; \
          asleep for {ticks_asleep} ticks; {seen:?}"
     );
+    let unregistered = straight.world().resource::<Unregistered>();
+    assert_eq!(unregistered.to_string(), "");
     assert!(ticks_asleep > 20 && wakings_undone > 2, "the pile hardly slept");
     let counts = [seen.starts, seen.ends, seen.spawns, seen.despawns, seen.joints];
     assert!(counts.iter().all(|count| *count > 5), "the game did too little");
@@ -153,5 +157,25 @@ fn a_pause_and_a_change_of_speed_roll_back() {
         peer.run(2);
         assert!(height(peer) < start);
     }
+    rolling.assert_equals(&mut straight);
+}
+
+#[test]
+fn a_joint_that_waits_for_its_body_rolls_back() {
+    let [mut straight, mut rolling] = [false, true].map(|rolls_back| {
+        let mut peer = Peer::plain();
+        let [first, second] = [0.0, 2.0].map(|x| peer.spawn_box(x, 0.0));
+        peer.world().entity_mut(second).insert(Disabled);
+        let joint = peer.spawn(RevoluteJoint::new(first, second).with_anchor(Vec2::X));
+        peer.run(2);
+        if rolls_back {
+            let before = peer.capture();
+            peer.world().despawn(joint);
+            peer.restore(&before);
+        }
+        peer.world().entity_mut(second).remove::<Disabled>();
+        peer.run(2);
+        peer
+    });
     rolling.assert_equals(&mut straight);
 }
