@@ -169,7 +169,7 @@ impl Archetypes {
             .filter(|component| self.is_unsaved(world, *component))
             .filter(|component| !rust_type(world, *component).is_some_and(is_derived))
             .filter(|component| {
-                !source_side(world, *component).is_some_and(|it| self.type_of(world, it).is_some())
+                source_side(world, *component).is_none_or(|it| self.type_of(world, it).is_none())
             })
             .map(|component| (UnsavedKey::NONE.with(component), name(component)))
             .collect()

@@ -15,6 +15,8 @@ mod commands;
 mod descendants;
 mod despawning;
 mod entities;
+#[cfg(feature = "app")]
+mod excused;
 #[cfg(all(feature = "app", feature = "ggrs-0-13"))]
 pub mod ggrs_0_13;
 mod hierarchy;

@@ -22,9 +22,11 @@ pub(crate) struct SourceOrder<R> {
     relationship: PhantomData<fn() -> R>,
 }
 
+type Target = (PersistentId, Entity);
+
 thread_local! {
     /// The targets and the sources, kept for their capacity.
-    static SCRATCH: RefCell<(Vec<(PersistentId, Entity)>, Vec<PersistentId>)> = RefCell::default();
+    static SCRATCH: RefCell<(Vec<Target>, Vec<PersistentId>)> = RefCell::default();
 }
 
 fn id_of(world: &World, entity: Entity) -> Option<PersistentId> {

@@ -40,7 +40,7 @@ pub fn run_step<I: Send + Sync + 'static, E: Send + Sync + 'static>(
     let tick = step.tick();
     #[cfg(all(feature = "app", debug_assertions))]
     if !world.contains_resource::<CurrentStep<I, E>>() {
-        crate::app::allow_unsaved::<CurrentStep<I, E>>(world);
+        crate::excused::excuse::<CurrentStep<I, E>>(world);
     }
     exchange(world, step);
     run_simulation(store, world, tick);

@@ -1,5 +1,6 @@
-//! The examples in the manual's page on Bevy are compiled and run as tests.
+//! The examples in the manual's pages on Bevy are compiled and run as tests.
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/bevy.md")]
+#[doc = include_str!("../../../docs/bevy-restores.md")]
 struct Manual;

@@ -12,6 +12,7 @@ use tickback_core::{SchemaInfo, Tick};
 
 use crate::archetypes::{is_ours, source_side};
 use crate::clones::is_cloned;
+use crate::excused::Excused;
 use crate::ids::{Counters, IdIndex};
 use crate::keepsakes::Keepsakes;
 use crate::park_requests::ParkRequests;
@@ -29,7 +30,6 @@ use crate::{ParentLink, Persistent, SimulationTick, changes};
 pub struct Unregistered {
     found: Vec<(String, Tick)>,
     schema: Option<SchemaInfo>,
-    allowed: HashSet<TypeId>,
     prefixes: Vec<&'static str>,
     /// Those that have been found, or are none of the audit's business.
     settled: HashSet<ComponentId>,
@@ -50,7 +50,7 @@ impl Unregistered {
                 schema.index_of(saved_as).is_some() || is_cloned(schema, id)
             };
             self.schema.as_ref().is_some_and(is_saved)
-                || self.allowed.contains(&id)
+                || world.resource::<Excused>().0.contains(&id)
                 || is_ours(id)
                 || is_derived_from_transform(id)
         };
@@ -95,10 +95,6 @@ impl fmt::Debug for Unregistered {
     }
 }
 
-pub(crate) fn allow_unsaved<T: 'static>(world: &mut World) {
-    world.get_resource_or_init::<Unregistered>().allowed.insert(TypeId::of::<T>());
-}
-
 pub(super) fn allow_names(world: &mut World, prefix: &'static str) {
     world.get_resource_or_init::<Unregistered>().prefixes.push(prefix);
 }
@@ -106,7 +102,9 @@ pub(super) fn allow_names(world: &mut World, prefix: &'static str) {
 pub(super) fn install(world: &mut World, schema: &SchemaInfo) {
     let mut audit = world.get_resource_or_init::<Unregistered>();
     audit.schema = Some(schema.clone());
-    audit.allowed.extend([
+    // The renderer notes each sprite that comes or goes.
+    audit.prefixes.push("bevy_extract::");
+    world.get_resource_or_init::<Excused>().0.extend([
         TypeId::of::<Unregistered>(),
         TypeId::of::<IdIndex>(),
         TypeId::of::<Counters>(),

@@ -9,8 +9,8 @@ use bevy_ecs::message::MessageRegistry;
 use bevy_ecs::prelude::*;
 use tickback_core::{Persist, Saved, SchemaBuilder};
 
-use super::audit::allow_unsaved;
 use super::message_places::MarkPlaces;
+use crate::excused::excuse;
 use crate::tick_hooks::{self, Stage};
 use crate::{Bevy, Simulation};
 
@@ -70,8 +70,8 @@ pub(super) fn add<M: Message>(world: &mut World) {
         place: START,
         kept: Vec::new(),
     });
-    allow_unsaved::<Messages<M>>(world);
-    allow_unsaved::<Offered<M>>(world);
+    excuse::<Messages<M>>(world);
+    excuse::<Offered<M>>(world);
 
     let mut kinds = world.get_resource_or_init::<Kinds>();
     kinds.0.push(Kind { messages, begin: begin::<M>, reach: reach::<M>, end: end::<M> });

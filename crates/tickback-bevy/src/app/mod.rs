@@ -16,7 +16,6 @@ pub(crate) mod suspects;
 mod sync_test;
 
 pub use audit::Unregistered;
-pub(crate) use audit::allow_unsaved;
 pub use driver::{DriverMatch, DriverPlugin, DriverSystems};
 pub use ext::SaveAppExt;
 pub use news::{DesyncMessage, EffectMessage, EntityMessage, LocalInputs};

@@ -9,8 +9,8 @@ use bevy_state::state::{FreelyMutableState, PreviousState, StateTransitionSystem
 use bevy_state::state_scoped::*;
 use tickback_core::{Adapter, Persist, Saved, SchemaBuilder};
 
-use super::audit::allow_unsaved;
 use crate::Bevy;
+use crate::excused::excuse;
 use crate::tick_hooks::{self, Stage};
 
 #[derive(ScheduleLabel, Debug, Clone, PartialEq, Eq, Hash)]
@@ -102,7 +102,8 @@ pub(super) fn register_mutable<S: FreelyMutableState + Persist>(
 fn begin<S: States>(
     mut commands: Commands,
     mut events: ResMut<Messages<StateTransitionEvent<S>>>,
-    (state, entered): (Option<Res<State<S>>>, Option<Res<Entered<S>>>),
+    state: Option<Res<State<S>>>,
+    entered: Option<Res<Entered<S>>>,
 ) {
     events.clear();
     if entered.is_none() {
@@ -127,7 +128,7 @@ pub(super) fn add<S: States>(world: &mut World, add_transitions: fn(&mut Schedul
     }
     world.insert_resource(Ticked::<S>(PhantomData));
     world.init_resource::<Messages<StateTransitionEvent<S>>>();
-    allow_unsaved::<Messages<StateTransitionEvent<S>>>(world);
+    excuse::<Messages<StateTransitionEvent<S>>>(world);
     tick_hooks::add(world, Stage::States, |world| world.run_schedule(Transitions), |_| {});
 
     let schedule = world.get_resource_or_init::<Schedules>().into_inner().entry(Transitions);

@@ -14,15 +14,16 @@ use bevy_platform::hash::FixedHasher;
 use indexmap::IndexSet;
 use tickback_core::{Diff, SchemaInfo};
 
-use super::audit::{Unregistered, allow_unsaved};
+use super::audit::Unregistered;
 use crate::Simulation;
+use crate::excused::excuse;
 
 /// The simulation's systems by name, apart from the exclusive ones.
 #[derive(Resource)]
 struct Writers(SchemaInfo, Vec<(String, Access)>);
 
 pub(super) fn install(world: &mut World, schema: &SchemaInfo) {
-    allow_unsaved::<Writers>(world);
+    excuse::<Writers>(world);
     world.insert_resource(Writers(schema.clone(), Vec::new()));
     world.get_resource_or_init::<Schedules>().entry(Simulation).add_build_pass(ListWriters);
 }
