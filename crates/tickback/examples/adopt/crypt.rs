@@ -1,6 +1,7 @@
 //! A turn-based game: a hero and her summoned wolves against the dead of a crypt.
 
 use std::cmp::Ordering;
+use std::collections::hash_map::Entry;
 use std::collections::{BinaryHeap, HashMap, HashSet};
 use std::time::Duration;
 
@@ -228,8 +229,8 @@ impl Crypt {
             },
             Command::Cast(spell) => {
                 let book = self.world.query_one_mut::<&mut Spellbook>(self.hero).unwrap();
-                if !book.cooldowns.contains_key(&spell) {
-                    book.cooldowns.insert(spell, Duration::from_secs(4 + 3 * spell as u64));
+                if let Entry::Vacant(cooldown) = book.cooldowns.entry(spell) {
+                    cooldown.insert(Duration::from_secs(4 + 3 * spell as u64));
                     self.cast(spell, around);
                 }
             }

@@ -103,7 +103,7 @@ fn the_sprites_of_a_despawned_or_parked_entity_are_not_drawn_meanwhile() {
         assert_eq!(extracted(&mut app), 2);
         let mut commands = app.world_mut().commands();
         if parks {
-            _ = commands.entity(hero).park()
+            commands.entity(hero).park()
         } else {
             commands.entity(hero).despawn()
         }

@@ -46,11 +46,7 @@ fn trade(parks: bool) -> impl Fn(Res<Dice>, QueryById<Entity, With<Health>>, Com
                     return;
                 }
             };
-            if parks {
-                _ = commands.entity(victim).park()
-            } else {
-                commands.entity(victim).despawn()
-            }
+            if parks { commands.entity(victim).park() } else { commands.entity(victim).despawn() }
         }
     }
 }
