@@ -4,3 +4,7 @@
 
 #[cfg(feature = "avian2d-0-8")]
 pub mod avian2d_0_8;
+
+#[cfg(all(doctest, feature = "avian2d-0-8"))]
+#[doc = include_str!("../../../docs/physics.md")]
+struct Manual;
