@@ -252,8 +252,13 @@ fn add_systems(app: &mut App) {
         solver::list_solver_bodies,
         solver::colour_contacts,
     );
-    let after_solving =
-        (sleeping::fall_asleep, contacts::save_contacts, space(), bounds::leave_footprints);
+    let after_solving = (
+        solver::clear_local_forces,
+        sleeping::fall_asleep,
+        contacts::save_contacts,
+        space(),
+        bounds::leave_footprints,
+    );
     app.add_systems(
         PhysicsSchedule,
         (

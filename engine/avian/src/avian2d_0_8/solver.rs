@@ -1,5 +1,6 @@
-//! Hands avian's solver the bodies and the contacts of this step.
+//! Hands avian's solver the bodies and the contacts of this step, and clears up after it.
 
+use avian2d::dynamics::rigid_body::forces::AccumulatedLocalAcceleration;
 use avian2d::dynamics::solver::constraint_graph::ConstraintGraph;
 use avian2d::dynamics::solver::solver_body::{SolverBodies, SolverBodyIndex};
 use avian2d::prelude::*;
@@ -48,5 +49,13 @@ pub(super) fn colour_contacts(
         {
             pair.manifolds.iter().for_each(|_| constraints.push_manifold(pair));
         }
+    }
+}
+
+/// avian clears only those that have changed since its last step, and so misses one that was applied
+/// before its body was `Disabled`, unless a restore has written it since.
+pub(super) fn clear_local_forces(mut pending: Query<&mut AccumulatedLocalAcceleration>) {
+    for mut acceleration in &mut pending {
+        acceleration.set_if_neq(default());
     }
 }

@@ -179,3 +179,21 @@ fn a_joint_that_waits_for_its_body_rolls_back() {
     });
     rolling.assert_equals(&mut straight);
 }
+
+#[test]
+fn a_force_that_waits_on_a_disabled_body_acts_once() {
+    let mut original = Peer::plain();
+    let body = original.spawn_box(0.0, 0.0);
+    let world = original.world();
+    world.query::<Forces>().get_mut(world, body).unwrap().apply_local_force(Vec2::X);
+    world.entity_mut(body).insert(Disabled);
+    original.run(2);
+    original.world().entity_mut(body).remove::<Disabled>();
+
+    let mut loaded = Peer::plain();
+    loaded.load_from(&mut original);
+    original.run(2);
+    loaded.run(2);
+    loaded.assert_equals(&mut original);
+    assert!((original.get::<LinearVelocity>(body).x - 1.0 / 60.0).abs() < 1e-4);
+}
