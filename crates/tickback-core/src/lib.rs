@@ -12,6 +12,7 @@ compile_error!("Tickback reads snapshots in place, so it needs a little-endian t
 // The modules form layers, and none imports from a later one.
 
 // Values: ids, ticks, limits, shapes, the codec, and values read in place.
+mod blend;
 mod bulk;
 mod compare;
 mod counters;
@@ -106,6 +107,7 @@ pub mod __private {
     pub use std::marker::PhantomData;
 
     pub use crate::backend::binding::cloned::{check_has_bytes, cloned_types, with_cloned};
+    pub use crate::blend::{Angle, Blend};
     pub use crate::counters::restart_ids;
     pub use crate::delta::playhead::Playhead;
     pub use crate::erased::{Values, ValuesMut};
@@ -121,8 +123,8 @@ pub mod __private {
     pub use crate::sorted_ids::SortedIds;
     pub use crate::store::{
         Access, Direction, HashMapField, Place, arrange, counts_on_sharing, hash_map_fields,
-        holds_handles, keep_parked, keep_references, places_by_id, scramble_hash_maps,
-        state_hash_by, unnoted_changes,
+        holds_handles, keep_parked, keep_references, places_by_id, read_component,
+        scramble_hash_maps, state_hash_by, unnoted_changes,
     };
     pub use crate::within::{Field, HoldsWorld, inner_store};
 }

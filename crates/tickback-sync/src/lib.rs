@@ -4,4 +4,5 @@
 
 pub mod editing;
 mod player;
+pub mod presentation;
 pub mod rollback;
