@@ -119,6 +119,7 @@ pub mod __private {
         Boxed, Codec, Coded, FlagBits, Label, Native, Persist, Plain, Reader, Writer, array,
         largest, no_such_variant,
     };
+    pub use crate::scope::{union, with_resources_of};
     pub use crate::snapshot::{Footprint, check_encoded, pieces, readable, write_joined_in};
     pub use crate::sorted_ids::SortedIds;
     pub use crate::store::{
@@ -126,5 +127,6 @@ pub mod __private {
         holds_handles, keep_parked, keep_references, places_by_id, read_component,
         scramble_hash_maps, state_hash_by, unnoted_changes,
     };
+    pub use crate::value::have_same_bytes;
     pub use crate::within::{Field, HoldsWorld, inner_store};
 }

@@ -4,5 +4,7 @@
 
 pub mod editing;
 mod player;
+pub mod prediction;
 pub mod presentation;
 pub mod rollback;
+mod view;

@@ -37,7 +37,7 @@
 pub mod file;
 
 pub use tickback_core::*;
-pub use tickback_sync::{editing, presentation, rollback};
+pub use tickback_sync::{editing, prediction, presentation, rollback};
 
 /// The adapter for Bevy 0.20. A game on Bevy imports its [`prelude`](bevy_0_20::prelude).
 #[cfg(feature = "bevy-ecs-0-20")]

@@ -5,13 +5,15 @@ mod narrow;
 mod selection;
 mod stored;
 mod type_name;
+mod union;
 
 pub(crate) use members::Members;
 pub(crate) use selection::Selection;
 pub use type_name::ScopeError;
+pub use union::union;
 
 use crate::inspect::TypeIndex;
-use crate::{Issuer, PersistentId, SchemaInfo};
+use crate::{Issuer, PersistentId, SchemaInfo, Snapshot};
 use type_name::TypeName;
 
 /// Selects a part of a world to capture, hash or restore, leaving the rest alone.
@@ -116,4 +118,11 @@ impl Scope {
         self.issuer.is_none_or(|issuer| id.issuer() == Some(issuer))
             && self.ids.as_ref().is_none_or(|ids| ids.binary_search(&id).is_ok())
     }
+}
+
+/// Has `scope` cover the resources that `snapshot` holds, too.
+pub fn with_resources_of(mut scope: Scope, snapshot: &Snapshot) -> Scope {
+    let names = snapshot.resources().map(|column| column.saved_type().name().into());
+    scope.resources.extend(names.map(TypeName::saved));
+    scope
 }

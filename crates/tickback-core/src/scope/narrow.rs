@@ -1,6 +1,5 @@
 //! The part of a snapshot that a scope covers.
 
-use super::members::Member;
 use super::{Members, Scope, ScopeError, Selection};
 use crate::inspect::Row;
 use crate::snapshot::{ArchiveWriter, ColumnBuilder, Rewrite, TooLarge};
@@ -29,7 +28,7 @@ impl Snapshot {
         for row in self.rows_in(scope, &selection) {
             members.push(
                 row.id(),
-                row,
+                [row],
                 row.table().types().filter(|ty| selection.covers_component(*ty)),
             );
         }
@@ -46,19 +45,22 @@ impl Snapshot {
     }
 }
 
-fn write_tables(
+/// A member takes each value from the first of its rows that has one.
+pub(super) fn write_tables<'a>(
     writer: &mut ArchiveWriter<'_>,
     schema: &SchemaInfo,
-    members: &Members<Row<'_>>,
+    members: &Members<impl AsRef<[Row<'a>]>>,
 ) -> Result<(), TooLarge> {
     let mut builder = ColumnBuilder::default();
     for (types, members) in members.tables() {
         writer.begin_table(&members.iter().map(|member| member.id).collect::<Vec<_>>(), false)?;
         for ty in types.iter().map(|ty| schema.get(*ty)) {
             builder.start(ty);
-            for Member { handle: row, .. } in members {
-                let column = row.table().column_of(ty.index()).expect("the type is from this row");
-                builder.push_rows(column.bytes, row.index()..row.index() + 1);
+            for member in members {
+                let value = |row: &Row<'a>| Some((row.table().column_of(ty.index())?, row.index()));
+                let found = member.handle.as_ref().iter().find_map(value);
+                let (column, row) = found.expect("the type is from these rows");
+                builder.push_rows(column.bytes, row..row + 1);
             }
             writer.copy_column(ty, builder.bytes())?;
         }

@@ -278,3 +278,8 @@ impl<'a> Iterator for Fields<'a> {
 }
 
 impl ExactSizeIterator for Fields<'_> {}
+
+/// Whether two values of one type have the same bits.
+pub fn have_same_bytes(left: Value<'_>, right: Value<'_>) -> bool {
+    left.cell == right.cell && left.tail == right.tail
+}

@@ -8,7 +8,7 @@ use super::PlayerId;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Persist)]
 #[persist(crate = tickback_core, name = "tickback.presence")]
-pub(super) enum Presence {
+pub(crate) enum Presence {
     Joined,
     Playing,
     Left,
@@ -94,7 +94,7 @@ impl<I> Inputs<I> {
             .map(|entry| entry.player)
     }
 
-    pub(super) fn set(&mut self, player: PlayerId, presence: Presence, input: Option<I>) {
+    pub(crate) fn set(&mut self, player: PlayerId, presence: Presence, input: Option<I>) {
         let entry = Entry { player, presence, input };
         match self.entries.binary_search_by_key(&player, |entry| entry.player) {
             Ok(index) => self.entries[index] = entry,
@@ -102,16 +102,16 @@ impl<I> Inputs<I> {
         }
     }
 
-    pub(super) fn clear(&mut self) {
+    pub(crate) fn clear(&mut self) {
         self.entries.clear();
     }
 
-    pub(super) fn reserve_players(&mut self, players: usize) {
+    pub(crate) fn reserve_players(&mut self, players: usize) {
         self.entries.reserve(players.saturating_sub(self.entries.len()));
     }
 
     /// Like `clone_from`, which when derived does not keep capacity.
-    pub(super) fn copy_from(&mut self, other: &Self)
+    pub(crate) fn copy_from(&mut self, other: &Self)
     where
         I: Clone,
     {

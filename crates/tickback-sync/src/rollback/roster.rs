@@ -40,7 +40,7 @@ pub struct Guess<'a, I> {
     pub age: Option<u64>,
 }
 
-pub(super) type Predictor<I> = Box<dyn Fn(Guess<'_, I>) -> Option<I> + Send + Sync>;
+pub(crate) type Predictor<I> = Box<dyn Fn(Guess<'_, I>) -> Option<I> + Send + Sync>;
 
 type Received<I> = (Tick, Option<I>);
 

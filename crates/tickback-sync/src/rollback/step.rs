@@ -1,8 +1,9 @@
 //! What a step function is given besides the store and the world.
 
-use tickback_core::Tick;
+use tickback_core::{PersistentId, Tick};
 
-use super::Inputs;
+use super::{Inputs, PlayerId};
+use crate::view::{Control, View};
 
 /// One run of one tick: its number, its inputs, and the effects that it emits.
 ///
@@ -10,10 +11,13 @@ use super::Inputs;
 /// and put it back afterwards.
 #[derive(Debug, Clone)]
 pub struct Step<I, E = ()> {
-    pub(super) tick: Tick,
-    pub(super) inputs: Inputs<I>,
-    pub(super) effects: Vec<E>,
-    pub(super) is_resimulation: bool,
+    pub(crate) tick: Tick,
+    pub(crate) inputs: Inputs<I>,
+    pub(crate) effects: Vec<E>,
+    pub(crate) is_resimulation: bool,
+    /// Only on a client under a server.
+    pub(crate) control: Option<Control>,
+    pub(crate) views: Vec<(PlayerId, View)>,
 }
 
 impl<I, E> Default for Step<I, E> {
@@ -25,7 +29,8 @@ impl<I, E> Default for Step<I, E> {
 impl<I, E> Step<I, E> {
     /// For running a step function with no driver, as in a test or a replay.
     pub fn new(tick: Tick, inputs: Inputs<I>) -> Self {
-        Self { tick, inputs, effects: Vec::new(), is_resimulation: false }
+        let (effects, views) = Default::default();
+        Self { tick, inputs, effects, is_resimulation: false, control: None, views }
     }
 
     /// The tick that is being simulated.
@@ -56,5 +61,26 @@ impl<I, E> Step<I, E> {
     /// Whether the tick has run before. Saved state and effects must not depend on it.
     pub fn is_resimulation(&self) -> bool {
         self.is_resimulation
+    }
+
+    /// Whether this runs on a [client](crate::prediction::Client), which should leave to its server
+    /// all that it does not [simulate](Self::simulates).
+    pub fn is_on_client(&self) -> bool {
+        self.control.is_some()
+    }
+
+    /// Whether the step may change this entity. That is always so, except on a
+    /// [client](crate::prediction::Client), for an entity that it does not predict.
+    pub fn simulates(&self, id: PersistentId) -> bool {
+        self.control.as_ref().is_none_or(|control| control.covers(id))
+    }
+
+    /// The world as `player` saw it when giving this tick's input, to judge a shot by.
+    ///
+    /// A [server](crate::prediction::Server) and that player's client give the same, up to the
+    /// server's [bound](crate::prediction::ServerOptions::with_rewind). It is `None` elsewhere,
+    /// and until the client has had a state.
+    pub fn seen_by(&self, player: PlayerId) -> Option<&View> {
+        self.views.iter().find(|(other, _)| *other == player).map(|(_, view)| view)
     }
 }
