@@ -16,6 +16,7 @@ use crate::editing::messages;
 use crate::forge::{payload, seal};
 use crate::game::{Game, Health, Position, Rng};
 use crate::oracle::{Setup, check_script, decode};
+use crate::prediction::packets;
 use crate::rich::{self, Inventory};
 use crate::scenery::{self, Declare};
 use crate::{catalog, replays, terrain, writing};
@@ -50,6 +51,7 @@ pub const TARGETS: &[Target] = &[
     },
     Target { name: "operations", check: operations, seeds: operation_seeds },
     Target { name: "edit_messages", check: messages::check, seeds: messages::seeds },
+    Target { name: "prediction_packets", check: packets::check, seeds: packets::seeds },
     Target { name: "read_replay", check: replays::read_replay, seeds: replay_seeds },
     Target { name: "append_replay", check: writing::append_replay, seeds: replays::seeds },
 ];

@@ -10,6 +10,7 @@ pub mod game;
 pub mod handles;
 pub mod horde;
 pub mod oracle;
+pub mod prediction;
 pub mod replays;
 pub mod rich;
 pub mod scenery;

@@ -21,7 +21,7 @@ struct Played<E> {
 
 impl<E: ServerEffect> Played<E> {
     fn is(&self, tick: Tick, effect: &E) -> bool {
-        self.tick.0.abs_diff(tick.0) <= self.effect.tolerance_ticks().into()
+        self.tick.0.abs_diff(tick.0) <= u64::from(self.effect.tolerance_ticks())
             && self.effect.key() == effect.key()
     }
 
@@ -103,7 +103,7 @@ impl<E: ServerEffect> Effects<E> {
                 self.early.push_back((tick, effect));
             }
         }
-        let is_over = |it: &mut Played<E>| it.tick + it.effect.tolerance_ticks().into() < end;
+        let is_over = |it: &mut Played<E>| it.tick + u64::from(it.effect.tolerance_ticks()) < end;
         self.events.extend(self.played.extract_if(.., is_over).map(Played::cancelled));
     }
 

@@ -1,0 +1,5 @@
+//! A game under a server, on a simulated network.
+
+pub mod network;
+pub mod packets;
+pub mod rules;
