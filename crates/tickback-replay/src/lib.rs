@@ -3,6 +3,7 @@
 //! A [`Recorder`] appends to a [`Log`], in memory or in a file. A [`Player`] takes a world to any
 //! [`Target`] in it, and a [`Ghost`] plays it among live entities. A [`Reader`] reads it without
 //! the game's types. [`Replay`] is a recorder and a player for one world, set up in one call.
+//! [`Playback`] plays by the clock, for a viewer.
 //!
 //! `docs/replay.md` is the guide, and `docs/replay-format.md` has the bytes.
 #![forbid(unsafe_code)]
@@ -12,6 +13,7 @@ mod format;
 mod log;
 mod medium;
 mod play;
+mod playback;
 mod position;
 mod record;
 mod replay;
@@ -25,6 +27,7 @@ pub use play::{
     BuildMismatch, ColdCheck, Divergence, Ghost, GhostMode, GhostOptions, OutcomesOnly, PlayError,
     PlayOptions, Player, Replayer, ReplayerError, SeekError, Snap, Standing,
 };
+pub use playback::Playback;
 pub use position::{Position, Target};
 pub use record::{Keyed, RecordError, RecordOptions, Recorder, WhenBehind};
 pub use replay::{Replay, ReplayError};

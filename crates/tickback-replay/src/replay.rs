@@ -1,12 +1,14 @@
 //! A recorder and a player for one world.
 
 use std::path::Path;
+use std::time::Duration;
 
 use tickback_core::backend::Backend;
 use tickback_core::{RestoreOptions, Store};
+use tickback_sync::presentation::Cue;
 
 use crate::{
-    Log, OutcomesOnly, PlayError, PlayOptions, Player, Position, RecordError, RecordOptions,
+    Log, OutcomesOnly, PlayError, PlayOptions, Playback, Player, Position, RecordError, RecordOptions,
     Recorder, Replayer, SeekError, Standing, Target,
 };
 
@@ -152,6 +154,37 @@ impl<R> Replay<R> {
         R: Replayer<B>,
     {
         if self.is_live() { Ok(None) } else { self.player.advance(store, world) }
+    }
+
+    /// Publishes all that was recorded, and does [`Playback::update`] with the player.
+    ///
+    /// # Errors
+    /// If either fails.
+    pub fn play<B: Backend>(
+        &mut self,
+        playback: &mut Playback,
+        store: &mut Store<B>,
+        world: &mut B::World,
+        elapsed: Duration,
+        mut follow: impl FnMut(&Store<B>, &mut B::World, Cue),
+    ) -> Result<(), ReplayError>
+    where
+        R: Replayer<B>,
+    {
+        if self.is_live() {
+            self.recorder.publish()?;
+            // The world has moved on since the player left it.
+            playback.forget_world();
+        }
+        let mut has_moved = false;
+        let result = playback.update(&mut self.player, store, world, elapsed, |store, world, cue| {
+            has_moved |= !matches!(cue, Cue::Draw(_));
+            follow(store, world, cue);
+        });
+        if has_moved {
+            self.played_at = self.recorder.end();
+        }
+        Ok(result?)
     }
 
     /// Drops the history after [`position`](Self::position), which it returns, so that recording
