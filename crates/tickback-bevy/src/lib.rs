@@ -28,6 +28,8 @@ mod mending;
 mod park_requests;
 mod parking;
 mod phase;
+#[cfg(feature = "app")]
+mod presentation;
 mod query;
 #[cfg(feature = "reflect")]
 mod reflected;
@@ -45,6 +47,8 @@ mod time;
 #[cfg(feature = "app")]
 mod transform;
 mod transients;
+#[cfg(feature = "app")]
+mod watchers;
 mod world;
 
 #[cfg(feature = "app")]
@@ -58,6 +62,10 @@ pub use commands::{ParkCommandExt, SpawnCommandExt};
 pub use hierarchy::ParentLink;
 pub use ids::{Ids, IdsMut, Persistent};
 pub use phase::{Restoring, restoring};
+#[cfg(all(feature = "app", feature = "replay"))]
+pub use presentation::ReplayPlayback;
+#[cfg(feature = "app")]
+pub use presentation::{PresentPlugin, PresentSystems, Presented, Teleports};
 pub use query::QueryById;
 #[cfg(feature = "reflect")]
 pub use reflected::Reflected;

@@ -99,7 +99,27 @@ impl ReplayWorldExt for World {
         let replay = loan.replay.as_mut().expect(
             "the world has no such replay, or it is lent out: call `World::insert_replay` first",
         );
-        loan.world.with_store(|store, world| work(replay, store, world))
+        loan.world.with_store(|store, world| {
+            #[cfg(feature = "app")]
+            let before = replay.position();
+            let result = work(replay, store, world);
+            #[cfg(feature = "app")]
+            present_move(replay, before, store, world);
+            result
+        })
+    }
+}
+
+/// Playing on by one tick is motion, and any other move of the player is a seek.
+#[cfg(feature = "app")]
+fn present_move<R>(replay: &Replay<R>, from: Option<Position>, store: &Store, world: &mut World) {
+    let played_to = replay.position().filter(|to| replay.player().position() == Some(*to));
+    match (from, played_to) {
+        (Some(from), Some(to)) if from.tick().next() == to.tick() => {
+            crate::watchers::after_step(store, world, from.tick());
+        }
+        (from, Some(to)) if from != Some(to) => crate::watchers::snap(store, world),
+        _ => {}
     }
 }
 

@@ -6,6 +6,7 @@ use bevy_ecs::prelude::*;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 #[cfg_attr(not(feature = "app"), allow(dead_code, reason = "only the plugin adds any"))]
 pub(crate) enum Stage {
+    Drawn,
     Transforms,
     Messages,
     Audit,

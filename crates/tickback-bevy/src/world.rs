@@ -47,6 +47,8 @@ pub fn run_simulation(store: &mut Store, world: &mut World, tick: Tick) {
     hand_over(store, world);
     #[cfg(feature = "app")]
     crate::time::leave_tick(world, outer_time);
+    #[cfg(feature = "app")]
+    crate::watchers::after_step(store, world, tick);
 }
 
 pub(crate) fn add_simulation(world: &mut World, tick: Tick) {
@@ -58,6 +60,12 @@ pub(crate) fn add_simulation(world: &mut World, tick: Tick) {
 /// Empty while the store is lent out. Taking a box moves no entity, as `resource_scope` would.
 #[derive(Resource)]
 struct StoreSlot(Option<Box<Store>>);
+
+/// Whether `with_store` has one to lend.
+#[cfg(feature = "app")]
+pub(crate) fn has_store(world: &World) -> bool {
+    world.get_resource::<StoreSlot>().is_some_and(|slot| slot.0.is_some())
+}
 
 /// Keeps a store in its world. It cannot be implemented outside Tickback.
 pub trait StoreWorldExt: sealed::Sealed {

@@ -1,0 +1,113 @@
+//! A presenter, as a resource.
+
+use std::any::TypeId;
+use std::fmt;
+
+use bevy_ecs::prelude::*;
+use tickback_core::PersistentId;
+use tickback_sync::presentation::{Blend, NotSaved, PresentOptions, Presenter};
+
+use super::teleports::Teleports;
+use crate::watchers::Notice;
+use crate::{Bevy, Store};
+
+/// What to draw of the component `C` in this frame. Its [`PresentPlugin`](crate::PresentPlugin)
+/// inserts it, and it is up to date after [`PresentSystems`](crate::PresentSystems).
+///
+/// ```
+/// # use bevy_ecs::prelude::*;
+/// # use bevy_transform::prelude::*;
+/// # use tickback_bevy::{Persistent, Presented};
+/// # #[derive(Component)]
+/// # struct Camera;
+/// # #[derive(Component)]
+/// # struct Hero;
+/// fn follow_hero(
+///     drawn: Res<Presented<Transform>>,
+///     hero: Single<&Persistent, With<Hero>>,
+///     mut camera: Single<&mut Transform, With<Camera>>,
+/// ) {
+///     if let Some(hero) = drawn.get(hero.id()) {
+///         camera.translation = hero.translation;
+///     }
+/// }
+/// # bevy_ecs::system::assert_is_system(follow_hero);
+/// ```
+#[derive(Resource)]
+pub struct Presented<C: 'static, V: Send + Sync + 'static = C> {
+    /// `None` until there is a store, and while it looks at the world.
+    presenter: Option<Box<Presenter<Bevy, V>>>,
+    view: fn(&C) -> V,
+    options: PresentOptions,
+    is_smoothing: bool,
+}
+
+impl<C, V: Send + Sync> Presented<C, V> {
+    pub(super) fn new(view: fn(&C) -> V, options: PresentOptions) -> Self {
+        Self { presenter: None, view, options, is_smoothing: true }
+    }
+
+    /// What to draw for a persistent entity, if it has the component.
+    pub fn get(&self, id: PersistentId) -> Option<&V> {
+        self.presenter.as_ref()?.get(id)
+    }
+
+    /// What to draw for each persistent entity that has the component, in no particular order.
+    pub fn iter(&self) -> impl Iterator<Item = (PersistentId, &V)> {
+        self.presenter.iter().flat_map(|presenter| presenter.iter())
+    }
+
+    /// Whether corrections are eased, as they are at first.
+    pub fn is_smoothing(&self) -> bool {
+        self.is_smoothing
+    }
+
+    /// Switches the easing of corrections on or off. Blending between ticks goes on either way.
+    pub fn set_smoothing(&mut self, is_on: bool) {
+        self.is_smoothing = is_on;
+    }
+}
+
+impl<C, V: Blend + Clone + PartialEq + Send + Sync> Presented<C, V> {
+    /// Has an entity drawn `fraction` of the way between two values from elsewhere, for this frame.
+    /// Call it in [`SupplySystems`](super::frame::SupplySystems).
+    #[allow(dead_code, reason = "for a plugin that takes states from an authority")]
+    pub(crate) fn supply(&mut self, id: PersistentId, from: &C, to: &C, fraction: f32) {
+        if let Some(drawn) = self.presenter.as_mut().and_then(|presenter| presenter.get_mut(id)) {
+            *drawn = (self.view)(from).blend(&(self.view)(to), fraction);
+        }
+    }
+
+    pub(super) fn watch(store: &Store, world: &mut World, notice: Notice) {
+        let Some(mut this) = world.get_resource_mut::<Self>() else { return };
+        let mut presenter = this.presenter.take().unwrap_or_else(|| {
+            // As Bevy does for its own setup, it panics at a mistake that no player could cause.
+            Box::new(this.build(store).unwrap_or_else(|error| panic!("{error}")))
+        });
+        presenter.set_smoothing(this.is_smoothing);
+        match notice {
+            Notice::Cue(cue) => presenter.follow(store, world, cue),
+            Notice::Restored(tick) => presenter.after_restore(store, world, tick),
+            Notice::Frame { fraction, elapsed } => {
+                // Any system may have spawned, moved or loaded since the last step.
+                presenter.after_edits(store, world);
+                presenter.update(fraction, elapsed);
+            }
+        }
+        world.resource_mut::<Self>().presenter = Some(presenter);
+    }
+
+    fn build(&self, store: &Store) -> Result<Presenter<Bevy, V>, NotSaved> {
+        let presenter = Presenter::new(store, self.view, self.options)?;
+        match store.schema().index_of(TypeId::of::<Teleports>()) {
+            Some(_) => presenter.with_teleport_count(Teleports::count),
+            None => Ok(presenter),
+        }
+    }
+}
+
+impl<C, V: Send + Sync> fmt::Debug for Presented<C, V> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Presented").field("presenter", &self.presenter).finish_non_exhaustive()
+    }
+}
