@@ -52,6 +52,8 @@ pub use app::{
     DesyncMessage, DriverMatch, DriverPlugin, DriverSystems, EffectMessage, EntityMessage,
     LocalInputs, SaveAppExt, SyncTestPlugin, TickbackPlugin, Unregistered,
 };
+#[cfg(feature = "app")]
+pub use app::{Pacing, PacingPlugin, PacingStatistics, TickFraction};
 pub use backend::Bevy;
 pub use builtins::SchemaBuilderExt;
 pub use commands::{ParkCommandExt, SpawnCommandExt};

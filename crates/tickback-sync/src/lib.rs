@@ -3,5 +3,6 @@
 #![forbid(unsafe_code)]
 
 pub mod editing;
+pub mod pacing;
 mod player;
 pub mod rollback;

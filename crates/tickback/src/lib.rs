@@ -16,6 +16,7 @@
 //! | compare | [`StateHash`], [`Diff`] |
 //! | save and load | [`mod@file`], [`SaveOptions`], [`SaveFile`], [`LoadOptions`] |
 //! | roll back | [`rollback`]: `Driver`, `RollbackOptions`, `Step`, `PlayerId` |
+//! | run ticks evenly, and in step with the peers | [`pacing`]: `Pacer`, `PacingOptions` |
 //! | record and play | `replay`: `Recorder`, `RecordOptions`, `Log`, `Player`, `PlayOptions` |
 //!
 //! The rest is errors, or waits until you need it. [`inspect`] is for tools, [`backend`] for adapters.
@@ -37,7 +38,7 @@
 pub mod file;
 
 pub use tickback_core::*;
-pub use tickback_sync::{editing, rollback};
+pub use tickback_sync::{editing, pacing, rollback};
 
 /// The adapter for Bevy 0.20. A game on Bevy imports its [`prelude`](bevy_0_20::prelude).
 #[cfg(feature = "bevy-ecs-0-20")]

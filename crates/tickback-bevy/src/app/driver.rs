@@ -10,6 +10,7 @@ use tickback_core::{Persist, Tick};
 use tickback_sync::rollback::{AdvanceError, Driver, Effect, PlayerId, RollbackOptions};
 
 use super::news::{LocalInputs, add_news};
+use super::pacer::Pacing;
 use super::pacing::{Ticket, begin_match, expect_match, follow_timestep, set_fixed_timestep};
 use super::recording::Recording;
 use crate::{Bevy, StoreWorldExt, run_step};
@@ -125,8 +126,35 @@ impl<I: Persist + Clone + Send + Sync, E: Effect + Send + Sync + 'static> Driver
         &mut self.driver
     }
 
+    /// A longer delay gives one input to two ticks, and a shorter one drops it. So it changes only
+    /// when the input is a repeat.
+    fn follow_delay(&mut self, wanted: u64, inputs: &LocalInputs<I>) {
+        if wanted == self.delay {
+            return;
+        }
+        let (next, driver) = (self.driver.tick() + self.delay, &mut self.driver);
+        let (last, mut is_first) = (next.saturating_sub(1), true);
+        for &player in &self.local {
+            if driver.input(player, next).is_some() {
+                return;
+            }
+            if driver.input(player, last).is_some() {
+                is_first = false;
+                // This changes nothing: it is a duplicate or a conflict.
+                if driver.add_input(player, last, inputs.0.get(&player).cloned()).is_err() {
+                    return;
+                }
+            }
+        }
+        let step = wanted.clamp(self.delay.saturating_sub(1), self.delay + 1);
+        self.delay = if is_first { wanted } else { step };
+    }
+
     /// The network can cause an error, so none gets the default severity, which panics.
     fn advance(&mut self, world: &mut World) -> Result {
+        if let Some(pacing) = world.get_resource::<Pacing>().filter(|it| it.sets_input_delay()) {
+            self.follow_delay(pacing.input_delay().into(), world.resource());
+        }
         let (driver, inputs) = (&mut self.driver, world.resource::<LocalInputs<I>>());
         for tick in (driver.tick().0..=driver.tick().0 + self.delay).map(Tick) {
             for &player in &self.local {

@@ -7,6 +7,8 @@ use bevy_ecs::prelude::*;
 use tickback_core::EntityChange;
 use tickback_sync::rollback::{Advance, Desync, EffectEvent, PlayerId};
 
+use super::fraction::note_tick;
+use super::pacer::Pacing;
 use crate::Bevy;
 
 /// What this peer's players are doing. An input holds until it is set again, and is the default
@@ -50,6 +52,12 @@ pub(crate) fn announce<I, E: Clone + Send + Sync + 'static>(
     advance: &Advance<'_, Bevy, I, E>,
     world: &mut World,
 ) {
+    if advance.new_ticks() > 0 {
+        note_tick(world);
+    }
+    if let Some(mut pacing) = world.get_resource_mut::<Pacing>() {
+        pacing.observe(advance);
+    }
     world.write_message_batch(advance.entities().iter().copied().map(EntityMessage));
     world.write_message_batch(advance.effects().iter().cloned().map(EffectMessage));
     world.write_message_batch(advance.desyncs().iter().cloned().map(DesyncMessage));

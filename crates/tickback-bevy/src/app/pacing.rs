@@ -8,6 +8,8 @@ use bevy_ecs::prelude::*;
 use bevy_ecs::schedule::{InternedScheduleLabel, ScheduleLabel};
 use bevy_time::{Fixed, Time};
 
+use super::fraction::keep_fraction;
+use super::pacer::Pacing;
 use crate::Timestep;
 use crate::ids::IdIndex;
 
@@ -17,6 +19,7 @@ struct TimestepDue;
 
 /// Call [`set_fixed_timestep`] in `finish` too. An app that is driven by `update` alone never gets there.
 pub(crate) fn follow_timestep(app: &mut App, schedule: InternedScheduleLabel) {
+    keep_fraction(app, schedule);
     if schedule == FixedUpdate.intern() {
         app.insert_resource(TimestepDue).add_systems(PreStartup, set_fixed_timestep);
     }
@@ -52,6 +55,9 @@ pub(crate) fn begin_match<M: 'static>(world: &mut World) -> Ticket {
             type_name::<M>(),
             expected[0].1,
         );
+    }
+    if let Some(mut pacing) = world.get_resource_mut::<Pacing>() {
+        pacing.reset();
     }
     let ticket = Arc::new(());
     if let Some(mut index) = world.get_resource_mut::<IdIndex>() {

@@ -11,6 +11,7 @@ use tickback_sync::rollback::{
 };
 
 use super::driver::DriverSystems;
+use super::fraction::note_tick;
 use super::news::{EffectMessage, LocalInputs, add_news};
 use super::pacing::{follow_timestep, set_fixed_timestep};
 use super::suspects::notes;
@@ -104,6 +105,7 @@ impl<I: Clone + Send + Sync + 'static, E: Effect + Send + Sync + 'static> Run<I,
                 self.effects += 1;
                 world.write_message_batch(events.map(EffectMessage));
             }
+            note_tick(world);
             Ok(())
         })
     }

@@ -101,6 +101,7 @@ fn advance<T: BevyConfig, E: Effect + Send + Sync + 'static>(world: &mut World) 
 #[derive(SystemSet, Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct GgrsSystems;
 
-/// One of ggrs's own events. The plugin already follows its recommendations to wait.
+/// One of ggrs's own events. The plugin already follows its recommendations to wait, unless a
+/// [`PacingPlugin`](crate::PacingPlugin) closes the gap.
 #[derive(Message, Debug)]
 pub struct SessionMessage<T: BevyConfig>(pub GgrsEvent<T>);

@@ -5,13 +5,14 @@ use std::fmt;
 use bevy_ecs::prelude::*;
 use ggrs::{Config, GgrsEvent, P2PSession, SpectatorSession, SyncTestSession};
 use tickback_core::Tick;
+use tickback_sync::pacing::ggrs_0_13::DelayedInputs;
 use tickback_sync::rollback::ggrs_0_13::{GgrsDriver, Handover, ServeError};
 use tickback_sync::rollback::{Effect, RollbackOptions};
 
 use super::{BevyConfig, DesyncMessage, LocalInputs, SessionMessage};
 use crate::app::pacing::{Ticket, begin_match};
 use crate::app::recording::Recording;
-use crate::{Bevy, StoreWorldExt, run_step};
+use crate::{Bevy, Pacing, StoreWorldExt, run_step};
 
 /// Any kind of ggrs session. Each converts into it.
 #[expect(clippy::large_enum_variant, reason = "a match has one")]
@@ -53,6 +54,7 @@ pub struct GgrsMatch<T: Config, E = ()> {
     session: GgrsSession<T>,
     driver: GgrsDriver<Bevy, T::Input, E>,
     frames_to_skip: u32,
+    delayed: DelayedInputs<T::Input>,
     error: Option<ServeError>,
     pub(super) recording: Recording<T::Input, E>,
     _ticket: Ticket,
@@ -77,6 +79,7 @@ impl<T: BevyConfig, E: Effect + Send + Sync + 'static> GgrsMatch<T, E> {
             session,
             driver,
             frames_to_skip: 0,
+            delayed: DelayedInputs::default(),
             error: None,
             recording: Recording::default(),
             _ticket,
@@ -106,7 +109,7 @@ impl<T: BevyConfig, E: Effect + Send + Sync + 'static> GgrsMatch<T, E> {
     /// # Panics
     /// If the world has no store.
     pub fn restart(&mut self, world: &mut World, session: impl Into<GgrsSession<T>>, tick: Tick) {
-        (self.session, self.frames_to_skip, self.error) = (session.into(), 0, None);
+        self.replace_session(session.into());
         world.with_store(|store, world| {
             let driver = &mut self.driver;
             let advance = with_session!(&self.session, |it| driver.restart(it, store, world, tick));
@@ -132,7 +135,7 @@ impl<T: BevyConfig, E: Effect + Send + Sync + 'static> GgrsMatch<T, E> {
             let advance = with_session!(&session, |it| driver.play_on(it, store, world, handover));
             advance.map(|advance| self.recording.announce(&advance, world))
         })?;
-        (self.session, self.frames_to_skip, self.error) = (session, 0, None);
+        self.replace_session(session);
         Ok(())
     }
 
@@ -172,7 +175,7 @@ impl<T: BevyConfig, E: Effect + Send + Sync + 'static> GgrsMatch<T, E> {
             self.idle(world);
             Ok(())
         } else {
-            self.add_local_inputs(world.resource()).and_then(|()| self.serve(world))
+            self.add_local_inputs(world).and_then(|()| self.serve(world))
         };
         if let Err(error) = &result {
             self.error = Some(error.clone());
@@ -183,6 +186,11 @@ impl<T: BevyConfig, E: Effect + Send + Sync + 'static> GgrsMatch<T, E> {
         result
     }
 
+    fn replace_session(&mut self, session: GgrsSession<T>) {
+        (self.session, self.frames_to_skip, self.error) = (session, 0, None);
+        self.delayed = DelayedInputs::default();
+    }
+
     fn idle(&mut self, world: &mut World) {
         self.frames_to_skip = self.frames_to_skip.saturating_sub(1);
         self.poll();
@@ -191,12 +199,21 @@ impl<T: BevyConfig, E: Effect + Send + Sync + 'static> GgrsMatch<T, E> {
         });
     }
 
-    fn add_local_inputs(&mut self, inputs: &LocalInputs<T::Input>) -> Result<(), ServeError> {
+    fn add_local_inputs(&mut self, world: &mut World) -> Result<(), ServeError> {
         let players = self.driver.players();
+        if let GgrsSession::P2p(session) = &self.session
+            && let Some(mut pacing) = world.get_resource_mut::<Pacing>()
+        {
+            pacing.observe_session(session, players);
+        }
+        let inputs = world.resource::<LocalInputs<T::Input>>();
         let input = |handle: usize| {
             players.get(handle).and_then(|player| inputs.0.get(player)).copied().unwrap_or_default()
         };
         Ok(match &mut self.session {
+            GgrsSession::P2p(session) if let Some(pacing) = world.get_resource::<Pacing>() => {
+                self.delayed.add(session, pacing, input)
+            }
             GgrsSession::P2p(session) => (session.local_player_handles().into_iter())
                 .try_for_each(|handle| session.add_local_input(handle, input(handle))),
             GgrsSession::SyncTest(session) => (0..session.num_players())
@@ -222,7 +239,9 @@ impl<T: BevyConfig, E: Effect + Send + Sync + 'static> GgrsMatch<T, E> {
             GgrsSession::SyncTest(_) => Vec::new(),
         };
         for event in events {
-            if let GgrsEvent::WaitRecommendation { skip_frames } = event {
+            if let GgrsEvent::WaitRecommendation { skip_frames } = event
+                && !world.contains_resource::<Pacing>()
+            {
                 self.frames_to_skip = skip_frames;
             }
             if let GgrsSession::P2p(session) = &self.session

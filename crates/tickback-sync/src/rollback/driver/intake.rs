@@ -58,6 +58,14 @@ impl<B: Backend, I: Persist + Clone, E: Effect> Driver<B, I, E> {
         self.take_input(player, tick, input)
     }
 
+    /// Whether [`add_input`](Self::add_input) would take a first input for a tick that has not run.
+    pub(crate) fn lacks_input(&self, player: PlayerId, tick: Tick) -> bool {
+        let is_open =
+            |seat| !self.roster.is_given_up(seat) && self.roster.received(seat, tick).is_none();
+        tick <= self.timeline.newest_accepted_tick()
+            && self.roster.find(player, tick).is_some_and(is_open)
+    }
+
     pub(super) fn take_input(
         &mut self,
         player: PlayerId,
