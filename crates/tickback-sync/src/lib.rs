@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 pub mod editing;
+pub mod pacing;
 mod player;
 pub mod presentation;
 pub mod rollback;
