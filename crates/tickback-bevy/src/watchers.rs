@@ -13,7 +13,10 @@ pub(crate) enum Notice {
     Cue(Cue),
     /// A state from elsewhere has put the world at this tick.
     Restored(Tick),
-    Frame { fraction: f32, elapsed: Duration },
+    Frame {
+        fraction: f32,
+        elapsed: Duration,
+    },
 }
 
 type Watcher = fn(&Store, &mut World, Notice);

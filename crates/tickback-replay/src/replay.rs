@@ -8,8 +8,8 @@ use tickback_core::{RestoreOptions, Store};
 use tickback_sync::presentation::Cue;
 
 use crate::{
-    Log, OutcomesOnly, PlayError, PlayOptions, Playback, Player, Position, RecordError, RecordOptions,
-    Recorder, Replayer, SeekError, Standing, Target,
+    Log, OutcomesOnly, PlayError, PlayOptions, Playback, Player, Position, RecordError,
+    RecordOptions, Recorder, Replayer, SeekError, Standing, Target,
 };
 
 /// Why a [`Replay`] could not be set up or moved.
@@ -177,10 +177,11 @@ impl<R> Replay<R> {
             playback.forget_world();
         }
         let mut has_moved = false;
-        let result = playback.update(&mut self.player, store, world, elapsed, |store, world, cue| {
-            has_moved |= !matches!(cue, Cue::Draw(_));
-            follow(store, world, cue);
-        });
+        let result =
+            playback.update(&mut self.player, store, world, elapsed, |store, world, cue| {
+                has_moved |= !matches!(cue, Cue::Draw(_));
+                follow(store, world, cue);
+            });
         if has_moved {
             self.played_at = self.recorder.end();
         }

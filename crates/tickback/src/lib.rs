@@ -17,7 +17,8 @@
 //! | save and load | [`mod@file`], [`SaveOptions`], [`SaveFile`], [`LoadOptions`] |
 //! | roll back | [`rollback`]: `Driver`, `RollbackOptions`, `Step`, `PlayerId` |
 //! | run ticks evenly, and in step with the peers | [`pacing`]: `Pacer`, `PacingOptions` |
-//! | record and play | `replay`: `Recorder`, `RecordOptions`, `Log`, `Player`, `PlayOptions` |
+//! | draw between ticks, and ease corrections | [`presentation`]: `Presenter`, `PresentOptions`, `Blend` |
+//! | record and play | `replay`: `Recorder`, `RecordOptions`, `Log`, `Player`, `PlayOptions`, `Playback` |
 //!
 //! The rest is errors, or waits until you need it. [`inspect`] is for tools, [`backend`] for adapters.
 //!
@@ -28,7 +29,7 @@
 //! | `bevy-0-20` | that, and its plugin for bevy_app with `Time` and `Transform` |
 //! | `bevy-reflect-0-20` | saving Bevy types by reflection |
 //! | `replay` (default) | recording, seeking and ghosts |
-//! | `glam-0-24`, `glam-0-27`, `glam-0-32`, `glam-0-33`, `glam-0-34`, `nalgebra-0-35` | `Persist` for their vectors, matrices and rotations |
+//! | `glam-0-24`, `glam-0-27`, `glam-0-32`, `glam-0-33`, `glam-0-34`, `nalgebra-0-35` | `Persist` for their vectors, matrices and rotations, and `Blend` for vectors and rotations |
 //! | `arrayvec-0-7`, `smallvec-1`, `bitflags-2`, `fixed-1`, `ordered-float-5`, `uuid-1` | `Persist` for those crates' types |
 //! | `hashbrown-0-14` to `-0-17`, `indexmap-2` | `Persist` for their maps and sets |
 //! | `rand-pcg-0-3`, `-0-9`, `-0-10`; `rand-chacha-0-3`, `-0-9`, `-0-10`; `rand-xoshiro-0-6`, `-0-7`, `-0-8`; `fastrand-2` | `Persist` for their generators |

@@ -5,6 +5,7 @@
 
 mod editing;
 mod live;
+mod presentation;
 mod replay;
 mod rollback;
 mod scenery;
@@ -20,4 +21,5 @@ fn main() {
     replay::print(&lines);
     rollback::print(&lines);
     editing::print(&lines);
+    presentation::print(&lines);
 }

@@ -10,8 +10,8 @@ use bevy_time::{Fixed, Time};
 
 use super::fraction::keep_fraction;
 use super::pacer::Pacing;
-use crate::Timestep;
 use crate::ids::IdIndex;
+use crate::{StoreWorldExt, Timestep};
 
 /// `FixedUpdate` has yet to get Tickback's timestep.
 #[derive(Resource)]
@@ -59,6 +59,7 @@ pub(crate) fn begin_match<M: 'static>(world: &mut World) -> Ticket {
     if let Some(mut pacing) = world.get_resource_mut::<Pacing>() {
         pacing.reset();
     }
+    world.with_store(|store, world| crate::watchers::snap(store, world));
     let ticket = Arc::new(());
     if let Some(mut index) = world.get_resource_mut::<IdIndex>() {
         index.last_match = Some(Arc::downgrade(&ticket));

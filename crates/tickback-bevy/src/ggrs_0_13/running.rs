@@ -111,6 +111,7 @@ impl<T: BevyConfig, E: Effect + Send + Sync + 'static> GgrsMatch<T, E> {
     pub fn restart(&mut self, world: &mut World, session: impl Into<GgrsSession<T>>, tick: Tick) {
         self.replace_session(session.into());
         world.with_store(|store, world| {
+            crate::watchers::snap(store, world);
             let driver = &mut self.driver;
             let advance = with_session!(&self.session, |it| driver.restart(it, store, world, tick));
             self.recording.announce(&advance, world);

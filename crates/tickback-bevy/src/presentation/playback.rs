@@ -56,7 +56,9 @@ impl ReplayPlayback {
     pub fn of_resource<R: Replayer<Bevy> + Send + Sync + 'static>(playback: Playback) -> Self {
         let play = |playback: &mut Playback, world: &mut World, elapsed| {
             world
-                .with_replay::<R, _>(|it, store, world| it.play(playback, store, world, elapsed, cue))
+                .with_replay::<R, _>(|it, store, world| {
+                    it.play(playback, store, world, elapsed, cue)
+                })
                 .map_err(BevyError::error)
         };
         Self { playback, play: Box::new(play) }

@@ -51,6 +51,10 @@ macro_rules! quaternion {
         impl Blend for $glam::$name {
             #[inline]
             fn blend(&self, to: &Self, fraction: f32) -> Self {
+                // Normalising would change the last bits of one that stands still.
+                if self == to {
+                    return *to;
+                }
                 let (from, to) = ($glam::$vector::from(*self), $glam::$vector::from(*to));
                 // A quaternion and its negative are one rotation, and the nearer is the short way.
                 let side = $glam::$vector::ONE.copysign(from.dot_into_vec(to));

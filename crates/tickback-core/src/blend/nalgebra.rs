@@ -80,6 +80,10 @@ macro_rules! rotations {
             #[inline]
             fn blend(&self, to: &Self, fraction: f32) -> Self {
                 let (from, to) = (self.as_ref().coords, to.as_ref().coords);
+                // Normalising would change the last bits of one that stands still.
+                if from == to {
+                    return *self;
+                }
                 // A quaternion and its negative are one rotation, and the nearer is the short way.
                 let between = from.blend(&(to * from.dot(&to).signum()), fraction);
                 Self::new_unchecked(Quaternion { coords: between / between.dot(&between).sqrt() })
