@@ -69,29 +69,41 @@ fn what_only_the_server_does_to_a_predicted_entity_is_corrected() {
 }
 
 #[test]
-fn a_predicted_spawn_keeps_its_handle_and_its_sprite_when_the_server_spawns_it_later() {
+fn a_predicted_spawn_keeps_its_handle_and_its_sprite_whatever_else_the_server_spawns() {
     let mut network = settled(CALM);
-    // Ann does not know yet that her gun is jammed. Bob and the server spawn in between.
     network.seat(BOB).input = FIRE;
+    network.run(1);
     network.seat(ANN).input = FIRE;
     network.tick();
-    let (avatar, lead) = (network.avatar(ANN), network.seat(ANN).client.tick().0);
     let ann = network.seat(ANN);
     let [EntityChange::Appeared { id, entity }] = ann.changes[..] else { panic!() };
     ann.world.insert(entity, (Sprite, 77_u32)).unwrap();
-    network.get::<Avatar>(avatar).reload = (lead - network.server.tick().0) as u8 + 2;
     network.spawn((Place(5.0),));
+    network.run(30);
+
+    assert!(network.get::<Fuse>(id).0 < rules::FUSE);
+    let ann = network.seat(ANN);
+    assert_eq!((ann.rollbacks, ann.store.entity(&ann.world, id)), (0, Some(entity)));
+    assert!(ann.world.satisfies::<(&Sprite, &u32)>(entity));
+}
+
+#[test]
+fn a_predicted_spawn_is_matched_with_one_that_the_server_makes_some_ticks_later() {
+    let mut network = settled(CALM);
+    network.seat(ANN).input = FIRE;
+    network.tick();
+    let [EntityChange::Appeared { id, .. }] = network.seat(ANN).changes[..] else { panic!() };
+    // Ann does not know yet that her gun is jammed.
+    let lead = network.seat(ANN).client.tick().since(network.server.tick());
+    network.get::<Avatar>(network.avatar(ANN)).reload = lead as u8 + 2;
     network.run(8);
     network.seat(ANN).input = None;
     network.run(20);
 
     let servers = network.get::<Place>(id).0;
-    let ahead = (network.seat(ANN).client.tick().0 - network.server.tick().0) as f32;
     let ann = network.seat(ANN);
-    assert_eq!(ann.rollbacks, 1);
-    assert_eq!(ann.place(id), Some(servers + 2.0 * ahead));
-    assert_eq!(ann.store.entity(&ann.world, id), Some(entity));
-    assert!(ann.world.satisfies::<(&Sprite, &u32)>(entity));
+    assert_eq!((ann.rollbacks, ann.place(id)), (1, Some(servers + 2.0 * lead as f32)));
+    assert!(matches!(ann.changes[1..], [EntityChange::NewHandle { .. }]), "{:?}", ann.changes);
 }
 
 #[test]

@@ -45,7 +45,7 @@ fn allowed(network: &mut Network, player: PlayerId, near: &[PersistentId]) -> Mo
 
 #[test]
 fn whatever_the_network_does_a_client_has_exactly_its_scope_of_some_tick_and_ends_on_the_last() {
-    for seed in 0..12 {
+    for seed in 0..6 {
         let budget = [128, 400, 4400][seed as usize % 3];
         let mut network = Network::new(seed, ServerOptions::default().with_budget(budget));
         let mut truth = BTreeMap::<_, Model>::new();

@@ -6,6 +6,8 @@
 mod network;
 mod picture;
 mod terrain;
+#[path = "../shared/udp.rs"]
+mod udp;
 
 use std::error::Error;
 use std::path::PathBuf;
@@ -18,8 +20,9 @@ use tickback::editing::{
 };
 use tickback::prelude::*;
 
-use network::{Connection, DELAY, Server};
+use network::{DELAY, route};
 use terrain::{Brush, Chunk, Heights, Protected, Terrain, Tool, random};
+use udp::{Connection, Listener};
 
 type Outcome<T> = Result<T, Box<dyn Error>>;
 
@@ -100,7 +103,7 @@ struct Player {
 impl Player {
     fn play(&mut self, frame: u64, elapsed: Duration) -> Outcome<()> {
         let Peer { end: client, store, world, .. } = &mut self.peer;
-        self.connection.exchange(elapsed, client)?;
+        network::exchange(&mut self.connection, elapsed, client)?;
         client.update(store, world);
         if client.seed().is_some() {
             // A few chunks a frame, each player in another order.
@@ -133,7 +136,7 @@ impl Player {
 }
 
 fn play(host: &mut Peer<Host<Terrain>>) -> Outcome<Vec<Player>> {
-    let mut server = Server::listen(CLIENTS as usize)?;
+    let mut server = Listener::open(CLIENTS as usize, route())?;
     println!("hosting on {}, with {} ms added each way", server.address, DELAY.as_millis());
     let (mut players, mut is_corrupted) = (Vec::<Player>::new(), false);
     let (start, mut last_frame) = (Instant::now(), Instant::now());
@@ -147,7 +150,7 @@ fn play(host: &mut Peer<Host<Terrain>>) -> Outcome<Vec<Player>> {
         if id.0 < CLIENTS || frame == LATE_JOIN {
             println!("client {id} connects after {} edits", host.end.rules().log.len());
             let peer = Peer::new(|store| Client::new(Terrain::default(), store))?;
-            let connection = Connection::open(server.address, id)?;
+            let connection = Connection::open(server.address, id, route())?;
             players.push(Player { id, name: format!("client {id}"), peer, connection });
         }
         let mut own_edit = brush(PlayerId::HOST, frame);
@@ -160,7 +163,7 @@ fn play(host: &mut Peer<Host<Terrain>>) -> Outcome<Vec<Player>> {
             host.end.submit(&mut host.store, &mut host.world, &brush)?;
         }
 
-        server.exchange(elapsed, &mut host.end)?;
+        network::serve(&mut server, elapsed, &mut host.end)?;
         host.end.update(&mut host.store, &mut host.world);
         while let Some(event) = host.end.next_event() {
             host.note("host", event)?;

@@ -36,12 +36,10 @@ impl<E: Persist> Link<E> {
     pub fn new(header: Header, margin: u32) -> Self {
         // A client that is made anew within a session must not be taken for the old one's echo.
         let next_packet = header.echo.saturating_add(1);
-        let mut clock = Clock::new(margin);
-        clock.start_over(next_packet, 0);
         Self {
             header,
             next_packet,
-            clock,
+            clock: Clock::new(margin, next_packet, 0),
             playback: Playback::default(),
             assembly: Assembly::default(),
             states: VecDeque::new(),

@@ -30,6 +30,7 @@ use super::{ClientError, PacketError, ServerEffect};
 use crate::player::PlayerId;
 use crate::rollback::{Presence, Quiet, Step};
 use crate::view::{Control, Moment, State, TICK, View};
+use clock::Clock;
 use effects::Effects;
 use link::Link;
 use replica::Replica;
@@ -189,7 +190,7 @@ impl<B: Backend, I: Persist + Clone, E: ServerEffect> Client<B, I, E> {
         if is_new || self.turns.end() < link.header.tick {
             self.turns.start_at(link.header.tick);
             self.replica.forget_history();
-            link.clock.start_over(link.next_packet, self.usual_lead);
+            link.clock = Clock::new(self.options.margin, link.next_packet, self.usual_lead);
         } else if link.clock.lead().abs() < 2.0 {
             // A silence raises it only until the server is heard again.
             let lead = self.turns.end().since(link.header.tick);
