@@ -44,6 +44,8 @@ mod manual {
     struct Adapters;
     #[doc = include_str!("../../docs/rollback.md")]
     struct Rollback;
+    #[doc = include_str!("../../docs/presentation.md")]
+    struct Presentation;
     #[doc = include_str!("../../docs/desyncs.md")]
     struct Desyncs;
     #[doc = include_str!("../../docs/editing.md")]

@@ -116,6 +116,7 @@ fn present_move<R>(replay: &Replay<R>, from: Option<Position>, store: &Store, wo
     let played_to = replay.position().filter(|to| replay.player().position() == Some(*to));
     match (from, played_to) {
         (Some(from), Some(to)) if from.tick().next() == to.tick() => {
+            crate::app::fraction::note_tick(world);
             crate::watchers::after_step(store, world, from.tick());
         }
         (from, Some(to)) if from != Some(to) => crate::watchers::snap(store, world),

@@ -52,6 +52,19 @@ fn a_quaternion_takes_the_short_way_and_stays_near_slerp() {
 }
 
 #[test]
+fn a_quaternion_keeps_its_length_over_any_turn() {
+    let from = Quat::from_axis_angle(Vec3::ONE.normalize(), 0.7);
+    for degrees in 0..360_u16 {
+        let to = Quat::from_rotation_y(f32::from(degrees).to_radians()) * from;
+        for fraction in [0.1, 0.5, 2.0] {
+            let blended = from.blend(&to, fraction);
+            assert!(blended.abs_diff_eq(from.lerp(to, fraction), 1e-6) || degrees == 180);
+            assert!((blended.length() - 1.0).abs() < 1e-6, "over {degrees}° to {fraction}");
+        }
+    }
+}
+
+#[test]
 fn what_stands_still_keeps_its_bits() {
     for number in (0..100).map(|number| number as f32 * 0.37) {
         let pose =

@@ -47,15 +47,19 @@ macro_rules! integers {
 /// A straight blend, normalised. Over a quarter turn it stays within a degree of `slerp`, and needs
 /// no trigonometry.
 macro_rules! quaternion {
-    ($glam:ident::$name:ident as $vector:ident) => {
+    ($glam:ident::$name:ident as $vector:ident of $scalar:ty) => {
         impl Blend for $glam::$name {
             #[inline]
             fn blend(&self, to: &Self, fraction: f32) -> Self {
-                // Normalising would change the last bits of one that stands still.
-                if self == to {
-                    return *to;
-                }
                 let (from, to) = ($glam::$vector::from(*self), $glam::$vector::from(*to));
+                let (way, t) = (to - from, <$scalar>::from(fraction));
+                let (square, bow) = (way.dot_into_vec(way), t * (1.0 - t));
+                // The blend's length is the root of `1 - bow * square`. Up to a turn of 20°, a
+                // short series undoes that to 7 digits, and leaves what stands still its bits.
+                if square.x < 1.0 / (128.0 * bow.abs().max(0.25)) {
+                    let stretch = square * (square * (0.375 * bow * bow) + 0.5 * bow) + 1.0;
+                    return Self::from_vec4((from + way * t) * stretch);
+                }
                 // A quaternion and its negative are one rotation, and the nearer is the short way.
                 let side = $glam::$vector::ONE.copysign(from.dot_into_vec(to));
                 let between = from.blend(&(to * side), fraction);
@@ -81,8 +85,8 @@ macro_rules! glam_types {
         floats!($glam: f64 => DVec2 DVec3 DVec4);
         integers!($glam: IVec2 IVec3 IVec4 UVec2 UVec3 UVec4);
         integers!($glam: I64Vec2 I64Vec3 I64Vec4 U64Vec2 U64Vec3 U64Vec4);
-        quaternion!($glam::Quat as Vec4);
-        quaternion!($glam::DQuat as DVec4);
+        quaternion!($glam::Quat as Vec4 of f32);
+        quaternion!($glam::DQuat as DVec4 of f64);
     };
     ($glam:ident, down to 16 bits) => {
         glam_types!($glam);
