@@ -5,4 +5,5 @@
 pub mod editing;
 pub mod pacing;
 mod player;
+pub mod presentation;
 pub mod rollback;
