@@ -113,8 +113,12 @@ impl Cloner {
             let mut push = |value: OwningPtr<'_>| unsafe {
                 writer.push_component_by_id(component, value, layout)
             };
-            match clone.zip(self.shelters.get_mut(&component)) {
-                Some((clone, shelter)) => shelter.give_back(clone, push),
+            match clone {
+                Some(clone) => {
+                    if let Some(shelter) = self.shelters.get_mut(&component) {
+                        shelter.give_back(clone, push);
+                    }
+                }
                 None => {
                     let place = NonNull::without_provenance(
                         layout.align().try_into().expect("it is not 0"),

@@ -17,6 +17,16 @@ pub(super) struct Followers {
     observers: Vec<Entity>,
 }
 
+/// On an observer, how many despawned entities keep it.
+#[derive(Component)]
+struct Keepers(usize);
+
+fn count_keepers(world: &mut World, observer: Entity, change: isize) -> usize {
+    let count = world.get::<Keepers>(observer).map_or(0, |it| it.0).saturating_add_signed(change);
+    edit(world, observer, |observer| _ = observer.insert(Keepers(count)));
+    count
+}
+
 fn is_transient(world: &World, entity: Entity) -> bool {
     world.get::<Persistent>(entity).is_none()
 }
@@ -38,11 +48,11 @@ impl Followers {
             });
         }
         let observers = world.get_mut::<ObservedBy>(entity).map(|mut it| std::mem::take(&mut *it));
-        Self {
-            parent,
-            children,
-            observers: observers.map(|it| it.get().into()).unwrap_or_default(),
+        let observers: Vec<_> = observers.map(|it| it.get().into()).unwrap_or_default();
+        for &observer in &observers {
+            world.commands().queue(move |world: &mut World| _ = count_keepers(world, observer, 1));
         }
+        Self { parent, children, observers }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -68,7 +78,7 @@ impl Followers {
             }
         }
         if !has_observers {
-            self.observers.drain(..).for_each(|observer| watch_again(world, observer, entity));
+            self.observers.iter().for_each(|observer| watch_again(world, *observer, entity));
         }
         if let Some(parent) = self.parent.filter(|it| !has_parent && world.get_entity(*it).is_ok())
         {
@@ -80,7 +90,8 @@ impl Followers {
     pub fn discard(self, world: &mut World) {
         self.children.into_iter().for_each(|child| despawn(world, child));
         for observer in self.observers {
-            if watched(world, observer).next().is_none() {
+            if count_keepers(world, observer, -1) == 0 && watched(world, observer).next().is_none()
+            {
                 despawn(world, observer);
             }
         }

@@ -7,6 +7,7 @@ mod shelter;
 
 use std::any::TypeId;
 use std::ops::RangeInclusive;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use bevy_ecs::prelude::*;
 use bevy_ecs::world::DeferredWorld;
@@ -48,22 +49,34 @@ pub(crate) fn install(world: &mut World, schema: &SchemaInfo) {
     world.add_observer(expire_replaced);
 }
 
+/// The cloner holds all that was kept, so it returns even if the game's code panics.
+fn with_cloner<W, R>(
+    world: &mut W,
+    keepsakes: fn(&mut W) -> Option<Mut<'_, Keepsakes>>,
+    work: impl FnOnce(&mut Cloner, &mut W) -> R,
+) -> R {
+    let cloner = keepsakes(world).map(|mut it| std::mem::take(&mut it.cloner));
+    let mut cloner = cloner.unwrap_or_default();
+    let result = catch_unwind(AssertUnwindSafe(|| work(&mut cloner, world)));
+    if let Some(mut keepsakes) = keepsakes(world) {
+        keepsakes.cloner = cloner;
+    }
+    result.unwrap_or_else(|panic| resume_unwind(panic))
+}
+
 /// Observers run before any hook, so the children and the observers are still attached.
 fn keep(despawn: On<Despawn<Persistent>>, mut world: DeferredWorld<'_>) {
     let entity = despawn.entity;
     let id = world.get::<Persistent>(entity).filter(|_| !is_restoring(&world)).map(|it| it.id());
-    let (Some(id), Some(mut keepsakes)) = (id, world.get_resource_mut::<Keepsakes>()) else {
-        return;
-    };
-    let mut cloner = std::mem::take(&mut keepsakes.cloner);
+    let Some(id) = id.filter(|_| world.contains_resource::<Keepsakes>()) else { return };
     let followers = Followers::detach(&mut world, entity);
-    let components = cloner.clone_unsaved(&mut world, entity, followers.would_be_repeated());
-    let keepsakes = &mut *world.resource_mut::<Keepsakes>();
-    keepsakes.cloner = cloner;
+    let components = with_cloner(&mut world, DeferredWorld::get_resource_mut, |cloner, world| {
+        cloner.clone_unsaved(world, entity, followers.would_be_repeated())
+    });
     if components.is_empty() && followers.is_empty() {
         return;
     }
-    let Keepsakes { by_id, expired, next_serial, .. } = keepsakes;
+    let Keepsakes { by_id, expired, next_serial, .. } = &mut *world.resource_mut::<Keepsakes>();
     if by_id.len() >= LIMIT {
         let oldest = by_id.iter().min_by_key(|(_, it)| it.serial).map(|(id, _)| *id);
         expired.extend(oldest.and_then(|id| by_id.remove(&id)));
@@ -92,9 +105,9 @@ pub(crate) fn revive(
     let kept = world.get_resource_mut::<Keepsakes>().and_then(|mut it| it.by_id.remove(&id));
     let entity = revive(world);
     if let Some(Keepsake { components, followers, .. }) = kept {
-        let mut cloner = std::mem::take(&mut world.resource_mut::<Keepsakes>().cloner);
-        cloner.give_back(world, entity, components);
-        world.resource_mut::<Keepsakes>().cloner = cloner;
+        with_cloner(world, World::get_resource_mut, |cloner, world| {
+            cloner.give_back(world, entity, components);
+        });
         followers.attach(world, entity);
     }
     entity

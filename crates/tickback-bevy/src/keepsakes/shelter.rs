@@ -13,10 +13,13 @@ use bevy_ecs::component::{ComponentId, Components, ComponentsRegistrator, Storag
 use bevy_ecs::entity::EntityCloner;
 use bevy_ecs::prelude::*;
 use bevy_ecs::ptr::{MovingPtr, OwningPtr, PtrMut};
+use bevy_ecs::world::WorldId;
 
 /// Holds clones of one component, each on an entity of its own.
 pub(super) struct Shelter {
     world: World,
+    /// A clone behaviour can replace the world, and in another `component` means another type.
+    world_id: WorldId,
     component: ComponentId,
     size: usize,
 }
@@ -33,7 +36,7 @@ impl Shelter {
             world.insert_resource(registry.clone());
         }
         let size = world.components().get_info(component).map_or(0, |info| info.layout().size());
-        Self { world, component, size }
+        Self { world_id: world.id(), world, component, size }
     }
 
     /// Gives `None` if the type cannot be cloned.
@@ -79,6 +82,9 @@ impl Shelter {
     /// # Safety
     /// `place` must be writable for a value of this shelter's type.
     unsafe fn move_out(&mut self, holder: Entity, place: NonNull<u8>) -> bool {
+        if self.world.id() != self.world_id {
+            return false;
+        }
         let Ok(mut holder) = self.world.get_entity_mut(holder) else { return false };
         let Ok(value) = holder.get_by_id(self.component) else { return false };
         // SAFETY: both are places for one value, and the one that is left is forgotten next.
@@ -98,11 +104,20 @@ struct Loan<'a> {
 
 impl Drop for Loan<'_> {
     fn drop(&mut self) {
+        let guard = AbortOnUnwind;
         // SAFETY: the value came from that place.
-        if !unsafe { self.shelter.move_out(self.visitor, self.place) } {
-            // A custom clone behaviour has dropped its source, which its entity would drop again.
-            std::process::abort();
-        }
+        let is_back = unsafe { self.shelter.move_out(self.visitor, self.place) };
+        assert!(is_back, "a component's clone behaviour has destroyed the value that it was given");
+        std::mem::forget(guard);
+    }
+}
+
+/// Unless a loan ends cleanly, the entity that lent the value would drop it a second time.
+struct AbortOnUnwind;
+
+impl Drop for AbortOnUnwind {
+    fn drop(&mut self) {
+        std::process::abort();
     }
 }
 

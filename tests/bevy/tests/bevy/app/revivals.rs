@@ -1,8 +1,10 @@
 //! What comes back with an entity after a plain despawn.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use bevy_app::App;
+use bevy_ecs::entity::{ComponentCloneCtx, SourceComponent};
 use bevy_ecs::prelude::*;
 use tickback::bevy_0_20::prelude::*;
 use tickback::bevy_0_20::restoring;
@@ -193,4 +195,104 @@ fn under_random_rollbacks_every_entity_keeps_its_own_name_and_child() {
         names
     });
     assert!(names.len() > 10);
+}
+
+#[test]
+fn what_was_kept_survives_a_panic_in_another_despawn() {
+    #[derive(Component)]
+    struct Brittle(#[expect(dead_code, reason = "it only gives the type a size")] u32);
+
+    impl Clone for Brittle {
+        fn clone(&self) -> Self {
+            panic!("it cannot be cloned after all")
+        }
+    }
+
+    let (mut app, picture) = (game(), Arc::new(5));
+    let hero = dressed(&mut app, &picture);
+    let brittle = app.world_mut().spawn((Persistent::default(), Brittle(1))).id();
+    let (saved, id) = (capture(&mut app), id(&app, hero));
+    app.world_mut().despawn(hero);
+    catch_unwind(AssertUnwindSafe(|| app.world_mut().despawn(brittle))).unwrap_err();
+    restore(&mut app, &saved);
+    let hero = entity(&mut app, id);
+    assert_eq!(*app.world().get::<Picture>(hero).unwrap().0, 5);
+}
+
+/// A clone behaviour may queue work on the world that it runs in. This one drops that world with the
+/// value that was lent to it, so the process must end before the value is dropped again.
+#[test]
+fn a_value_that_its_clone_behaviour_destroys_is_never_used_again() {
+    fn meddle(_: &SourceComponent<'_>, clone: &mut ComponentCloneCtx<'_, '_>) {
+        clone.queue_deferred(|world, _| {
+            *world = World::new();
+            (0..8).for_each(|_| _ = world.spawn(NotClone(1)));
+        });
+    }
+
+    #[derive(Component)]
+    #[component(clone_behavior = Custom(meddle))]
+    struct Meddler(#[expect(dead_code, reason = "it is only dropped")] Arc<u32>);
+
+    const IS_CHILD: &str = "TICKBACK_TEST_CHILD";
+    if std::env::var_os(IS_CHILD).is_some() {
+        let mut app = game();
+        app.world_mut().spawn((Persistent::default(), Meddler(Arc::new(5)))).despawn();
+        return;
+    }
+    let child = std::process::Command::new(std::env::current_exe().unwrap())
+        .args(["a_value_that_its_clone_behaviour_destroys", "--nocapture"])
+        .env(IS_CHILD, "1")
+        .output()
+        .unwrap();
+    let said = String::from_utf8_lossy(&child.stderr);
+    assert!(said.contains("has destroyed the value"), "{}: {said}", child.status);
+}
+
+#[test]
+fn an_observer_of_two_returns_with_the_one_that_went_last() {
+    let mut app = game();
+    let [first, last] = [0; 2].map(|_| app.world_mut().spawn(Persistent::default()).id());
+    let observer = Observer::new(|_: On<Poke>, mut pokes: ResMut<Pokes>| pokes.0 += 1);
+    app.world_mut().spawn(observer.with_entities([first, last]));
+    let id = id(&app, last);
+    let mut arena =
+        app.world_mut().with_store(|store, world| Arena::new(4, store.size_bound(world)));
+    for tick in 0..8 {
+        app.world_mut()
+            .with_store(|store, world| _ = arena.capture(Tick(tick), store, world).unwrap());
+        step(&mut app, tick, 0);
+        match tick {
+            0 => _ = app.world_mut().despawn(first),
+            4 => _ = app.world_mut().despawn(last),
+            _ => {}
+        }
+    }
+    restore(&mut app, arena.get(Tick(4)).unwrap());
+    let last = entity(&mut app, id);
+    app.world_mut().trigger(Poke(last));
+    assert_eq!(app.world().resource::<Pokes>().0, 1);
+}
+
+#[test]
+fn a_revived_entity_has_its_saved_parent_and_not_its_last() {
+    fn churn(dice: Res<Dice>, all: QueryById<Entity, With<Health>>, mut commands: Commands) {
+        let all: Vec<_> = all.iter().collect();
+        commands.spawn_persistent((Health(dice.0 as u32), children![Marker]));
+        if all.len() > 4 {
+            let (parent, child) = (all[dice.0 % 3], all[3 + (dice.0 >> 4) % (all.len() - 3)]);
+            match (dice.0 >> 12) % 8 {
+                0 => commands.entity(parent).despawn(),
+                1 | 2 => commands.entity(child).insert(ChildOf(parent)).despawn(),
+                3 => _ = commands.entity(child).remove::<ChildOf>(),
+                _ => _ = commands.entity(child).insert(ChildOf(parent)),
+            }
+        }
+    }
+
+    let setup = |app: &mut App| {
+        app.save_component::<Health>().save_with(|it| it.hierarchy());
+        app.add_systems(Simulation, churn);
+    };
+    assert_rollbacks_leave_no_trace(setup, |world| world.query::<&Marker>().iter(world).count());
 }
