@@ -2,16 +2,19 @@
 
 use std::marker::PhantomData;
 
+use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
-use bevy_ecs::schedule::{ScheduleLabel, SingleThreadedExecutor};
+use bevy_ecs::schedule::{ScheduleConfigs, ScheduleLabel, SingleThreadedExecutor};
+use bevy_ecs::system::ScheduleSystem;
 use bevy_state::prelude::*;
 use bevy_state::state::{FreelyMutableState, PreviousState, StateTransitionSystems as Phase};
 use bevy_state::state_scoped::*;
 use tickback_core::{Adapter, Persist, Saved, SchemaBuilder};
 
-use crate::Bevy;
+use crate::entities::despawn;
 use crate::excused::excuse;
 use crate::tick_hooks::{self, Stage};
+use crate::{Bevy, Persistent};
 
 #[derive(ScheduleLabel, Debug, Clone, PartialEq, Eq, Hash)]
 struct Transitions;
@@ -58,6 +61,10 @@ wrappers! {
     PreviousState: PreviousState::get, previous;
     DespawnOnExit: |scope| &scope.0, DespawnOnExit;
     DespawnOnEnter: |scope| &scope.0, DespawnOnEnter;
+    DisableOnExit: |scope| &scope.0, DisableOnExit;
+    DisableOnEnter: |scope| &scope.0, DisableOnEnter;
+    EnableOnExit: |scope| &scope.0, EnableOnExit;
+    EnableOnEnter: |scope| &scope.0, EnableOnEnter;
 }
 
 /// Bevy has no constructor for it.
@@ -89,6 +96,10 @@ pub(super) fn register<S: States + Persist>(schema: SchemaBuilder<Bevy>) -> Sche
         .resource_as(named::<S, Entered<S>>("Entered", Saved::named))
         .component_as(named::<S, _>("DespawnOnExit", Saved::with::<Inner<DespawnOnExit<S>>>))
         .component_as(named::<S, _>("DespawnOnEnter", Saved::with::<Inner<DespawnOnEnter<S>>>))
+        .component_as(named::<S, _>("DisableOnExit", Saved::with::<Inner<DisableOnExit<S>>>))
+        .component_as(named::<S, _>("DisableOnEnter", Saved::with::<Inner<DisableOnEnter<S>>>))
+        .component_as(named::<S, _>("EnableOnExit", Saved::with::<Inner<EnableOnExit<S>>>))
+        .component_as(named::<S, _>("EnableOnEnter", Saved::with::<Inner<EnableOnEnter<S>>>))
 }
 
 pub(super) fn register_mutable<S: FreelyMutableState + Persist>(
@@ -115,6 +126,31 @@ fn begin<S: States>(
         });
         commands.insert_resource(Entered::<S> { state: PhantomData });
     }
+}
+
+/// Bevy's own systems despawn in the order of a query, which observers would see. So this goes first,
+/// and leaves them only the transient entities.
+fn despawn_by_id<S: States, Scope: Component>(
+    ends: fn(&Scope, &StateTransitionEvent<S>) -> bool,
+) -> ScheduleConfigs<ScheduleSystem> {
+    let system = move |mut commands: Commands,
+                       mut events: MessageReader<StateTransitionEvent<S>>| {
+        let last = events.read().last().cloned();
+        let Some(event) =
+            last.filter(|it| it.allow_same_state_transitions || it.entered != it.exited)
+        else {
+            return;
+        };
+        commands.queue(move |world: &mut World| {
+            let mut scoped =
+                world.query_filtered::<(&Persistent, Entity, &Scope), Allow<Disabled>>();
+            let ended = scoped.iter(world).filter(|(.., scope)| ends(scope, &event));
+            let mut ended: Vec<_> = ended.map(|(id, entity, _)| (*id, entity)).collect();
+            ended.sort_unstable();
+            ended.into_iter().for_each(|(_, entity)| despawn(world, entity));
+        });
+    };
+    system.into_configs()
 }
 
 pub(super) fn add<S: States>(world: &mut World, add_transitions: fn(&mut Schedule)) {
@@ -146,6 +182,8 @@ pub(super) fn add<S: States>(world: &mut World, add_transitions: fn(&mut Schedul
     schedule.add_systems((
         begin::<S>.before(Phase::DependentTransitions),
         (
+            despawn_by_id(|it: &DespawnOnExit<S>, event| event.exited.as_ref() == Some(&it.0))
+                .before_ignore_deferred(despawn_entities_on_exit_state::<S>),
             despawn_entities_on_exit_state::<S>,
             disable_entities_on_exit_state::<S>,
             enable_entities_on_exit_state::<S>,
@@ -158,6 +196,8 @@ pub(super) fn add<S: States>(world: &mut World, add_transitions: fn(&mut Schedul
         )
             .in_set(Phase::TransitionSchedules),
         (
+            despawn_by_id(|it: &DespawnOnEnter<S>, event| event.entered.as_ref() == Some(&it.0))
+                .before_ignore_deferred(despawn_entities_on_enter_state::<S>),
             despawn_entities_on_enter_state::<S>,
             disable_entities_on_enter_state::<S>,
             enable_entities_on_enter_state::<S>,

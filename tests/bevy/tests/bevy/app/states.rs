@@ -5,6 +5,7 @@ use bevy_ecs::prelude::*;
 use bevy_state::app::StatesPlugin;
 use bevy_state::prelude::*;
 use tickback::bevy_0_20::prelude::*;
+use tickback::bevy_0_20::restoring;
 
 use super::harness::*;
 use crate::game::{Health, Random};
@@ -113,4 +114,41 @@ fn a_fresh_app_goes_on_from_a_snapshot_without_entering_again() {
 #[should_panic = "already changes by frames"]
 fn a_state_cannot_change_by_frames_too() {
     App::new().add_plugins(StatesPlugin).init_state::<Round>().save_state(Round::Warmup);
+}
+
+#[test]
+fn scoped_entities_go_in_the_same_order_after_a_rollback() {
+    fn recruit(dice: Res<Dice>, all: QueryById<Entity, With<Health>>, mut commands: Commands) {
+        all.iter().nth((dice.0 >> 12) % 12).inspect(|it| commands.entity(*it).despawn());
+        let mut new = commands.spawn_persistent(Health(dice.0 as u32));
+        match (dice.0 >> 8) % 2 {
+            0 => new.insert(DespawnOnExit(Round::Fight)),
+            _ => new.insert(DespawnOnEnter(Round::Over)),
+        };
+    }
+
+    fn mourn(gone: On<Remove<Health>>, all: Query<&Health>, mut log: ResMut<Log>) {
+        log.0.push(all.get(gone.entity).unwrap().0.to_string());
+    }
+
+    let setup = |app: &mut App| {
+        setup(app);
+        app.add_systems(Simulation, recruit).add_observer(mourn.run_if(not(restoring)));
+    };
+    assert_rollbacks_leave_no_trace(setup, |_| ());
+}
+
+#[test]
+fn what_a_state_disables_and_enables_reaches_a_fresh_app() {
+    let setup = |app: &mut App| _ = app.add_plugins(setup).save_with(|it| it.disabled());
+    let (mut first, mut second) = (app(setup), app(setup));
+    let world = first.world_mut();
+    world.spawn((Persistent::default(), DisableOnExit(Round::Warmup), EnableOnExit(Round::Fight)));
+    world.spawn((Persistent::default(), DisableOnEnter(Round::Fight), EnableOnEnter(Round::Over)));
+    restore(&mut second, &capture(&mut first));
+    for (tick, dice) in [1, 3, 11].into_iter().enumerate() {
+        step(&mut first, tick as u64, dice);
+        step(&mut second, tick as u64, dice);
+        assert_eq!(hash(&mut first), hash(&mut second), "tick {tick}");
+    }
 }
