@@ -47,7 +47,7 @@ impl Default for Persistent {
     }
 }
 
-/// It is the first hook, so that the other hooks and the observers see the id.
+/// It runs on `add`, so that every observer and every `on_insert` hook sees the id.
 fn take_id(mut world: DeferredWorld<'_>, HookContext { entity, .. }: HookContext) {
     if world.get(entity) != Some(&Persistent::default()) {
         return;
@@ -89,9 +89,14 @@ fn leave(mut world: DeferredWorld<'_>, HookContext { entity, .. }: HookContext) 
         if index.entities.is_empty() && index.is_between_matches() && !is_restoring(&world) {
             // Or peers that had spawned more or fewer entities would start the next one unequal.
             world.get_resource::<Counters>().inspect(|counters| restart_ids(&counters.0));
+            world.trigger(FreshStart);
         }
     }
 }
+
+/// The world has been emptied after a match. Whatever state the game cannot reach must go too.
+#[derive(Event)]
+pub(crate) struct FreshStart;
 
 /// Tells one value from all others in the process. Each default is a new one.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -121,11 +126,13 @@ pub(crate) struct IdIndex {
     order: Mutex<SortedIds<Entity>>,
     /// Shared with the last match that a plugin has run, while that lasts.
     pub last_match: Option<Weak<()>>,
+    /// A step must do the same whether or not this world has seen a match.
+    pub is_stepping: bool,
 }
 
 impl IdIndex {
     fn is_between_matches(&self) -> bool {
-        self.last_match.as_ref().is_some_and(|it| it.strong_count() == 0)
+        !self.is_stepping && self.last_match.as_ref().is_some_and(|it| it.strong_count() == 0)
     }
 
     pub fn get(&self, id: PersistentId) -> Option<Entity> {

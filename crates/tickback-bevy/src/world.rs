@@ -4,6 +4,7 @@ use bevy_ecs::prelude::*;
 use bevy_ecs::schedule::{ScheduleLabel, SingleThreadedExecutor};
 use tickback_core::Tick;
 
+use crate::ids::IdIndex;
 use crate::park_requests::hand_over;
 use crate::phase::finish_setup;
 use crate::{Store, tick_hooks};
@@ -41,12 +42,20 @@ pub fn run_simulation(store: &mut Store, world: &mut World, tick: Tick) {
     }
     #[cfg(feature = "app")]
     let outer_time = crate::time::enter_tick(world, tick);
+    set_stepping(world, true);
     tick_hooks::around(world, |world| world.run_schedule(Simulation));
+    set_stepping(world, false);
     // It fails only for a schema that has no filter, and so nothing to adopt.
     let _ = store.adopt(world);
     hand_over(store, world);
     #[cfg(feature = "app")]
     crate::time::leave_tick(world, outer_time);
+}
+
+fn set_stepping(world: &mut World, is_stepping: bool) {
+    if let Some(mut index) = world.get_resource_mut::<IdIndex>() {
+        index.bypass_change_detection().is_stepping = is_stepping;
+    }
 }
 
 pub(crate) fn add_simulation(world: &mut World, tick: Tick) {

@@ -9,8 +9,9 @@ use bevy_ecs::message::MessageRegistry;
 use bevy_ecs::prelude::*;
 use tickback_core::{Persist, Saved, SchemaBuilder};
 
-use super::message_places::MarkPlaces;
+use super::message_places::{MarkPlaces, Place};
 use crate::excused::excuse;
+use crate::ids::FreshStart;
 use crate::tick_hooks::{self, Stage};
 use crate::{Bevy, Simulation};
 
@@ -41,7 +42,7 @@ struct Offered<M> {
 struct Kind {
     messages: ComponentId,
     begin: fn(&mut World),
-    reach: fn(&mut World, u32),
+    reach: fn(&mut World, Place),
     end: fn(&mut World),
 }
 
@@ -72,6 +73,10 @@ pub(super) fn add<M: Message>(world: &mut World) {
     });
     excuse::<Messages<M>>(world);
     excuse::<Offered<M>>(world);
+    world.add_observer(|_: On<FreshStart>, mut waiting: If<ResMut<Waiting<M>>>| {
+        waiting.messages.clear();
+        waiting.places.clear();
+    });
 
     let mut kinds = world.get_resource_or_init::<Kinds>();
     kinds.0.push(Kind { messages, begin: begin::<M>, reach: reach::<M>, end: end::<M> });
@@ -127,7 +132,10 @@ fn begin<M: Message>(world: &mut World) {
     });
 }
 
-fn reach<M: Message>(world: &mut World, place: u32) {
+fn reach<M: Message>(world: &mut World, Place { number: place, follows_writer }: Place) {
+    if follows_writer {
+        world.resource_mut::<Offered<M>>().place = place;
+    }
     with_offer::<M>(world, |Offered { tags, place: current, kept, .. }, messages, _| {
         *current = place;
         let stays = |&(written, is_old): &(u32, bool)| !is_old || written > place;

@@ -130,10 +130,7 @@ fn a_second_match_starts_equal() {
         start(peer, &PLAYERS);
         play(peer, None);
         (0..position * 5).for_each(|_| peer.update());
-        let world = peer.world_mut();
-        world.remove_resource::<DriverMatch<u8, Bang>>();
-        let all: Vec<_> = world.query_filtered::<Entity, With<Persistent>>().iter(world).collect();
-        all.into_iter().for_each(|entity| _ = world.despawn(entity));
+        end_match(peer);
         start(peer, &PLAYERS);
     }
     let [first, second] = peers.each_mut().map(|peer| play(peer, None));
@@ -229,5 +226,53 @@ fn state_in_a_local_is_traced_to_its_field() {
                 .all(|part| error.contains(part)),
             "{error}"
         );
+    }
+}
+
+fn end_match(app: &mut App) {
+    let world = app.world_mut();
+    world.remove_resource::<DriverMatch<u8, Bang>>();
+    let all: Vec<_> = world.query_filtered::<Entity, With<Persistent>>().iter(world).collect();
+    all.into_iter().for_each(|entity| _ = world.despawn(entity));
+}
+
+#[test]
+fn no_message_of_one_match_reaches_the_next() {
+    #[derive(Message, Persist)]
+    struct Now(u64);
+
+    let hashes = [3, 5].map(|ticks| {
+        let mut app = app(|app| {
+            let tell = |tick: Res<SimulationTick>, mut messages: MessageWriter<Now>| {
+                messages.write(Now(tick.get().0));
+            };
+            app.add_plugins((game, DriverPlugin::<u8, Bang>::default()));
+            app.save_message::<Now>().add_systems(Simulation, tell);
+        });
+        app.world_mut().spawn(Persistent::default());
+        start(&mut app, &PLAYERS);
+        (0..ticks).for_each(|_| app.world_mut().run_schedule(FixedUpdate));
+        end_match(&mut app);
+        hash(&mut app)
+    });
+    assert_eq!(hashes[0], hashes[1]);
+}
+
+/// As when a replay is watched after a match.
+#[test]
+fn a_step_that_empties_the_world_takes_the_same_ids_after_a_match() {
+    fn replace(all: Query<Entity, With<Persistent>>, mut commands: Commands) {
+        all.iter().for_each(|entity| commands.entity(entity).despawn());
+        commands.spawn_persistent(Health(1));
+    }
+
+    let [mut fresh, mut veteran] = [0; 2]
+        .map(|_| app(|app| _ = app.save_component::<Health>().add_systems(Simulation, replace)));
+    start(&mut veteran, &PLAYERS);
+    end_match(&mut veteran);
+    for tick in 0..3 {
+        step(&mut fresh, tick, 0);
+        step(&mut veteran, tick, 0);
+        assert_eq!(hash(&mut fresh), hash(&mut veteran), "tick {tick}");
     }
 }

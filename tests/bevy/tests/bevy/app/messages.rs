@@ -98,3 +98,31 @@ fn one_written_outside_the_simulation_is_not_state() {
     step(&mut app, 0, 3);
     assert_eq!(*app.world().resource::<Heard>(), Heard::default());
 }
+
+#[test]
+fn a_system_that_reads_and_then_writes_hears_itself_in_the_next_tick() {
+    fn chain_reaction(
+        mut hits: ParamSet<(MessageReader<Hit>, MessageWriter<Hit>)>,
+        mut heard: ResMut<Heard>,
+    ) {
+        let read: Vec<_> = hits.p0().read().map(|hit| hit.0).collect();
+        hits.p1().write_batch(read.iter().filter(|hit| **hit > 9).map(|hit| Hit(hit / 1000)));
+        heard.0[3].extend(read);
+    }
+
+    fn rules(app: &mut App, schedule: impl ScheduleLabel) {
+        let systems = (read::<0>, write::<0>, read::<1>, chain_reaction, read::<2>);
+        app.init_resource::<Heard>().add_systems(schedule, systems.chain());
+    }
+
+    let setup =
+        |app: &mut App| rules(app.save_message::<Hit>().save_resource::<Heard>(), Simulation);
+    let (mut ours, mut theirs) = (app(setup), App::new());
+    rules(theirs.add_message::<Hit>(), bevy_app::Update);
+    for (tick, dice) in (1000..1020).enumerate() {
+        step(&mut ours, tick as u64, dice);
+        theirs.insert_resource(Dice(dice)).update();
+        assert_eq!(ours.world().resource::<Heard>(), theirs.world().resource::<Heard>());
+    }
+    assert_rollbacks_leave_no_trace(setup, |_| ());
+}
