@@ -36,6 +36,8 @@ mod manual {
     struct LargeWorlds;
     #[doc = include_str!("../../docs/saves.md")]
     struct Saves;
+    #[doc = include_str!("../../docs/autosave.md")]
+    struct Autosave;
     #[doc = include_str!("../../docs/replay.md")]
     struct Replays;
     #[doc = include_str!("../../docs/replay-format.md")]

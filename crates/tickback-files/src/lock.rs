@@ -1,6 +1,6 @@
 //! Locks that show which of Tickback's own files still have an owner.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, DirEntry, File, TryLockError};
 use std::path::Path;
 
 use same_file::Handle;
@@ -24,6 +24,14 @@ fn try_take(file: &File, path: &Path) -> Option<bool> {
 /// For a file that the caller has just made. Without locks, nothing sweeps it away either.
 pub(crate) fn take(file: &File, path: &Path) -> bool {
     try_take(file, path).unwrap_or(true)
+}
+
+/// Whether it is a temporary file whose writer has died.
+pub(crate) fn is_leftover(entry: &DirEntry) -> bool {
+    let name = entry.file_name();
+    name.to_str().is_some_and(|name| name.starts_with(PREFIX) && name.ends_with(TEMPORARY_SUFFIX))
+        && entry.file_type().is_ok_and(|kind| kind.is_file())
+        && File::open(entry.path()).is_ok_and(|file| try_take(&file, &entry.path()) == Some(true))
 }
 
 /// Removes what dead writers have left in `folder`. What cannot be removed does no harm.

@@ -14,7 +14,7 @@
 //! | capture and restore | [`Store`], [`Arena`], [`SizeBound`], [`Tick`], [`Snapshot`], [`TransientPolicy`], [`RestoreReport`] |
 //! | pay only for what changes | [`SchemaBuilder::seldom_changed_entities`], [`Paged`], [`Fork`] |
 //! | compare | [`StateHash`], [`Diff`] |
-//! | save and load | [`mod@file`], [`SaveOptions`], [`SaveFile`], [`LoadOptions`] |
+//! | save and load | [`mod@file`], [`SaveOptions`], [`SaveFile`], [`LoadOptions`], [`autosave`] |
 //! | roll back | [`rollback`]: `Driver`, `RollbackOptions`, `Step`, `PlayerId` |
 //! | record and play | `replay`: `Recorder`, `RecordOptions`, `Log`, `Player`, `PlayOptions` |
 //!
@@ -34,9 +34,8 @@
 //! | `ggrs-0-13` | `rollback::ggrs_0_13`, which serves the requests of a ggrs 0.13 session |
 //! | `serde` | `Serde`, which saves any serde type as an opaque value |
 
-pub mod file;
-
 pub use tickback_core::*;
+pub use tickback_files::{autosave, file};
 pub use tickback_sync::{editing, rollback};
 
 /// The adapter for Bevy 0.20. A game on Bevy imports its [`prelude`](bevy_0_20::prelude).

@@ -5,7 +5,8 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use tickback_core::{DecodeError, Limits, SaveFile, SaveOptions, Snapshot};
-use tickback_files::{Claim, Replacement, Target};
+
+use crate::{Claim, Replacement, Target};
 
 /// Why a save file could not be written or read.
 #[derive(Debug, thiserror::Error)]
@@ -31,6 +32,16 @@ pub enum FileError {
     },
 }
 
+impl FileError {
+    pub(crate) fn io(path: &Path, source: io::Error) -> Self {
+        Self::Io { path: path.into(), source }
+    }
+
+    pub(crate) fn invalid(path: &Path, source: DecodeError) -> Self {
+        Self::Invalid { path: path.into(), source }
+    }
+}
+
 /// Writes `snapshot` to `path` as a save file.
 ///
 /// The bytes go to a temporary file beside it, which is synced and then renamed over it. So a crash
@@ -46,9 +57,9 @@ pub fn save(
     options: &SaveOptions,
 ) -> Result<(), FileError> {
     let path = path.as_ref();
-    let bytes = SaveFile::encode(snapshot, options)
-        .map_err(|source| FileError::Invalid { path: path.into(), source })?;
-    replace(path, &bytes).map_err(|source| FileError::Io { path: path.into(), source })
+    let bytes =
+        SaveFile::encode(snapshot, options).map_err(|source| FileError::invalid(path, source))?;
+    replace(path, &bytes).map_err(|source| FileError::io(path, source))
 }
 
 /// Reads and checks the save file at `path`, within the default limits.
@@ -65,8 +76,8 @@ pub fn open(path: impl AsRef<Path>) -> Result<SaveFile, FileError> {
 /// If reading fails, or the file is damaged, foreign or past a limit.
 pub fn open_with_limits(path: impl AsRef<Path>, limits: Limits) -> Result<SaveFile, FileError> {
     let path = path.as_ref();
-    let io = |source| FileError::Io { path: path.into(), source };
-    let invalid = |source| FileError::Invalid { path: path.into(), source };
+    let io = |source| FileError::io(path, source);
+    let invalid = |source| FileError::invalid(path, source);
     let file = File::open(path).map_err(io)?;
     let file_len = file.metadata().map_err(io)?.len();
 
@@ -79,7 +90,7 @@ pub fn open_with_limits(path: impl AsRef<Path>, limits: Limits) -> Result<SaveFi
     SaveFile::parse_with_limits(&bytes, limits).map_err(invalid)
 }
 
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+pub(crate) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let target = Target::resolve(path)?;
     Claim::check_free(&target)?;
     let replacement = Replacement::new(target)?;
