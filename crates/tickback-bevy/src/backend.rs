@@ -29,7 +29,7 @@ use crate::phase::Restoring;
 use crate::released::Released;
 use crate::resources::WorldResources;
 use crate::transients::{self, Selector, Transient, TransientFilter};
-use crate::{ParentLink, Persistent, Schema, changes, clones, column, keepsakes};
+use crate::{ParentLink, Persistent, Schema, changes, clones, column, keepsakes, progress};
 
 /// The Bevy backend.
 pub struct Bevy {
@@ -395,6 +395,7 @@ impl Backend for Bevy {
         world.flush();
         self.prepare(world);
         self.set_restoring(world, true);
+        progress::note_restore(world);
     }
 
     fn apply_deferred(&mut self, world: &mut World) -> bool {

@@ -135,6 +135,11 @@ impl IdIndex {
         !self.is_stepping && self.last_match.as_ref().is_some_and(|it| it.strong_count() == 0)
     }
 
+    #[cfg(feature = "app")]
+    pub fn is_in_match(&self) -> bool {
+        self.last_match.as_ref().is_some_and(|it| it.strong_count() > 0)
+    }
+
     pub fn get(&self, id: PersistentId) -> Option<Entity> {
         self.entities.get(&id).copied()
     }

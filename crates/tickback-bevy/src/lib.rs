@@ -28,6 +28,7 @@ mod mending;
 mod park_requests;
 mod parking;
 mod phase;
+mod progress;
 mod query;
 #[cfg(feature = "reflect")]
 mod reflected;
@@ -47,6 +48,8 @@ mod transform;
 mod transients;
 mod world;
 
+#[cfg(feature = "app")]
+pub use app::autosave::{AutosaveMessage, AutosavePlugin, Autosaving};
 #[cfg(feature = "app")]
 pub use app::{
     DesyncMessage, DriverMatch, DriverPlugin, DriverSystems, EffectMessage, EntityMessage,

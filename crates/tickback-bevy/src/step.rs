@@ -5,7 +5,8 @@ use std::ops::{Deref, DerefMut};
 use bevy_ecs::prelude::*;
 use tickback_sync::rollback::Step;
 
-use crate::{Store, run_simulation};
+use crate::Store;
+use crate::world::run_tick;
 
 /// The [`Step`] that [`run_step`] is running. Systems of the simulation read its inputs and emit its
 /// effects.
@@ -26,8 +27,8 @@ impl<I: Send + Sync, E: Send + Sync> DerefMut for CurrentStep<I, E> {
     }
 }
 
-/// The step function for a rollback driver or a sync test: [`run_simulation`], with `step` lent to
-/// the systems as [`CurrentStep`].
+/// The step function for a rollback driver or a sync test: [`run_simulation`](crate::run_simulation),
+/// with `step` lent to the systems as [`CurrentStep`].
 pub fn run_step<I: Send + Sync + 'static, E: Send + Sync + 'static>(
     store: &mut Store,
     world: &mut World,
@@ -43,6 +44,6 @@ pub fn run_step<I: Send + Sync + 'static, E: Send + Sync + 'static>(
         crate::excused::excuse::<CurrentStep<I, E>>(world);
     }
     exchange(world, step);
-    run_simulation(store, world, tick);
+    run_tick(store, world, tick, true);
     exchange(world, step);
 }

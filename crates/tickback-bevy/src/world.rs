@@ -7,7 +7,7 @@ use tickback_core::Tick;
 use crate::ids::IdIndex;
 use crate::park_requests::hand_over;
 use crate::phase::finish_setup;
-use crate::{Store, tick_hooks};
+use crate::{Store, progress, tick_hooks};
 
 pub(crate) const NOT_SET_UP: &str =
     "Tickback is not set up in this world: add `TickbackPlugin` or call `World::insert_store`";
@@ -35,7 +35,12 @@ impl SimulationTick {
 /// It is the step to give a rollback driver or a replay, which hold the store outside the world.
 /// Under the plugin, systems see a `Time` and a `Time<Fixed>` that depend only on `tick`.
 pub fn run_simulation(store: &mut Store, world: &mut World, tick: Tick) {
+    run_tick(store, world, tick, false);
+}
+
+pub(crate) fn run_tick(store: &mut Store, world: &mut World, tick: Tick, is_predicted: bool) {
     store.backend_mut().prepare(world);
+    progress::note_step(world, tick, is_predicted);
     match world.get_resource_mut::<SimulationTick>() {
         Some(mut current) => current.0 = tick,
         None => add_simulation(world, tick),

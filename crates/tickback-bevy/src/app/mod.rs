@@ -1,6 +1,7 @@
 //! What needs bevy_app: the plugins, and registering from any plugin.
 
 mod audit;
+pub(crate) mod autosave;
 mod driver;
 mod ext;
 mod global_transforms;

@@ -1,8 +1,9 @@
-//! Handing a match's reports to the app, and to its recorder if it has one.
+//! Handing a match's reports to the app, and to its recorder and autosaves if it has them.
 
 use bevy_ecs::prelude::*;
 use tickback_sync::rollback::Advance;
 
+use super::autosave::Autosaving;
 use super::news::announce;
 use crate::Bevy;
 
@@ -45,6 +46,9 @@ impl<I, E: Clone + Send + Sync + 'static> Recording<I, E> {
     /// The first failure ends the recording.
     pub fn announce(&mut self, advance: &Advance<'_, Bevy, I, E>, world: &mut World) {
         announce(advance, world);
+        if let Some(mut autosaving) = world.get_resource_mut::<Autosaving>() {
+            autosaving.confirm(advance);
+        }
         if let Some(Err(error)) = self.record.as_mut().map(|record| record(advance)) {
             (self.record, self.error) = (None, Some(error));
         }
