@@ -30,6 +30,7 @@ mod parking;
 mod phase;
 #[cfg(feature = "app")]
 mod presentation;
+mod progress;
 mod query;
 #[cfg(feature = "reflect")]
 mod reflected;
@@ -51,6 +52,8 @@ mod transients;
 mod watchers;
 mod world;
 
+#[cfg(feature = "app")]
+pub use app::autosave::{AutosaveMessage, AutosavePlugin, Autosaving};
 #[cfg(feature = "app")]
 pub use app::{
     DesyncMessage, DriverMatch, DriverPlugin, DriverSystems, EffectMessage, EntityMessage,

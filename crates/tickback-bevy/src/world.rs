@@ -4,9 +4,10 @@ use bevy_ecs::prelude::*;
 use bevy_ecs::schedule::{ScheduleLabel, SingleThreadedExecutor};
 use tickback_core::Tick;
 
+use crate::ids::IdIndex;
 use crate::park_requests::hand_over;
 use crate::phase::finish_setup;
-use crate::{Store, tick_hooks};
+use crate::{Store, progress, tick_hooks};
 
 pub(crate) const NOT_SET_UP: &str =
     "Tickback is not set up in this world: add `TickbackPlugin` or call `World::insert_store`";
@@ -34,14 +35,21 @@ impl SimulationTick {
 /// It is the step to give a rollback driver or a replay, which hold the store outside the world.
 /// Under the plugin, systems see a `Time` and a `Time<Fixed>` that depend only on `tick`.
 pub fn run_simulation(store: &mut Store, world: &mut World, tick: Tick) {
+    run_tick(store, world, tick, false);
+}
+
+pub(crate) fn run_tick(store: &mut Store, world: &mut World, tick: Tick, is_predicted: bool) {
     store.backend_mut().prepare(world);
+    progress::note_step(world, tick, is_predicted);
     match world.get_resource_mut::<SimulationTick>() {
         Some(mut current) => current.0 = tick,
         None => add_simulation(world, tick),
     }
     #[cfg(feature = "app")]
     let outer_time = crate::time::enter_tick(world, tick);
+    set_stepping(world, true);
     tick_hooks::around(world, |world| world.run_schedule(Simulation));
+    set_stepping(world, false);
     // It fails only for a schema that has no filter, and so nothing to adopt.
     let _ = store.adopt(world);
     hand_over(store, world);
@@ -49,6 +57,12 @@ pub fn run_simulation(store: &mut Store, world: &mut World, tick: Tick) {
     crate::time::leave_tick(world, outer_time);
     #[cfg(feature = "app")]
     crate::watchers::after_step(store, world, tick);
+}
+
+fn set_stepping(world: &mut World, is_stepping: bool) {
+    if let Some(mut index) = world.get_resource_mut::<IdIndex>() {
+        index.bypass_change_detection().is_stepping = is_stepping;
+    }
 }
 
 pub(crate) fn add_simulation(world: &mut World, tick: Tick) {
