@@ -49,6 +49,8 @@ mod manual {
     struct Rollback;
     #[doc = include_str!("../../docs/presentation.md")]
     struct Presentation;
+    #[doc = include_str!("../../docs/prediction.md")]
+    struct Prediction;
     #[doc = include_str!("../../docs/desyncs.md")]
     struct Desyncs;
     #[doc = include_str!("../../docs/editing.md")]

@@ -1,7 +1,7 @@
 //! The id component, and the index through which systems resolve ids without the store.
 
 use std::fmt;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Mutex, PoisonError, Weak};
 
 use bevy_ecs::entity_disabling::DefaultQueryFilters;
@@ -78,6 +78,7 @@ fn enter(mut world: DeferredWorld<'_>, context @ HookContext { entity, .. }: Hoo
         && let Some(mut index) = world.get_resource_mut::<IdIndex>()
     {
         index.enter(id, entity);
+        index.note_emptied_in_match(false);
     }
 }
 
@@ -86,7 +87,9 @@ fn leave(mut world: DeferredWorld<'_>, HookContext { entity, .. }: HookContext) 
         && let Some(mut index) = world.get_resource_mut::<IdIndex>()
     {
         index.leave(id, entity);
-        if index.entities.is_empty() && index.is_between_matches() && !is_restoring(&world) {
+        let is_empty = index.entities.is_empty();
+        index.note_emptied_in_match(is_empty);
+        if is_empty && index.is_between_matches() && !is_restoring(&world) {
             // Or peers that had spawned more or fewer entities would start the next one unequal.
             world.get_resource::<Counters>().inspect(|counters| restart_ids(&counters.0));
             world.trigger(FreshStart);
@@ -124,13 +127,25 @@ pub(crate) struct IdIndex {
     /// Entities whose id another had first, as after cloning. One takes over when that one leaves.
     duplicates: Vec<Pair>,
     order: Mutex<SortedIds<Entity>>,
-    /// Shared with the last match that a plugin has run, while that lasts.
-    pub last_match: Option<Weak<()>>,
+    /// Shared with the last match that a plugin has run, while that lasts. It says whether the
+    /// world is empty, for the ids to start again when the match ends.
+    pub last_match: Option<Weak<AtomicBool>>,
+    /// The last entity went during a match.
+    pub was_emptied_in_match: bool,
     /// A step must do the same whether or not this world has seen a match.
     pub is_stepping: bool,
 }
 
 impl IdIndex {
+    fn note_emptied_in_match(&mut self, is_empty: bool) {
+        if is_empty != self.was_emptied_in_match
+            && let Some(running) = self.last_match.as_ref().and_then(Weak::upgrade)
+        {
+            running.store(is_empty, Ordering::Relaxed);
+            self.was_emptied_in_match = is_empty;
+        }
+    }
+
     fn is_between_matches(&self) -> bool {
         !self.is_stepping && self.last_match.as_ref().is_some_and(|it| it.strong_count() == 0)
     }

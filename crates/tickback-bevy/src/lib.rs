@@ -56,11 +56,11 @@ mod world;
 pub use app::autosave::{AutosaveMessage, AutosavePlugin, Autosaving};
 #[cfg(feature = "app")]
 pub use app::{
-    DesyncMessage, DriverMatch, DriverPlugin, DriverSystems, EffectMessage, EntityMessage,
-    LocalInputs, SaveAppExt, SyncTestPlugin, TickbackPlugin, Unregistered,
+    ClientMatch, ClientPlugin, DesyncMessage, DriverMatch, DriverPlugin, DriverSystems,
+    EffectMessage, EntityMessage, LocalInputs, MismatchMessage, Pacing, PacingPlugin,
+    PacingStatistics, SaveAppExt, ServerMatch, ServerPlugin, SyncTestPlugin, TickFraction,
+    TickbackPlugin, Unregistered,
 };
-#[cfg(feature = "app")]
-pub use app::{Pacing, PacingPlugin, PacingStatistics, TickFraction};
 pub use backend::Bevy;
 pub use builtins::SchemaBuilderExt;
 pub use commands::{ParkCommandExt, SpawnCommandExt};

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use bevy_ecs::prelude::*;
 use tickback_core::Tick;
+use tickback_sync::prediction::View;
 use tickback_sync::presentation::Cue;
 
 use crate::Store;
@@ -11,13 +12,12 @@ use crate::Store;
 #[derive(Clone, Copy)]
 pub(crate) enum Notice {
     Cue(Cue),
-    /// A state from elsewhere has put the world at this tick.
-    Restored(Tick),
-    Frame {
-        fraction: f32,
-        elapsed: Duration,
-    },
+    Frame { fraction: f32, elapsed: Duration },
 }
+
+/// What a client shows in this frame of the entities that it does not predict.
+#[derive(Resource, Default)]
+pub(crate) struct ServersView(pub Option<View>);
 
 type Watcher = fn(&Store, &mut World, Notice);
 
@@ -56,12 +56,6 @@ pub(crate) fn after_step(store: &Store, world: &mut World, tick: Tick) {
         watchers.has_stepped_in_fixed_loop = watchers.is_in_fixed_loop;
         tell_unless_muted(store, world, Notice::Cue(Cue::Stepped(tick)));
     }
-}
-
-/// An authority's state has put the world at `tick`. Call it before resimulating.
-#[allow(dead_code, reason = "for a plugin that takes states from an authority")]
-pub(crate) fn after_restore(store: &Store, world: &mut World, tick: Tick) {
-    tell_unless_muted(store, world, Notice::Restored(tick));
 }
 
 /// The world is to be shown as it is.

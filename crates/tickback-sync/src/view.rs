@@ -74,13 +74,16 @@ pub struct View {
     pub(crate) to: Arc<State>,
     /// Since `from`, and not past `to`.
     pub(crate) offset: Moment,
+    /// From `to` on, if this is for drawing. A step must not see them, since its server cannot.
+    pub(crate) upcoming: Vec<Arc<State>>,
     teleport_distance: f32,
 }
 
 impl View {
     pub(crate) fn between(from: &Arc<State>, to: &Arc<State>, offset: Moment) -> Self {
         let offset = offset.min(moment(to.tick) - moment(from.tick)).max(0);
-        Self { from: from.clone(), to: to.clone(), offset, teleport_distance: f32::INFINITY }
+        let (from, to, upcoming) = (from.clone(), to.clone(), Vec::new());
+        Self { from, to, offset, upcoming, teleport_distance: f32::INFINITY }
     }
 
     /// As near to `time` as `states` reach. They are in order.
@@ -116,24 +119,54 @@ impl View {
 
     /// The component `T` of an entity.
     pub fn get<T: Blend + 'static>(&self, id: PersistentId) -> Option<T> {
-        Some(self.blend(id, self.from.row(id)?.get()?))
+        self.blend(self.from.row(id)?, Row::get, |_, _| true)
     }
 
     /// Every entity's `T`, in an order that both ends share.
     pub fn iter<T: Blend + 'static>(&self) -> impl Iterator<Item = (PersistentId, T)> {
-        let columns = self.snapshot().tables().filter_map(|it| Some((it.ids(), it.column::<T>()?)));
-        let values = columns.flat_map(|(ids, column)| ids.iter().copied().zip(column.iter()));
-        values.map(|(id, value)| (id, self.blend(id, value)))
+        self.iter_with(Row::get)
     }
 
-    fn blend<T: Blend + 'static>(&self, id: PersistentId, from: T) -> T {
-        let ticks = self.to.tick.since(self.from.tick) as f32;
-        let to = (self.offset > 0).then(|| self.to.row(id)?.get::<T>()).flatten();
-        match to {
+    /// Like [`iter`](Self::iter), for what `read` takes from each entity: a part of a component
+    /// that cannot be blended whole, or several components.
+    pub fn iter_with<'a, V: Blend>(
+        &'a self,
+        read: impl Fn(Row<'a>) -> Option<V>,
+    ) -> impl Iterator<Item = (PersistentId, V)> {
+        let rows = self.snapshot().rows();
+        rows.filter_map(move |row| Some((row.id(), self.blend(row, &read, |_, _| true)?)))
+    }
+
+    /// What to draw of an entity in the client's world, unless it is predicted. One that the view
+    /// has not reached yet waits where it starts.
+    #[doc(hidden)]
+    pub fn drawn<'a, V: Blend>(
+        &'a self,
+        id: PersistentId,
+        read: impl Fn(Row<'a>) -> Option<V>,
+        is_continuous: impl Fn(Row<'a>, Row<'a>) -> bool,
+    ) -> Option<V> {
+        if self.upcoming.last()?.control.covers(id) {
+            return None;
+        }
+        let blended = self.from.row(id).and_then(|row| self.blend(row, &read, is_continuous));
+        blended.or_else(|| self.upcoming.iter().find_map(|state| read(state.row(id)?)))
+    }
+
+    fn blend<'a, V: Blend>(
+        &'a self,
+        row: Row<'a>,
+        read: impl Fn(Row<'a>) -> Option<V>,
+        is_continuous: impl Fn(Row<'a>, Row<'a>) -> bool,
+    ) -> Option<V> {
+        let (from, ticks) = (read(row)?, self.to.tick.since(self.from.tick) as f32);
+        let later =
+            self.to.row(row.id()).filter(|later| self.offset > 0 && is_continuous(row, *later));
+        Some(match later.and_then(read) {
             Some(to) if from.distance_to(&to) > self.teleport_distance * ticks => from,
             Some(to) => from.blend(&to, self.offset as f32 / (ticks * TICK as f32)),
             None => from,
-        }
+        })
     }
 }
 

@@ -16,6 +16,7 @@
 //! | compare | [`StateHash`], [`Diff`] |
 //! | save and load | [`mod@file`], [`SaveOptions`], [`SaveFile`], [`LoadOptions`], [`autosave`] |
 //! | roll back | [`rollback`]: `Driver`, `RollbackOptions`, `Step`, `PlayerId` |
+//! | predict under a server | [`prediction`]: `Server`, `Client`, `View` |
 //! | run ticks evenly, and in step with the peers | [`pacing`]: `Pacer`, `PacingOptions` |
 //! | draw between ticks, and ease corrections | [`presentation`]: `Presenter`, `PresentOptions`, `Blend` |
 //! | record and play | `replay`: `Recorder`, `RecordOptions`, `Log`, `Player`, `PlayOptions`, `Playback` |

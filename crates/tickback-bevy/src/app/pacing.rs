@@ -2,15 +2,18 @@
 
 use std::any::{TypeId, type_name};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use bevy_app::{App, FixedUpdate, PreStartup};
 use bevy_ecs::prelude::*;
 use bevy_ecs::schedule::{InternedScheduleLabel, ScheduleLabel};
 use bevy_time::{Fixed, Time};
+use tickback_core::__private::restart_ids;
+use tickback_core::IdSource;
 
 use super::fraction::keep_fraction;
 use super::pacer::Pacing;
-use crate::ids::IdIndex;
+use crate::ids::{FreshStart, IdIndex};
 use crate::{StoreWorldExt, Timestep};
 
 /// `FixedUpdate` has yet to get Tickback's timestep.
@@ -44,7 +47,19 @@ pub(crate) fn expect_match<M: 'static>(app: &mut App) {
 }
 
 /// A match holds it for as long as it lasts.
-pub(crate) struct Ticket(#[expect(dead_code, reason = "only its count is read")] Arc<()>);
+pub(crate) struct Ticket {
+    is_world_emptied: Arc<AtomicBool>,
+    ids: IdSource,
+}
+
+/// So it does not matter whether a game removes the match or its entities first.
+impl Drop for Ticket {
+    fn drop(&mut self) {
+        if self.is_world_emptied.load(Ordering::Relaxed) {
+            restart_ids(&self.ids);
+        }
+    }
+}
 
 #[track_caller]
 pub(crate) fn begin_match<M: 'static>(world: &mut World) -> Ticket {
@@ -59,10 +74,18 @@ pub(crate) fn begin_match<M: 'static>(world: &mut World) -> Ticket {
     if let Some(mut pacing) = world.get_resource_mut::<Pacing>() {
         pacing.reset();
     }
-    world.with_store(|store, world| crate::watchers::snap(store, world));
-    let ticket = Arc::new(());
+    let ids = world.with_store(|store, world| {
+        crate::watchers::snap(store, world);
+        store.id_source().clone()
+    });
+    let is_world_emptied = Arc::default();
     if let Some(mut index) = world.get_resource_mut::<IdIndex>() {
-        index.last_match = Some(Arc::downgrade(&ticket));
+        let last = index.last_match.replace(Arc::downgrade(&is_world_emptied));
+        // One that this replaces must leave the ids alone when it goes.
+        last.and_then(|it| it.upgrade()).inspect(|it| it.store(false, Ordering::Relaxed));
+        if std::mem::take(&mut index.was_emptied_in_match) {
+            world.trigger(FreshStart);
+        }
     }
-    Ticket(ticket)
+    Ticket { is_world_emptied, ids }
 }

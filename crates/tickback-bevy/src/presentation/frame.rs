@@ -16,10 +16,6 @@ use crate::{StoreWorldExt, TickFraction};
 #[derive(SystemSet, Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct PresentSystems;
 
-/// The last of [`PresentSystems`], for `Presented::supply`.
-#[derive(SystemSet, Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) struct SupplySystems;
-
 pub(super) fn install(app: &mut App) {
     if app.world().contains_resource::<Watchers>() {
         return;
@@ -28,8 +24,7 @@ pub(super) fn install(app: &mut App) {
         |is_in| move |mut watchers: ResMut<Watchers>| watchers.set_in_fixed_loop(is_in);
     app.init_resource::<Watchers>()
         .configure_sets(PostUpdate, PresentSystems.before(TransformSystems::Propagate))
-        .configure_sets(PostUpdate, SupplySystems.in_set(PresentSystems))
-        .add_systems(PostUpdate, present.in_set(PresentSystems).before(SupplySystems))
+        .add_systems(PostUpdate, present.in_set(PresentSystems))
         .add_systems(FixedFirst, in_fixed_loop(true))
         .add_systems(FixedLast, in_fixed_loop(false));
     // Early, so that the game's views see what it has spawned in the same frame.

@@ -5,10 +5,12 @@ use std::fmt;
 
 use bevy_ecs::prelude::*;
 use tickback_core::PersistentId;
+use tickback_core::inspect::Row;
+use tickback_sync::prediction::View;
 use tickback_sync::presentation::{Blend, NotSaved, PresentOptions, Presenter};
 
 use super::teleports::Teleports;
-use crate::watchers::Notice;
+use crate::watchers::{Notice, ServersView};
 use crate::{Bevy, Store};
 
 /// What to draw of the component `C` in this frame. Its [`PresentPlugin`](crate::PresentPlugin)
@@ -69,15 +71,6 @@ impl<C, V: Send + Sync> Presented<C, V> {
 }
 
 impl<C, V: Blend + Clone + PartialEq + Send + Sync> Presented<C, V> {
-    /// Has an entity drawn `fraction` of the way between two values from elsewhere, for this frame.
-    /// Call it in [`SupplySystems`](super::frame::SupplySystems).
-    #[allow(dead_code, reason = "for a plugin that takes states from an authority")]
-    pub(crate) fn supply(&mut self, id: PersistentId, from: &C, to: &C, fraction: f32) {
-        if let Some(drawn) = self.presenter.as_mut().and_then(|presenter| presenter.get_mut(id)) {
-            *drawn = (self.view)(from).blend(&(self.view)(to), fraction);
-        }
-    }
-
     pub(super) fn watch(store: &Store, world: &mut World, notice: Notice) {
         let Some(mut this) = world.get_resource_mut::<Self>() else { return };
         let mut presenter = this.presenter.take().unwrap_or_else(|| {
@@ -87,14 +80,23 @@ impl<C, V: Blend + Clone + PartialEq + Send + Sync> Presented<C, V> {
         presenter.set_smoothing(this.is_smoothing);
         match notice {
             Notice::Cue(cue) => presenter.follow(store, world, cue),
-            Notice::Restored(tick) => presenter.after_restore(store, world, tick),
             Notice::Frame { fraction, elapsed } => {
                 // Any system may have spawned, moved or loaded since the last step.
                 presenter.after_edits(store, world);
                 presenter.update(fraction, elapsed);
+                if let Some(ServersView(Some(view))) = world.get_resource() {
+                    world.resource::<Self>().draw_unpredicted(&mut presenter, view);
+                }
             }
         }
         world.resource_mut::<Self>().presenter = Some(presenter);
+    }
+
+    fn draw_unpredicted(&self, presenter: &mut Presenter<Bevy, V>, view: &View) {
+        let view = view.clone().with_teleport_distance(self.options.teleport_distance());
+        let read = |row: Row<'_>| row.get().map(|component| (self.view)(&component));
+        let is_continuous = |from: Row<'_>, to: Row<'_>| from.get::<Teleports>() == to.get();
+        presenter.draw_instead(|id| view.drawn(id, read, is_continuous));
     }
 
     fn build(&self, store: &Store) -> Result<Presenter<Bevy, V>, NotSaved> {

@@ -12,6 +12,7 @@ use super::route::Here;
 use super::stretch::correction;
 use super::{PacingNote, PacingOptions, Statistics};
 use crate::player::PlayerId;
+use crate::prediction::ClientAdvance;
 use crate::rollback::{Advance, Driver, Effect};
 
 const SHORTEST_TIMESTEP: Duration = Duration::from_micros(1);
@@ -23,7 +24,7 @@ const FARTHEST_STEER: f32 = 1e6;
 ///
 /// Begin each frame with [`update`](Self::update), and run as many ticks as it says. With peers,
 /// also [`observe`](Self::observe) each advance and exchange [notes](Self::note_for). Under a
-/// server, [`steer`](Self::steer). Make a new one for each match.
+/// server, [`observe_client`](Self::observe_client). Make a new one for each match.
 ///
 /// ```
 /// # use tickback_sync::pacing::{Pacer, PacingOptions};
@@ -126,7 +127,26 @@ impl Pacer {
         self.tick = advance.tick();
         self.due = self.due.saturating_sub(advance.new_ticks() + u64::from(advance.is_waiting()));
         self.is_waiting = !has_run && (self.is_waiting || advance.is_waiting());
-        self.statistics.count_advance(advance);
+        let predicted = advance.tick().since(advance.confirmed_tick());
+        self.statistics.count_advance(advance.new_ticks(), advance.is_waiting(), predicted);
+        if advance.rolled_back_to().is_some() && !advance.has_recovered() {
+            self.statistics.count_rollback(advance.resimulated_ticks());
+        }
+    }
+
+    /// Takes in what a [client](crate::prediction::Client) has done, and steers so that its inputs
+    /// reach the server just in time. Call it once for each [`ClientAdvance`].
+    pub fn observe_client<H, E>(&mut self, advance: &ClientAdvance<'_, H, E>) {
+        self.steer(advance.lead());
+        self.is_waiting = advance.is_waiting();
+        self.statistics.count_advance(
+            advance.new_ticks(),
+            self.is_waiting,
+            advance.predicted_ticks(),
+        );
+        if advance.mismatch().is_some() {
+            self.statistics.count_rollback(advance.resimulated_ticks());
+        }
     }
 
     /// The note to send to `peer` in this frame. Send one with each packet of inputs, or at least five

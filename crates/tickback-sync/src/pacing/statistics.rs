@@ -2,10 +2,7 @@
 
 use std::time::Duration;
 
-use tickback_core::backend::Backend;
-
 use crate::player::PlayerId;
-use crate::rollback::Advance;
 
 const SLICES: usize = 10;
 const SLICE: Duration = Duration::from_millis(100);
@@ -94,16 +91,18 @@ impl Statistics {
         slice.stretched += stretched.as_secs_f64();
     }
 
-    pub(super) fn count_advance<B: Backend, I, E>(&mut self, advance: &Advance<'_, B, I, E>) {
-        self.predicted_ticks = narrow(advance.tick().since(advance.confirmed_tick()));
+    pub(super) fn count_advance(&mut self, new_ticks: u64, is_waiting: bool, predicted_ticks: u64) {
+        self.predicted_ticks = narrow(predicted_ticks);
         let slice = &mut self.slices[position(self.current)];
-        slice.advances += advance.new_ticks() + u64::from(advance.is_waiting());
-        slice.waits += u64::from(advance.is_waiting());
-        if advance.rolled_back_to().is_some() && !advance.has_recovered() {
-            slice.rollbacks += 1;
-            slice.resimulated += advance.resimulated_ticks();
-            slice.deepest = slice.deepest.max(advance.resimulated_ticks());
-        }
+        slice.advances += new_ticks + u64::from(is_waiting);
+        slice.waits += u64::from(is_waiting);
+    }
+
+    pub(super) fn count_rollback(&mut self, resimulated_ticks: u64) {
+        let slice = &mut self.slices[position(self.current)];
+        slice.rollbacks += 1;
+        slice.resimulated += resimulated_ticks;
+        slice.deepest = slice.deepest.max(resimulated_ticks);
     }
 
     pub(super) fn set_peers(&mut self, peers: impl Iterator<Item = PeerStatistics>) {

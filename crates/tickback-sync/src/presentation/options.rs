@@ -48,6 +48,11 @@ impl PresentOptions {
         Self { capacity: entities, ..self }
     }
 
+    #[doc(hidden)]
+    pub fn teleport_distance(&self) -> f32 {
+        self.teleport_distance
+    }
+
     pub(super) fn capacity(&self) -> usize {
         self.capacity
     }

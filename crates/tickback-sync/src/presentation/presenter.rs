@@ -219,10 +219,10 @@ impl<B: Backend, V> Presenter<B, V> {
         self.tracks.get(id)
     }
 
-    /// Replaces what is drawn of an entity, until the next update.
+    /// Replaces what is drawn, where `other` gives a value, until the next update.
     #[doc(hidden)]
-    pub fn get_mut(&mut self, id: PersistentId) -> Option<&mut V> {
-        self.tracks.get_mut(id)
+    pub fn draw_instead(&mut self, other: impl Fn(PersistentId) -> Option<V>) {
+        self.tracks.draw_instead(other);
     }
 
     /// What to draw for each entity that had the component at the last tick. The order is arbitrary,

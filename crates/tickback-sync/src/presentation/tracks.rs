@@ -95,8 +95,12 @@ impl<V> Tracks<V> {
         self.drawn.get(self.slots.get(id)?)
     }
 
-    pub fn get_mut(&mut self, id: PersistentId) -> Option<&mut V> {
-        self.drawn.get_mut(self.slots.get(id)?)
+    pub fn draw_instead(&mut self, other: impl Fn(PersistentId) -> Option<V>) {
+        for slot in 0..self.drawn.len() {
+            if let Some(value) = other(self.ids()[slot]) {
+                self.drawn[slot] = value;
+            }
+        }
     }
 
     pub fn fraction(&self) -> f32 {

@@ -69,11 +69,11 @@ impl Player {
             let input = is_playing.then(|| self.input());
             let advance =
                 self.client.advance(&mut self.store, &mut self.world, input, rules::step)?;
+            self.pacer.observe_client(&advance);
             self.counts.ticks += advance.new_ticks();
             self.counts.corrections += u32::from(advance.mismatch().is_some());
             self.counts.bangs += advance.delivered().count();
         }
-        self.pacer.steer(self.client.lead());
         if let Some(packet) = (ticks > 0).then(|| self.client.packet()).flatten() {
             self.counts.bytes_up += packet.len();
             self.connection.send(packet.into());

@@ -57,6 +57,12 @@ impl<E: Persist> Link<E> {
         View::at(self.states.iter(), time)
     }
 
+    pub fn view_for_drawing(&self, time: Moment) -> Option<View> {
+        let mut view = self.view(time)?;
+        view.upcoming.extend(self.states.iter().filter(|it| it.serial >= view.to.serial).cloned());
+        Some(view)
+    }
+
     pub fn receipt(&self) -> Receipt {
         let update = self.newest().map_or(0, |state| state.serial);
         Receipt { round: self.header.round, update, lacks: self.lacks, ..self.assembly.receipt() }

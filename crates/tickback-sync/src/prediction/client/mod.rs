@@ -173,6 +173,8 @@ impl<B: Backend, I: Persist + Clone, E: ServerEffect> Client<B, I, E> {
         self.follow_session();
         self.reconcile(store, world, &mut step, &mut progress)?;
         self.run_new_ticks(store, world, input, &mut step, &mut progress)?;
+        progress.predicted_ticks = self.seen.as_ref().map_or(0, |it| self.tick().since(it.tick));
+        progress.lead = self.link.as_ref().map_or(0.0, |link| link.clock.lead());
         self.reported_events = self.effects.events.len();
         let entities = self.watch.update(store, world);
         Ok(ClientAdvance { progress, effects: &self.effects.events, entities })
@@ -308,7 +310,7 @@ impl<B: Backend, I: Persist + Clone, E: ServerEffect> Client<B, I, E> {
         let link = self.link.as_ref()?;
         let time = link.playback.moment(fraction)?;
         self.drawn = Some((time, 0));
-        link.view(time)
+        link.view_for_drawing(time)
     }
 
     /// Whether the entity is run ahead of the server: its id is of the player's
@@ -331,12 +333,6 @@ impl<B: Backend, I: Persist + Clone, E: ServerEffect> Client<B, I, E> {
     /// The newest state that the server has sent, bit for bit, and its tick.
     pub fn server_state(&self) -> Option<(Tick, &Snapshot)> {
         self.link.as_ref()?.newest().map(|state| (state.tick, &state.snapshot))
-    }
-
-    /// How many ticks it is ahead of where it should be, or behind if negative. Let a pacer
-    /// [steer](crate::pacing::Pacer::steer) by it, and the client seldom has to wait or jump.
-    pub fn lead(&self) -> f32 {
-        self.link.as_ref().map_or(0.0, |link| link.clock.lead())
     }
 
     /// The switch that is on while a state is restored or ticks run again.

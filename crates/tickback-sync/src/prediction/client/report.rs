@@ -11,6 +11,8 @@ pub(super) struct Progress {
     pub resimulated_ticks: u64,
     pub rolled_back_to: Option<Tick>,
     pub mismatch: Option<Mismatch>,
+    pub predicted_ticks: u64,
+    pub lead: f32,
 }
 
 /// The news since a client's last advance. `H` is the ECS's entity handle, and `E` an effect.
@@ -42,6 +44,17 @@ impl<'a, H, E> ClientAdvance<'a, H, E> {
     /// How many ticks ran again after that.
     pub fn resimulated_ticks(&self) -> u64 {
         self.progress.resimulated_ticks
+    }
+
+    /// How many ticks the client is ahead of the server's newest state.
+    pub fn predicted_ticks(&self) -> u64 {
+        self.progress.predicted_ticks
+    }
+
+    /// How many ticks it is ahead of where it should be, or behind if negative. With a pacer to
+    /// [mend that](crate::pacing::Pacer::observe_client), it seldom has to wait or jump.
+    pub fn lead(&self) -> f32 {
+        self.progress.lead
     }
 
     /// What was mispredicted. A rollback has none if there was no prediction to compare with, as

@@ -130,6 +130,10 @@ fn a_second_match_starts_equal() {
         start(peer, &PLAYERS);
         play(peer, None);
         (0..position * 5).for_each(|_| peer.update());
+        // One peer clears its world before it removes the match, and the other after.
+        if position == 1 {
+            despawn_all(peer.world_mut());
+        }
         end_match(peer);
         start(peer, &PLAYERS);
     }
@@ -232,6 +236,10 @@ fn state_in_a_local_is_traced_to_its_field() {
 fn end_match(app: &mut App) {
     let world = app.world_mut();
     world.remove_resource::<DriverMatch<u8, Bang>>();
+    despawn_all(world);
+}
+
+fn despawn_all(world: &mut World) {
     let all: Vec<_> = world.query_filtered::<Entity, With<Persistent>>().iter(world).collect();
     all.into_iter().for_each(|entity| _ = world.despawn(entity));
 }
