@@ -11,8 +11,7 @@ const ENTITIES: u64 = 112;
 /// Ids never return, the world is often full, and every third tick is a correction.
 fn allocations(options: PresentOptions) -> u64 {
     let (mut rig, mut random, mut allocations) = (Rig::new(options), Random(9), 0);
-    let mut tick = 10;
-    for round in 0..600 {
+    for (round, tick) in (0..600).zip(10..) {
         let numbers = round * 5..round * 5 + ENTITIES - random.below(2) * 30;
         let things = Vec::from_iter(numbers.map(|number| (number, random.below(9) as f32)));
         rig.set(&things);
@@ -26,7 +25,6 @@ fn allocations(options: PresentOptions) -> u64 {
             presenter.update(0.5, TICK);
             assert_eq!(presenter.iter().count(), things.len());
         });
-        tick += 1;
     }
     allocations
 }
