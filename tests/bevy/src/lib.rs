@@ -3,4 +3,5 @@
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/bevy.md")]
 #[doc = include_str!("../../../docs/bevy-restores.md")]
+#[doc = include_str!("../../../docs/pacing.md")]
 struct Manual;

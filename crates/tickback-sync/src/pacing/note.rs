@@ -4,7 +4,7 @@ use tickback_core::{Persist, Tick};
 
 /// Where one peer is in time, for [one other](super::Pacer::note_for).
 ///
-/// Send it with [`encode_value`](tickback_core::encode_value), which gives at most 31 bytes. It may
+/// Send it with [`encode_value`](tickback_core::encode_value), which gives 36 bytes. It may
 /// be lost, late, repeated or damaged.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Persist)]
 #[persist(crate = tickback_core, name = "tickback.pacing_note")]
@@ -24,6 +24,8 @@ pub(super) struct Echo {
     pub sent_at: u64,
     /// For how many microseconds it lay with the peer that echoes it.
     pub held: u32,
+    /// For how many it had been on its way, by that peer's reckoning.
+    pub travelled: Option<u32>,
 }
 
 /// A point between two ticks.

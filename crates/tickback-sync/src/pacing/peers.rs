@@ -82,7 +82,7 @@ impl Peers {
 
     /// In how many microseconds most inputs reach the farthest peer.
     pub fn longest_journey(&self) -> Option<f64> {
-        self.estimates().map(|it| it.round_trip / 2.0 + it.jitter).reduce(f64::max)
+        self.estimates().map(|it| it.round_trip / 2.0 + 2.0 * it.jitter).reduce(f64::max)
     }
 
     pub fn statistics(&self, gained: f64) -> impl Iterator<Item = PeerStatistics> {

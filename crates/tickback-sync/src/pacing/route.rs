@@ -13,10 +13,9 @@ const OLDEST_ECHO: u64 = 3_000_000;
 /// A peer whose notes have made no sense for so long has probably started its clock anew.
 const PATIENCE: u64 = 500_000;
 const SAMPLE_LIFE: u64 = 1_000_000;
-const FEWEST_SAMPLES: usize = 5;
 const MOST_SAMPLES: usize = 64;
-/// The median of three ignores one damaged note, and follows a real jump at the second.
-const LEAD_SAMPLES: usize = 3;
+/// The median of five ignores two damaged notes, and follows a real jump at the third.
+const LEAD_SAMPLES: usize = 5;
 /// In ticks. No window is longer.
 const LONGEST_LEAD: f64 = 1024.0;
 
@@ -54,8 +53,8 @@ pub(super) struct Route {
     /// The newest note's echo and time. The echo leads because it can be checked against this
     /// peer's clock: a damaged time cannot shut out the notes that follow.
     newest: Option<(u64, u64)>,
-    /// The time in the note to echo, and when it came.
-    to_echo: Option<(u64, u64)>,
+    /// With the time at which its note came.
+    to_echo: Option<(Echo, u64)>,
 }
 
 impl Route {
@@ -64,8 +63,8 @@ impl Route {
     }
 
     pub fn echo(&self, now: u64) -> Option<Echo> {
-        let (sent_at, came_at) = self.to_echo?;
-        Some(Echo { sent_at, held: (now - came_at).try_into().ok()? })
+        let (echo, came_at) = self.to_echo?;
+        Some(Echo { held: (now - came_at).try_into().ok()?, ..echo })
     }
 
     /// Gives a new estimate, unless the note is overtaken or senseless, or one of the first.
@@ -76,8 +75,9 @@ impl Route {
                 && u64::from(echo.held) <= OLDEST_ECHO
                 && Some((echo.sent_at, note.sent_at)) > self.newest
         });
-        if echo.is_some() || self.samples.back().is_none_or(|last| now - last.at > PATIENCE) {
-            self.to_echo = Some((note.sent_at, now));
+        let reply = |travelled| Some((Echo { sent_at: note.sent_at, held: 0, travelled }, now));
+        if self.samples.back().is_none_or(|last| now - last.at > PATIENCE) {
+            self.to_echo = reply(None);
         }
         let echo = echo?;
         self.newest = Some((echo.sent_at, note.sent_at));
@@ -89,6 +89,11 @@ impl Route {
         let usual = median(self.samples.iter().map(|it| it.offset).chain([offset]));
         // The bounds hold even while the average is wrong, as after a clock has jumped.
         let age = (usual - apart).clamp(0.0, round_trip);
+        self.to_echo = reply(Some(age as u32));
+        // A quick note stays the newest for longer and is echoed more, so each side takes the other to
+        // be a little behind, and both would slow down. In the mean of both reckonings that cancels.
+        let theirs = echo.travelled.map(|there| (round_trip - f64::from(there)).max(0.0));
+        let age = theirs.map_or(age, |theirs| age.midpoint(theirs));
         let lead = note.position().ticks_after(here.position) + age / here.timestep;
         let mark = lead.clamp(-LONGEST_LEAD, LONGEST_LEAD) + here.gained;
         self.samples.push_back(Sample { at: now, round_trip, offset, mark });
@@ -99,7 +104,7 @@ impl Route {
         // Notes that piled up during a stall took no longer to come. Only the last says anything.
         self.samples.pop_back_if(|last| last.at == now);
         while self.samples.len() >= MOST_SAMPLES
-            || self.samples.len() >= FEWEST_SAMPLES && now - self.samples[0].at > SAMPLE_LIFE
+            || self.samples.len() >= LEAD_SAMPLES && now - self.samples[0].at > SAMPLE_LIFE
         {
             self.samples.pop_front();
         }
@@ -107,19 +112,29 @@ impl Route {
 
     fn estimate(&self) -> Estimate {
         let round_trips = || self.samples.iter().map(|it| it.round_trip);
-        let round_trip = median(round_trips());
+        let round_trip = middle_mean(round_trips());
         Estimate {
             mark: median(self.samples.iter().rev().take(LEAD_SAMPLES).map(|it| it.mark)),
             round_trip,
-            jitter: median(round_trips().map(|it| (it - round_trip).abs())),
+            jitter: middle_mean(round_trips().map(|it| (it - round_trip).abs())),
         }
     }
 }
 
-/// Of at least one value, and at most [`MOST_SAMPLES`].
 fn median(values: impl Iterator<Item = f64>) -> f64 {
+    trimmed_mean(values, |len| (len - 1) / 2)
+}
+
+/// Round trips come in whole frames, and their median would jump between two values.
+fn middle_mean(values: impl Iterator<Item = f64>) -> f64 {
+    trimmed_mean(values, |len| len / 4)
+}
+
+/// Of at least one value and at most [`MOST_SAMPLES`], without `trim` of them at each end.
+fn trimmed_mean(values: impl Iterator<Item = f64>, trim: fn(usize) -> usize) -> f64 {
     let mut room = [0.0; MOST_SAMPLES];
     let len = room.iter_mut().zip(values).map(|(slot, value)| *slot = value).count();
     room[..len].sort_unstable_by(f64::total_cmp);
-    room[(len - 1) / 2].midpoint(room[len / 2])
+    let kept = &room[trim(len)..len - trim(len)];
+    kept.iter().sum::<f64>() / kept.len() as f64
 }
