@@ -1,0 +1,5 @@
+//! The game without its window.
+
+mod command;
+mod matches;
+mod rules;
