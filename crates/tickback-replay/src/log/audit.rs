@@ -6,10 +6,11 @@ use std::ops::RangeInclusive;
 
 use tickback_core::Tick;
 
+use super::copy::NewFile;
 use super::scan::{Depth, scan};
 use super::{Damage, Index, Log, ReadError, Reader};
 use crate::Position;
-use crate::format::{self, Chunk, DamageKind, Head, Kind, OF_OUTCOME, StoredKeys, Tag};
+use crate::format::{Chunk, DamageKind, Kind, OF_OUTCOME, StoredKeys, Tag};
 
 /// What a check of a whole log found.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -58,25 +59,16 @@ impl Log {
     /// If reading or writing fails.
     pub fn write_intact(
         &self,
-        mut out: impl Write,
+        out: impl Write,
         progress: impl FnMut(u64, u64),
     ) -> Result<Audit, ReadError> {
         let index = self.index();
         let Auditor { audit, intact, keys, .. } = self.audit(&index, progress)?;
-        let (mut bytes, mut listed) = (Vec::new(), Vec::new());
-        format::encode_opening(self.header(), &mut bytes);
-        out.write_all(&bytes)?;
-        let mut offset = bytes.len() as u64;
+        let mut file = NewFile::open(self.header(), out)?;
         for chunk in intact {
-            let head = Head { epoch: 0, kept: None, ..chunk.head };
-            bytes.clear();
-            head.frame(offset, &self.stored(&index, chunk)?, &mut bytes);
-            out.write_all(&bytes)?;
-            listed.push((offset, head));
-            offset += head.chunk_len();
+            file.add(chunk.head, &self.stored(&index, chunk)?)?;
         }
-        out.write_all(&format::encode_closing(offset, &keys.into_iter().collect(), &listed))?;
-        out.flush()?;
+        file.close(&keys.into_iter().collect())?;
         Ok(audit)
     }
 

@@ -1,12 +1,14 @@
 //! A recording, and reading it without the game's types.
 
 mod audit;
+mod copy;
 mod error;
 mod index;
 mod reader;
 mod records;
 mod scan;
 mod source;
+mod trim;
 
 use std::collections::BTreeMap;
 use std::fmt;
