@@ -1,138 +1,56 @@
-import { drawChart, drawPlot } from "./charts.js";
-import { ask, element, latest } from "./shared.js";
+// One file: what is known of its state, and the four cards that show it.
+import { chart } from "./chart.js";
+import { fieldList } from "./fields.js";
+import { entityList } from "./list.js";
+import { plot } from "./plot.js";
+import { ask, latest, setText } from "./shared.js";
 
-const ROW_PIXELS = 22;
-// Browsers cap an element's height, so past this the scrollbar moves more than a row per row.
-const MAX_EXTENT_PIXELS = 8e6;
-const SAMPLES = 240;
-const SAMPLES_PER_CALL = 24;
-const AXES = "xyzw";
+const CHECK_DELAY_MS = 300;
 
-// Evenly spread ticks. In a long replay they are checkpoints, which can be read without deltas.
-function sampleTicks({ ticks: [first, last], checkpoints }) {
-  const count = Math.min(SAMPLES, last - first);
-  const spread = (pick) => Array.from({ length: count + 1 }, (_, index) => pick(index / (count || 1)));
-  const ticks =
-    checkpoints.length >= SAMPLES / 2
-      ? spread((part) => checkpoints[Math.round(part * (checkpoints.length - 1))])
-      : [...spread((part) => Math.round(first + part * (last - first))), ...checkpoints];
-  return [...new Set(ticks)].sort((a, b) => a - b);
-}
-
-// One file's table, fields and charts. Returns `update`.
-export function pane(file, index, isPaired, state, go) {
+// Returns `update`.
+export function pane(file, files, place, shared) {
+  const { state } = place;
   const root = document.getElementById("pane").content.firstElementChild.cloneNode(true);
   document.querySelector("main").append(root);
   const part = (name) => root.querySelector(`.${name}`);
-  const here = (more) => ({ file: index, tick: state.tick, entity: state.entity, ...more });
-  const select = (entity) => go({ entity }, { isStep: true });
-  root.querySelector("h1").textContent = file.name;
-  part("legend").firstChild.hidden = !file.is_replay;
-  part("legend").lastChild.hidden = !isPaired;
+  const here = (more) => ({ file: file.index, tick: state.tick, event: state.event, entity: state.entity, ...more });
+  const select = (entity) => place.go({ entity }, { isStep: true });
+  const context = { file, place, root, part, here, select };
+  root.querySelector("h1").textContent = root.ariaLabel = file.name;
   part("resources").onclick = () => select("");
 
-  // Only the rows in view are ever fetched or built.
-  let found = 0;
-  const updateTable = latest(async () => {
-    const { scrollTop, scrollHeight, clientHeight } = part("scroller");
-    const limit = Math.max(1, Math.floor(clientHeight / ROW_PIXELS));
-    const offset = Math.round((scrollTop / (scrollHeight - clientHeight || 1)) * Math.max(0, found - limit));
-    const answer = await ask("entities", here({ search: state.search, offset, limit }));
-    found = answer.found ?? 0;
-    if (offset > Math.max(0, found - limit)) updateTable();
-    part("extent").style.height = `${Math.min(found * ROW_PIXELS, MAX_EXTENT_PIXELS)}px`;
-    const count = (number) => number.toLocaleString("en");
-    part("count").textContent = answer.error ? "" : found === answer.total ? count(found) : `${count(found)} of ${count(answer.total)}`;
-    part("status").textContent = answer.hash ? `hash ${answer.hash}` : "";
-    const stored = answer.stored_tick == null ? "" : `Showing tick ${answer.stored_tick}.`;
-    part("note").textContent = [...file.notes, stored, answer.error ?? ""].join(" ").trim();
-    part("rows").replaceChildren(...(answer.rows ?? []).map(entityRow));
-  });
-  part("scroller").onscroll = updateTable;
+  const [changed, different] = part("legend").children;
+  changed.hidden = !file.is_replay;
+  different.hidden = files.length < 2;
 
-  function entityRow({ id, components, summary, is_changed, is_different }) {
-    const row = element("div", "row", element("b", "", `#${id}`), element("span", "components", components), element("span", "", summary));
-    row.classList.toggle("changed", is_changed);
-    row.classList.toggle("different", is_different);
-    row.classList.toggle("selected", id === state.entity);
-    // Not a click: during play the row is replaced before the button comes up.
-    row.onpointerdown = () => select(id);
-    return row;
+  function describe({ error, hash, tick, entry, is_exact, knows_changes, is_compared }, asked) {
+    const moment = tick == null ? "" : `tick ${tick}${entry == null ? "" : `, after entry ${entry}`} · `;
+    setText(part("status"), error ? "" : `${moment}hash ${hash}`);
+    const ticksOfSaves = new Set(files.map((file) => file.ticks?.[0]));
+    const notes = [
+      ...file.notes,
+      error && `No state can be shown: ${error}.`,
+      !error && !is_exact && `Showing tick ${tick}, the last stored state before ${asked.event ? "this event" : `tick ${asked.tick}`}.`,
+      is_compared && files.every((file) => !file.is_replay) && ticksOfSaves.size > 1 && "The two saves are not of the same tick.",
+    ];
+    setText(part("note"), notes.filter(Boolean).join(" "));
+    setText(changed, knows_changes ? "changed this tick" : "changes unknown");
+    setText(different, is_compared ? "differs" : "not compared");
+    different.title = is_compared ? "" : "The other file has no state of this moment.";
+    changed.classList.toggle("unknown", !knows_changes);
+    different.classList.toggle("unknown", !is_compared);
   }
 
-  const updateFields = latest(async () => {
-    const asked = here();
-    const { fields = [], error, is_clipped } = await ask("fields", asked);
-    part("subject").textContent = asked.entity ? `#${asked.entity}` : "Resources";
-    const remark = error ?? (is_clipped ? `Only the first ${fields.length} fields are shown.` : fields.length ? null : "Nothing is saved here.");
-    part("fields").replaceChildren(...fields.map(fieldRow), ...(remark ? [element("p", "", remark)] : []));
-    root.dataset.tick = asked.tick;
+  const followCheck = latest(async () => {
+    const { percent, lost, notice } = await ask("check", { file: file.index });
+    part("damage").classList.toggle("pending", !lost);
+    setText(part("damage"), lost ? (notice ?? "") : `Not yet checked for damage: ${percent}%`);
+    if (!lost) return setTimeout(followCheck, CHECK_DELAY_MS);
+    file.lost = lost.map((span) => span.map(Number));
+    place.go({});
   });
+  followCheck();
 
-  function fieldRow({ path, text, was, other, is_number, target, is_dangling }) {
-    const value = element(target ? "a" : "span", is_dangling ? "value dangling" : "value", text);
-    if (target) value.href = `#${new URLSearchParams({ tick: state.tick, entity: target })}`;
-    const row = element("div", "field", element("span", "path", path), value);
-    row.dataset.path = path;
-    for (const [mark, label, then] of [["changed", "was", was], ["different", "other:", other]]) {
-      if (then == null) continue;
-      row.classList.add(mark);
-      row.append(element("small", mark, `${label} ${then}`));
-    }
-    row.classList.toggle("number", is_number);
-    row.classList.toggle("selected", path === state.chart);
-    if (is_number) row.onpointerdown = () => go({ chart: path });
-    return row;
-  }
-
-  let bounds = {};
-  const updatePlot = latest(async () => {
-    const { path, choices = [], points = [], step } = await ask("plot", here({ path: state.plot }));
-    const size = choices.find(([choice]) => choice === path)?.[1] ?? 2;
-    const pairs = ["xy", "xz", "yz"].filter((pair) => AXES.indexOf(pair[1]) < size);
-    const pair = pairs.includes(state.axes) ? state.axes : "xy";
-    fillSelect(part("vector"), [...new Set(choices.map(([choice]) => choice))], path);
-    fillSelect(part("axes"), pairs, pair);
-    part("sampled").textContent = step > 1 ? `1 in ${step} entities` : "";
-    if (bounds.of !== `${path} ${pair}`) bounds = { of: `${path} ${pair}` };
-    drawPlot(part("plot"), points, [...pair].map((axis) => AXES.indexOf(axis)), bounds, state.entity, select);
-    part("plot").dataset.points = points.length;
-  });
-  part("vector").onchange = ({ target }) => go({ plot: target.value });
-  part("axes").onchange = ({ target }) => go({ axes: target.value });
-
-  let [samples, charted] = [null, null];
-  const range = file.is_replay ? file.ticks : null;
-  const redrawChart = () => drawChart(part("chart"), samples, range, state.tick, (tick) => go({ tick }));
-  const updateChart = latest(async (isStale) => {
-    const asked = here({ path: state.chart });
-    const isWanted = range && asked.path;
-    const ticks = isWanted ? sampleTicks(file) : [];
-    const isSampled = isWanted && ticks.length <= range[1] - range[0];
-    part("charted").textContent = isWanted ? `${asked.path}${isSampled ? `, ${ticks.length} samples` : ""}` : "";
-    samples = isWanted ? [] : null;
-    for (let start = 0; start < ticks.length && !isStale(); start += SAMPLES_PER_CALL) {
-      const batch = ticks.slice(start, start + SAMPLES_PER_CALL);
-      const values = await ask("series", { ...asked, ticks: batch });
-      samples.push(...batch.map((tick, position) => [tick, values[position]]));
-      if (values.some((value) => value != null)) redrawChart();
-    }
-    redrawChart();
-    part("chart").dataset.samples = samples?.filter(([, value]) => value != null).length ?? 0;
-  });
-
-  return function update() {
-    [updateTable, updateFields, updatePlot, redrawChart].forEach((run) => run());
-    if (charted !== `${state.entity} ${state.chart}`) updateChart();
-    charted = `${state.entity} ${state.chart}`;
-  };
-}
-
-// Leaves an unchanged list alone, so that an open menu stays open during play.
-function fillSelect(select, values, chosen) {
-  if ([...select.options].map((option) => option.value).join("\n") !== values.join("\n")) {
-    select.replaceChildren(...values.map((value) => new Option(value, value)));
-  }
-  select.value = chosen;
-  select.hidden = values.length === 0;
+  const cards = [entityList(context, describe), fieldList(context), plot(context, shared), chart(context, shared)];
+  return () => cards.forEach((update) => update());
 }

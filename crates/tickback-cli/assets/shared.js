@@ -35,32 +35,27 @@ export function latest(work) {
   };
 }
 
-// Clears a canvas at the screen's resolution, and gives its size in CSS pixels and the page's colours.
-export function prepare(canvas) {
-  const { clientWidth: width, clientHeight: height } = canvas;
-  canvas.width = width * devicePixelRatio;
-  canvas.height = height * devicePixelRatio;
-  const pen = canvas.getContext("2d");
-  pen.scale(devicePixelRatio, devicePixelRatio);
-  pen.font = "11px system-ui, sans-serif";
-  const colours = {};
-  for (const name of ["dim", "line", "accent", "changed", "different"]) {
-    canvas.style.color = `var(--${name})`;
-    colours[name] = getComputedStyle(canvas).color;
-  }
-  return { pen, width, height, colours };
+export const clamp = (value, [low, high]) => Math.min(Math.max(value, low), high);
+export const extent = (values) => values.reduce(([low, high], value) => [Math.min(low, value), Math.max(high, value)], [Infinity, -Infinity]);
+export const counted = (number) => number.toLocaleString("en");
+
+// Leaves equal text alone, so that a selection in it survives play.
+export function setText(node, text) {
+  if (node.textContent !== text) node.textContent = text;
 }
 
-// A linear map from the domain to the range, with `back` for its inverse.
-export function scale([low, high], [from, to]) {
-  const map = (value) => (high === low ? (from + to) / 2 : from + ((value - low) / (high - low)) * (to - from));
-  map.back = (pixel) => low + ((pixel - from) / (to - from)) * (high - low);
-  return map;
-}
-
-export function dot(pen, x, y, radius, colour) {
-  pen.fillStyle = colour;
-  pen.beginPath();
-  pen.arc(x, y, radius, 0, 2 * Math.PI);
-  pen.fill();
+// Makes the children of `parent` those of `keys`. A node that stays is never moved, so it keeps the
+// focus, and a click that began on it, while the ticks go by.
+export function keepChildren(parent, keys, create) {
+  const wanted = new Set(keys);
+  for (const child of [...parent.children]) if (!wanted.has(child.key)) child.remove();
+  const old = new Map([...parent.children].map((child) => [child.key, child]));
+  let next = parent.firstElementChild;
+  return keys.map((key) => {
+    const node = old.get(key) ?? Object.assign(create(key), { key });
+    old.delete(key);
+    if (node === next) next = node.nextElementSibling;
+    else parent.insertBefore(node, next);
+    return node;
+  });
 }

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use tickback::replay::ReadError;
+use tickback::replay::{Damage, DamageKind, ReadError};
 use tickback::{DecodeError, PersistentId, Tick};
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -14,8 +14,8 @@ pub enum Error {
     File { path: PathBuf, cause: Cause },
     #[error("cannot write the output: {0}")]
     Output(#[from] io::Error),
-    #[error("cannot serve on 127.0.0.1: {0}")]
-    Serve(io::Error),
+    #[error("cannot serve on 127.0.0.1:{0}: {1}")]
+    Serve(u16, io::Error),
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -42,6 +42,18 @@ pub enum Cause {
     NoSuchEntity(PersistentId),
     #[error("it exists already, and is never overwritten")]
     Exists,
+    #[error("a save holds one state, so there is nothing to trim")]
+    SaveHasNoRange,
+    #[error("it has only the ticks {0} to {1}, and none of those asked for")]
+    OutsideTicks(Tick, Tick),
+    #[error("{0}; choose other ticks, or run `tickback recover` first")]
+    DamagedTicks(Damage),
+    #[error("these ticks hold damage ({0}); choose others, or run `tickback recover` first")]
+    DamagedCopy(DamageKind),
+    #[error("it has no field {path}: {hint}")]
+    NoSuchField { path: String, hint: String },
+    #[error("no stored state in these ticks has {0}")]
+    NeverStored(String),
     #[error("no state in it is intact")]
     NothingIntact,
     #[error("cannot copy it to a temporary file: {0}")]

@@ -1,14 +1,24 @@
-//! A value as a flat list of paths, which is how the page names, compares and plots fields.
+//! The parts of a value by their paths, as in `inventory.items[2].count`.
 
 use std::fmt::{self, Write};
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use tickback::PersistentId;
-use tickback::inspect::{Value, ValueKind};
+use tickback::Snapshot;
+use tickback::inspect::{Row, Value, ValueKind};
 
-/// The most fields that one entity shows.
-pub const MAX_FIELDS: usize = 2000;
-const MAX_TEXT_BYTES: usize = 400;
+/// A step of a path is cut off here, since a map's key can be of any size.
+const MAX_STEP_BYTES: usize = 400;
+
+/// An entity's components, or the resources, by name.
+pub type Values<'a> = Vec<(&'a str, Value<'a>)>;
+
+pub fn components(row: Row<'_>) -> Values<'_> {
+    row.values().map(|(ty, value)| (ty.name(), value)).collect()
+}
+
+pub fn resources(snapshot: &Snapshot) -> Values<'_> {
+    let columns = snapshot.resources();
+    columns.filter_map(|column| Some((column.saved_type().name(), column.value(0)?))).collect()
+}
 
 /// Stops formatting at `limit` bytes, so that a huge value costs no more than a small one.
 pub fn clipped(value: impl fmt::Display, limit: usize) -> String {
@@ -27,67 +37,117 @@ pub fn clipped(value: impl fmt::Display, limit: usize) -> String {
     clip.0
 }
 
-pub enum Next {
-    Enter,
-    Skip,
-    Stop,
+/// A path has no step for `Some`.
+pub fn unwrapped(mut value: Value<'_>) -> Value<'_> {
+    while let ValueKind::Option(Some(inner)) = value.kind() {
+        value = inner;
+    }
+    value
 }
 
-/// Visits `value` and its parts, with the paths that a diff prints. Returns `false` if it was stopped.
+/// The parts of `value`, each with the step that a diff prints for it.
+pub fn parts<'a>(value: Value<'a>) -> Box<dyn Iterator<Item = (String, Value<'a>)> + 'a> {
+    match unwrapped(value).kind() {
+        ValueKind::Struct(fields) => {
+            Box::new(fields.map(|(name, field)| (format!(".{name}"), field)))
+        }
+        ValueKind::Variant(variant, fields) => {
+            Box::new(fields.map(move |(name, field)| (format!(".{variant}.{name}"), field)))
+        }
+        ValueKind::List(items) | ValueKind::Set(items) => {
+            Box::new(items.enumerate().map(|(index, item)| (format!("[{index}]"), item)))
+        }
+        ValueKind::Map(entries) => Box::new(
+            entries
+                .filter_map(Value::as_pair)
+                .map(|(key, value)| (format!("[{}]", clipped(key, MAX_STEP_BYTES)), value)),
+        ),
+        _ => Box::new(std::iter::empty()),
+    }
+}
+
+/// Visits `value` and its parts while `visit` returns `true`. Says whether it came to the end.
 pub fn walk<'a>(
     value: Value<'a>,
     path: &mut String,
-    visit: &mut impl FnMut(&str, Value<'a>) -> Next,
+    visit: &mut impl FnMut(&str, Value<'a>) -> bool,
 ) -> bool {
-    if let ValueKind::Option(Some(inner)) = value.kind() {
-        return walk(inner, path, visit);
+    visit(path, unwrapped(value))
+        && parts(value).all(|(step, part)| {
+            let len = path.len();
+            path.push_str(&step);
+            let goes_on = walk(part, path, visit);
+            path.truncate(len);
+            goes_on
+        })
+}
+
+/// What follows `start` in `path`, if `start` ends between two steps.
+pub fn after<'p>(path: &'p str, start: &str) -> Option<&'p str> {
+    path.strip_prefix(start).filter(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+}
+
+/// Follows `path` as far as it leads. Returns the value there, and the rest of the path.
+pub fn follow<'a, 'p>(values: &Values<'a>, path: &'p str) -> Option<(Value<'a>, &'p str)> {
+    // A saved name may itself hold a dot, so the longest counts.
+    let roots = values.iter().filter_map(|(name, value)| Some((*value, after(path, name)?)));
+    let (mut value, mut rest) = roots.min_by_key(|(_, rest)| rest.len())?;
+    while let Some(next) = step(value, rest) {
+        (value, rest) = next;
     }
-    match visit(path, value) {
-        Next::Enter => {}
-        next => return matches!(next, Next::Skip),
-    }
-    let mut enter = |step: fmt::Arguments<'_>, part| {
-        let len = path.len();
-        path.push_str(&clipped(step, MAX_TEXT_BYTES));
-        let goes_on = walk(part, path, visit);
-        path.truncate(len);
-        goes_on
-    };
-    match value.kind() {
-        ValueKind::Struct(mut fields) => {
-            fields.all(|(name, field)| enter(format_args!(".{name}"), field))
+    Some((unwrapped(value), rest))
+}
+
+fn step<'a, 'p>(value: Value<'a>, path: &'p str) -> Option<(Value<'a>, &'p str)> {
+    match unwrapped(value).kind() {
+        _ if path.is_empty() => None,
+        ValueKind::List(mut items) | ValueKind::Set(mut items) => {
+            let (index, rest) = path.strip_prefix('[')?.split_once(']')?;
+            Some((items.nth(index.parse().ok()?)?, rest))
         }
-        ValueKind::Variant(variant, mut fields) => {
-            fields.all(|(name, field)| enter(format_args!(".{variant}.{name}"), field))
-        }
-        ValueKind::List(items) | ValueKind::Set(items) => {
-            items.enumerate().all(|(index, item)| enter(format_args!("[{index}]"), item))
-        }
-        ValueKind::Map(entries) => entries
-            .filter_map(Value::as_pair)
-            .all(|(key, value)| enter(format_args!("[{key}]"), value)),
-        _ => true,
+        // A shell takes the quotes off a key, and a user leaves out the # of an id.
+        _ => parts(value).find_map(|(step, part)| {
+            let bare = || after(path, &step.replace(['"', '#'], ""));
+            Some((part, after(path, &step).or_else(bare)?))
+        }),
     }
 }
 
-/// The part of these components or resources at `wanted`.
-pub fn find<'a>(
-    mut values: impl Iterator<Item = (&'a str, Value<'a>)>,
-    wanted: &str,
-) -> Option<Value<'a>> {
-    let mut found = None;
-    let mut visit = |path: &str, value| match wanted.strip_prefix(path) {
-        Some("") => {
-            found = Some(value);
-            Next::Stop
+pub fn find<'a>(values: &Values<'a>, path: &str) -> Option<Value<'a>> {
+    follow(values, path).filter(|(_, rest)| rest.is_empty()).map(|(value, _)| value)
+}
+
+/// Whether two values are equal in every bit, even under two schemas.
+pub fn are_same(left: Value<'_>, right: Value<'_>) -> bool {
+    use ValueKind as K;
+    match (left.kind(), right.kind()) {
+        (K::Bool(a), K::Bool(b)) => a == b,
+        (K::Unsigned(a), K::Unsigned(b)) => a == b,
+        (K::Signed(a), K::Signed(b)) => a == b,
+        (K::F32(a), K::F32(b)) => a.to_bits() == b.to_bits(),
+        (K::F64(a), K::F64(b)) => a.to_bits() == b.to_bits(),
+        (K::Char(a), K::Char(b)) => a == b,
+        (K::Id(a), K::Id(b)) => a == b,
+        (K::Text(a), K::Text(b)) => a == b,
+        (K::Opaque(a), K::Opaque(b)) => a == b,
+        (K::Option(Some(a)), K::Option(Some(b))) => are_same(a, b),
+        (K::Option(None), K::Option(None)) => true,
+        (K::List(a), K::List(b)) | (K::Set(a), K::Set(b)) | (K::Map(a), K::Map(b)) => {
+            a.len() == b.len() && a.zip(b).all(|(a, b)| are_same(a, b))
         }
-        Some(_) => Next::Enter,
-        None => Next::Skip,
-    };
-    values.all(|(name, value)| {
-        !wanted.starts_with(name) || walk(value, &mut name.into(), &mut visit)
-    });
-    found
+        (K::Struct(a), K::Struct(b)) => have_same_fields(a, b),
+        (K::Variant(left, a), K::Variant(right, b)) => left == right && have_same_fields(a, b),
+        _ => false,
+    }
+}
+
+/// By name, since another schema may have them in another order.
+pub fn have_same_fields<'a>(
+    mut left: impl ExactSizeIterator<Item = (&'a str, Value<'a>)>,
+    right: impl ExactSizeIterator<Item = (&'a str, Value<'a>)> + Clone,
+) -> bool {
+    left.len() == right.len()
+        && left.all(|(name, a)| right.clone().any(|(other, b)| name == other && are_same(a, b)))
 }
 
 pub fn number(value: Value<'_>) -> Option<f64> {
@@ -109,46 +169,4 @@ pub fn vector(value: Value<'_>) -> Option<Vec<f64>> {
         ValueKind::List(items) if (2..=4).contains(&items.len()) => items.map(number).collect(),
         _ => None,
     }
-}
-
-#[derive(PartialEq)]
-pub struct Field {
-    pub path: String,
-    pub text: String,
-    pub target: Option<PersistentId>,
-    pub is_number: bool,
-}
-
-/// The first [`MAX_FIELDS`] fields.
-pub fn flatten<'a>(mut values: impl Iterator<Item = (&'a str, Value<'a>)>) -> Vec<Field> {
-    let mut fields = Vec::new();
-    let mut visit = |path: &str, value: Value<'_>| {
-        // The digest makes a change visible where the text alone would not.
-        let digest = |bytes: &[u8]| {
-            format!("({:016x})", BuildHasherDefault::<DefaultHasher>::new().hash_one(bytes))
-        };
-        let text = match value.kind() {
-            ValueKind::Struct(parts) if parts.len() > 0 => return Next::Enter,
-            ValueKind::Struct(_) => "present".into(),
-            ValueKind::Variant(name, _) => name.into(),
-            ValueKind::List(items) | ValueKind::Set(items) | ValueKind::Map(items) => {
-                match items.len() {
-                    2..=4 if vector(value).is_some() => return Next::Enter,
-                    len => format!("{len} items"),
-                }
-            }
-            ValueKind::F32(value) if value.is_nan() => format!("NaN ({:#010x})", value.to_bits()),
-            ValueKind::F64(value) if value.is_nan() => format!("NaN ({:#018x})", value.to_bits()),
-            ValueKind::Opaque(bytes) => format!("{value} {}", digest(bytes)),
-            ValueKind::Text(text) if text.len() > MAX_TEXT_BYTES / 2 => {
-                format!("{} {}", clipped(value, MAX_TEXT_BYTES), digest(text.as_bytes()))
-            }
-            _ => value.to_string(),
-        };
-        let target = if let ValueKind::Id(id) = value.kind() { Some(id) } else { None };
-        fields.push(Field { path: path.into(), text, target, is_number: number(value).is_some() });
-        if fields.len() < MAX_FIELDS { Next::Enter } else { Next::Stop }
-    };
-    values.all(|(name, value)| walk(value, &mut name.into(), &mut visit));
-    fields
 }

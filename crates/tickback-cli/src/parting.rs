@@ -140,6 +140,9 @@ fn compare_replays(
     let (mut compared, mut parting, mut unhashed) = (0, None::<Parting>, None);
     if let Some((first, last)) = overlap {
         let mut walks = [Walk::new(left, &logs[0], first), Walk::new(right, &logs[1], first)];
+        let starts = logs.each_ref().map(Log::start);
+        let has_whole_start =
+            starts[0] == starts[1] || starts[0].max(starts[1]) == Some(Position::start_of(first));
         let mut next = Some(first);
         while let Some(tick) = next.filter(|tick| *tick <= last) {
             progress(tick.since(first), last.since(first));
@@ -170,10 +173,11 @@ fn compare_replays(
                     part(Reason::Hash(a, b));
                 }
             }
-            // The shorter file may end before its last tick's inputs.
+            // The shorter file may start after some of its first tick's inputs, or end before its last's.
             if left.needs_game()
                 && right.needs_game()
                 && a.inputs != b.inputs
+                && (tick > first || has_whole_start)
                 && (tick < last || ranges[0] == ranges[1])
             {
                 part(Reason::Inputs);

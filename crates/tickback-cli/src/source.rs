@@ -1,9 +1,10 @@
 //! A save or a replay, told apart by its first bytes.
 
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
-use tickback::replay::{Log, Position, ReadError, Reader, Target};
-use tickback::{SaveFile, Snapshot, Tick};
+use tickback::replay::{Log, Position, ReadError, Reader, RecordKind, Target};
+use tickback::{SaveFile, SchemaInfo, Snapshot, Tick};
 
 use crate::error::{About, Cause, Result};
 use crate::input::Input;
@@ -27,6 +28,7 @@ pub enum Contents {
 pub enum Moment {
     End,
     Tick(Tick),
+    Position(Position),
     Event(String),
 }
 
@@ -72,6 +74,55 @@ impl Source {
         }
     }
 
+    /// The part of `wanted` that it has.
+    pub fn overlap(&self, wanted: &RangeInclusive<Tick>) -> Result<RangeInclusive<Tick>> {
+        let (first, last) = self.ticks().ok_or(ReadError::NothingRecorded).about(&self.path)?;
+        let shared = first.max(*wanted.start())..=last.min(*wanted.end());
+        if shared.is_empty() {
+            Err(Cause::OutsideTicks(first, last)).about(&self.path)
+        } else {
+            Ok(shared)
+        }
+    }
+
+    pub fn schema(&self) -> &SchemaInfo {
+        match &self.contents {
+            Contents::Save(save) => save.snapshot().schema(),
+            Contents::Replay(reader) => reader.log().header().schema(),
+        }
+    }
+
+    /// Whether the state at `position` is the one that stands for its whole tick.
+    pub fn is_state_of_tick(&mut self, position: Position) -> bool {
+        let Contents::Replay(reader) = &mut self.contents else { return true };
+        reader.resolve(position.tick()).is_ok_and(|of_tick| of_tick == position)
+    }
+
+    /// Those of `ticks` for which a replay stores a state. Damage can still keep one from being read.
+    pub fn stored_ticks(&mut self, ticks: &RangeInclusive<Tick>) -> Result<Vec<Tick>> {
+        let Some(log) = self.log().cloned() else { return Ok(Vec::new()) };
+        let mut stored: Vec<_> = (log.checkpoints().into_iter())
+            .filter(|at| ticks.contains(&at.tick()))
+            .filter(|at| at.sequence() == 0 || self.is_state_of_tick(*at))
+            .map(Position::tick)
+            .collect();
+        for record in
+            log.has_outcomes().then(|| log.records_from(*ticks.start())).into_iter().flatten()
+        {
+            match record {
+                Ok(record) if record.position.tick() > *ticks.end() => break,
+                Ok(record) if matches!(record.kind, RecordKind::Outcome { .. }) => {
+                    stored.push(record.position.tick())
+                }
+                Ok(_) | Err(ReadError::Damaged(_)) => {}
+                Err(error) => return Err(error).about(&self.path),
+            }
+        }
+        stored.sort();
+        stored.dedup();
+        Ok(stored)
+    }
+
     pub fn needs_game(&self) -> bool {
         self.log().is_some_and(|log| log.header().input_fingerprint().is_some())
     }
@@ -84,7 +135,7 @@ impl Source {
 impl Contents {
     fn state(&mut self, moment: &Moment) -> std::result::Result<State<'_>, Cause> {
         match (self, moment) {
-            (Self::Save(_), Moment::Event(_)) => Err(Cause::SaveHasNoEvents),
+            (Self::Save(_), Moment::Event(_) | Moment::Position(_)) => Err(Cause::SaveHasNoEvents),
             (Self::Save(save), Moment::Tick(tick)) if save.tick() != Some(*tick) => {
                 Err(Cause::SaveOfOtherTick(*tick))
             }
@@ -98,6 +149,7 @@ impl Contents {
                         Target::Tick(reader.log().last_tick().ok_or(ReadError::NothingRecorded)?)
                     }
                     Moment::Tick(tick) => Target::Tick(*tick),
+                    Moment::Position(position) => Target::Position(*position),
                     Moment::Event(text) => {
                         key = key_bytes(text);
                         Target::Event(&key)

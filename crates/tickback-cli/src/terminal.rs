@@ -16,6 +16,11 @@ pub fn printable(text: &str) -> String {
         .collect()
 }
 
+/// One line on stderr.
+pub fn remark(text: &str) {
+    let _ = writeln!(io::stderr(), "tickback: {}", printable(text));
+}
+
 /// An event key as text that `--event` takes: itself if it is printable, or else `hex:` and its bytes.
 pub fn key_text(key: &[u8]) -> String {
     match str::from_utf8(key) {

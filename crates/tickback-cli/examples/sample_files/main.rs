@@ -1,6 +1,7 @@
 //! Writes files to try the `tickback` command on: `sample_files FOLDER [--large]`.
 
 mod hunt;
+mod town;
 
 use std::path::{Path, PathBuf};
 
@@ -15,6 +16,7 @@ fn main() -> Result<()> {
     Hunt::new(60, false)?.record_outcomes(&folder.join("host.replay"), 600)?;
     Hunt::new(60, true)?.record_outcomes(&folder.join("client.replay"), 600)?;
     Hunt::new(60, false)?.record_inputs(&folder.join("inputs.replay"), 600, |tick| tick as u8)?;
+    town::record(&folder, 6000)?;
     if std::env::args().nth(2).as_deref() == Some("--large") {
         write_large(&folder)?;
     }

@@ -13,7 +13,7 @@ use crate::error::{About, Cause, Result};
 use crate::json::Saved;
 use crate::source::{Moment, NEEDS_GAME, Source};
 use crate::terminal::{hex, key_text};
-use crate::{Verdict, json};
+use crate::{Verdict, fields, json};
 
 /// One entity a line, which suits `grep` and holds only one in memory.
 pub fn run(
@@ -58,10 +58,11 @@ pub fn run(
         writeln!(out, ",")?;
     }
     write!(out, "  \"resources\": ")?;
-    let resources = snapshot
-        .resources()
-        .filter_map(|column| Some((column.saved_type().name(), Saved(column.value(0)?))));
-    json::write_compact(out, &Map(|| resources.clone()))?;
+    let resources = fields::resources(snapshot);
+    json::write_compact(
+        out,
+        &Map(|| resources.iter().map(|(name, value)| (*name, Saved(*value)))),
+    )?;
     writeln!(out, ",")?;
     write_list(
         out,

@@ -18,11 +18,10 @@ const LISTED: usize = 20;
 
 pub fn run(path: &Path, as_json: bool, out: &mut impl Write) -> Result<Verdict> {
     let mut source = Source::open(path)?;
-    let (mut info, schema) = match &source.contents {
-        Contents::Save(save) => (describe_save(save), save.snapshot().schema().clone()),
-        Contents::Replay(reader) => {
-            (describe_replay(reader.log(), path)?, reader.log().header().schema().clone())
-        }
+    let schema = source.schema().clone();
+    let mut info = match &source.contents {
+        Contents::Save(save) => describe_save(save),
+        Contents::Replay(reader) => describe_replay(reader.log(), path)?,
     };
     info["file_bytes"] = json::unsigned(source.input.byte_len().about(path)?);
     info["hash_version"] = json!(StateHash::VERSION);

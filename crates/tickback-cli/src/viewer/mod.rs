@@ -1,8 +1,13 @@
 //! `tickback view`: a page, and the read-only API behind it.
 
 mod api;
-mod fields;
+mod check;
+mod details;
 mod frame;
+mod overview;
+mod query;
+mod search;
+mod series;
 mod server;
 
 use std::io::{IsTerminal, Write};
@@ -20,8 +25,9 @@ pub fn run(
     out: &mut impl Write,
 ) -> Result<Verdict> {
     let api = api::Api::new(paths.iter().map(|path| Source::open(path)).collect::<Result<_>>()?)?;
-    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(Error::Serve)?;
-    let port = listener.local_addr().map_err(Error::Serve)?.port();
+    let refused = |error| Error::Serve(port, error);
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(refused)?;
+    let port = listener.local_addr().map_err(refused)?.port();
     let address = format!("http://127.0.0.1:{port}/");
     writeln!(out, "{address}")?;
     out.flush()?;
@@ -29,6 +35,6 @@ pub fn run(
         // Without a browser, the address above is all that is needed.
         let _ = open::that_detached(&address);
     }
-    server::serve(listener, port, api);
+    server::serve(listener, api);
     Ok(Verdict::Good)
 }

@@ -19,10 +19,17 @@ const ASSETS: &[(&str, &str, &str)] = &[
     ("/", "text/html", include_str!("../../assets/index.html")),
     ("/style.css", "text/css", include_str!("../../assets/style.css")),
     ("/app.js", SCRIPT, include_str!("../../assets/app.js")),
-    ("/charts.js", SCRIPT, include_str!("../../assets/charts.js")),
+    ("/canvas.js", SCRIPT, include_str!("../../assets/canvas.js")),
+    ("/chart.js", SCRIPT, include_str!("../../assets/chart.js")),
+    ("/fields.js", SCRIPT, include_str!("../../assets/fields.js")),
+    ("/list.js", SCRIPT, include_str!("../../assets/list.js")),
     ("/pane.js", SCRIPT, include_str!("../../assets/pane.js")),
+    ("/place.js", SCRIPT, include_str!("../../assets/place.js")),
+    ("/plot.js", SCRIPT, include_str!("../../assets/plot.js")),
+    ("/series.js", SCRIPT, include_str!("../../assets/series.js")),
     ("/shared.js", SCRIPT, include_str!("../../assets/shared.js")),
     ("/timebar.js", SCRIPT, include_str!("../../assets/timebar.js")),
+    ("/transport.js", SCRIPT, include_str!("../../assets/transport.js")),
 ];
 
 struct Response {
@@ -39,9 +46,9 @@ fn refusal(status: &'static str) -> Response {
 type Call = (String, Sender<Response>);
 
 /// Connections only read and write. This thread answers them one by one, and so alone holds states.
-pub fn serve(listener: TcpListener, port: u16, mut api: Api) {
+pub fn serve(listener: TcpListener, mut api: Api) {
     let (calls, received) = channel::<Call>();
-    thread::spawn(move || accept(&listener, port, &calls));
+    thread::spawn(move || accept(&listener, &calls));
     for (target, reply) in received {
         let (route, query) = target.split_once('?').unwrap_or((&target, ""));
         let _ = reply.send(match api.answer(route, query) {
@@ -55,7 +62,7 @@ pub fn serve(listener: TcpListener, port: u16, mut api: Api) {
     }
 }
 
-fn accept(listener: &TcpListener, port: u16, calls: &Sender<Call>) {
+fn accept(listener: &TcpListener, calls: &Sender<Call>) {
     let open = AtomicUsize::new(0);
     thread::scope(|scope| {
         for stream in
@@ -64,7 +71,7 @@ fn accept(listener: &TcpListener, port: u16, calls: &Sender<Call>) {
             open.fetch_add(1, Ordering::Relaxed);
             let work = || {
                 // A browser that has gone away needs no answer.
-                let _ = converse(stream, port, calls);
+                let _ = converse(stream, calls);
                 open.fetch_sub(1, Ordering::Relaxed);
             };
             if thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work).is_err() {
@@ -74,10 +81,11 @@ fn accept(listener: &TcpListener, port: u16, calls: &Sender<Call>) {
     });
 }
 
-fn converse(mut stream: TcpStream, port: u16, calls: &Sender<Call>) -> io::Result<()> {
+fn converse(mut stream: TcpStream, calls: &Sender<Call>) -> io::Result<()> {
     stream.set_read_timeout(Some(TIMEOUT))?;
     stream.set_write_timeout(Some(TIMEOUT))?;
     let (start, mut bytes, mut len) = (Instant::now(), vec![0; MAX_REQUEST_BYTES], 0);
+    let mut wants_body = true;
     let Response { status, media_type, body } = loop {
         match stream.read(&mut bytes[len..])? {
             count if count > 0 && start.elapsed() < TIMEOUT => len += count,
@@ -86,7 +94,10 @@ fn converse(mut stream: TcpStream, port: u16, calls: &Sender<Call>) -> io::Resul
         let mut headers = [httparse::EMPTY_HEADER; 64];
         let mut request = httparse::Request::new(&mut headers);
         match request.parse(&bytes[..len]) {
-            Ok(httparse::Status::Complete(_)) => break respond(&request, port, calls),
+            Ok(httparse::Status::Complete(_)) => {
+                wants_body = request.method != Some("HEAD");
+                break respond(&request, calls);
+            }
             Ok(httparse::Status::Partial) if len < bytes.len() => {}
             _ => break refusal("400 Bad Request"),
         }
@@ -95,26 +106,31 @@ fn converse(mut stream: TcpStream, port: u16, calls: &Sender<Call>) -> io::Resul
         "HTTP/1.1 {status}\r\nContent-Type: {media_type}; charset=utf-8\r\nContent-Length: {}\r\n\
          Content-Security-Policy: default-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'\r\n\
          Cross-Origin-Resource-Policy: same-origin\r\nX-Content-Type-Options: nosniff\r\n\
-         Cache-Control: no-store\r\nConnection: close\r\n\r\n",
+         Allow: GET, HEAD\r\nCache-Control: no-store\r\nConnection: close\r\n\r\n",
         body.len()
     );
-    stream.write_all((head + &body).as_bytes())
+    stream.write_all((head + if wants_body { &body } else { "" }).as_bytes())
 }
 
-fn respond(request: &httparse::Request<'_, '_>, port: u16, calls: &Sender<Call>) -> Response {
+/// On any port, since a forwarded one may have another number.
+fn is_local(host: &[u8]) -> bool {
+    let host = host.to_ascii_lowercase();
+    ["127.0.0.1", "localhost", "[::1]"].iter().any(|name| {
+        match host.strip_prefix(name.as_bytes()) {
+            Some([b':', port @ ..]) => port.iter().all(u8::is_ascii_digit),
+            rest => rest == Some(&[]),
+        }
+    })
+}
+
+fn respond(request: &httparse::Request<'_, '_>, calls: &Sender<Call>) -> Response {
     // Another site can point its own name at 127.0.0.1, but its requests then carry that name.
     let hosts: Vec<_> =
         request.headers.iter().filter(|header| header.name.eq_ignore_ascii_case("host")).collect();
-    let is_ours = |host: &[u8]| {
-        ["127.0.0.1", "localhost"].iter().any(|name| {
-            host.eq_ignore_ascii_case(format!("{name}:{port}").as_bytes())
-                || (port == 80 && host.eq_ignore_ascii_case(name.as_bytes()))
-        })
-    };
-    if !matches!(hosts[..], [host] if is_ours(host.value)) {
+    if !matches!(hosts[..], [host] if is_local(host.value)) {
         return refusal("403 Forbidden");
     }
-    if request.method != Some("GET") {
+    if !matches!(request.method, Some("GET" | "HEAD")) {
         return refusal("405 Method Not Allowed");
     }
     let target = request.path.unwrap_or_default();

@@ -1,15 +1,22 @@
 //! Runs the built binary on the fixtures, on recordings, and on damaged copies of both.
 
+mod completions;
+mod csv;
 mod damage;
 #[allow(dead_code)]
 #[path = "../../examples/sample_files/hunt.rs"]
 mod hunt;
+mod kinds;
 mod pipes;
 mod reading;
 mod server;
+#[path = "../../examples/sample_files/town.rs"]
+mod town;
+mod trim;
 mod unhashed;
 
 use std::fs;
+use std::ops::RangeInclusive;
 use std::process::Command;
 
 use hunt::Hunt;
@@ -55,6 +62,21 @@ impl Folder {
             .record_inputs(&self.0.path().join(name), 300, input)
             .unwrap();
         self
+    }
+
+    fn with_town(self) -> Self {
+        town::record(self.0.path(), 100).unwrap();
+        self
+    }
+
+    /// Copies a replay with its middle overwritten, and returns the ticks that this loses.
+    fn damage(&self, name: &str, copy: &str) -> RangeInclusive<u64> {
+        let mut bytes = self.read(name);
+        let middle = bytes.len() / 2;
+        bytes[middle..][..1200].fill(0xee);
+        self.write(copy, &bytes);
+        let lost = &self.run(&format!("verify {copy} --json")).json()["lost"][0];
+        lost["first_tick"].as_u64().unwrap()..=lost["last_tick"].as_u64().unwrap()
     }
 
     fn read(&self, name: &str) -> Vec<u8> {

@@ -56,6 +56,11 @@ fn it_only_reads_and_only_for_its_own_host() {
         ("GET /api/overview HTTP/1.1\r\nHost: example.test", 403),
         ("GET / HTTP/1.1\r\nHost: OURS.example.test", 403),
         ("GET / HTTP/1.1\r\nHost: OURS\r\nHost: example.test", 403),
+        ("GET / HTTP/1.1\r\nHost: LocalHost:9", 200),
+        ("GET / HTTP/1.1\r\nHost: [::1]:9", 200),
+        ("GET / HTTP/1.1\r\nHost: localhost", 200),
+        ("GET / HTTP/1.1\r\nHost: localhost.example.test:9", 403),
+        ("HEAD / HTTP/1.1\r\nHost: OURS", 200),
         ("GET / HTTP/1.0", 403),
         ("POST /api/overview HTTP/1.1\r\nHost: OURS", 405),
         ("GET /v1.save HTTP/1.1\r\nHost: OURS", 404),
@@ -68,6 +73,7 @@ fn it_only_reads_and_only_for_its_own_host() {
                 && response.contains("default-src 'self'"),
             "{request}"
         );
+        assert_eq!(response.ends_with("\r\n\r\n"), request.starts_with("HEAD"), "{request}");
     }
 }
 
@@ -89,6 +95,6 @@ fn it_answers_for_any_tick_in_any_order() {
     );
     assert_eq!(
         viewer.ask("series?path=clock.ticks&ticks=9,2,500"),
-        serde_json::json!([9.0, 2.0, null])
+        serde_json::json!([9.0, 2.0, "lost"])
     );
 }

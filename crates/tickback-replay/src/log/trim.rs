@@ -45,7 +45,12 @@ impl Log {
             if chunk.head.kind == Kind::Entries {
                 copy.entries(chunk, start)?;
             } else if chunk.head.to > first_state {
-                copy.file.add(chunk.head, &self.stored(index, chunk)?)?;
+                match copy.reader.checkpoint(index, chunk) {
+                    Ok(_) => copy.file.add(chunk.head, &self.stored(index, chunk)?)?,
+                    // The entries lead past it, so no tick is lost with it.
+                    Err(ReadError::Damaged(_)) if chunk.head.from == reached => {}
+                    Err(error) => return Err(error),
+                }
             }
             reached = chunk.head.to;
         }
