@@ -32,7 +32,7 @@ test("verify, dump, trim, csv and view hold an hour-long replay in 128 MB", asyn
   await page.waitForFunction(() => document.querySelector(".chart").dataset.samples > 200);
   await says(page, ".coverage", /^A sample: \d+ of 216,001 ticks/);
   for (const part of [0.9, 0.2, 0.6]) await drag(page, part);
-  await page.waitForSelector(".damage:not(.pending)", { state: "attached", timeout: 300_000 });
+  await page.waitForSelector(".checking:empty", { state: "attached", timeout: 300_000 });
   const peak = Number(readFileSync(`/proc/${server.pid}/status`, "utf8").match(/VmHWM:\s*(\d+)/)[1]);
   context.diagnostic(`view peaked at ${peak} kB`);
   assert.ok(peak < MEMORY_KB);

@@ -106,7 +106,8 @@ test("a replay that was cut short says so, and a sound one says nothing", async 
   writeFileSync(`${SAMPLES}/cut.replay`, bytes.subarray(0, bytes.length >> 1));
   const { page } = await view(context, "cut.replay", "host.replay");
   await says(page, ".pane:first-child .damage", "cut short");
-  await page.waitForSelector(".pane:last-child .damage:not(.pending):empty", { state: "attached" });
+  await page.waitForSelector(".pane:last-child .checking:empty", { state: "attached" });
+  assert.equal(await page.textContent(".pane:last-child .damage"), "");
 });
 
 test("a replay of inputs charts only its stored states, and does not claim to know what changed", async (context) => {
@@ -122,7 +123,7 @@ test("a replay of inputs charts only its stored states, and does not claim to kn
 test("only states of one tick are compared", async (context) => {
   const { page } = await view(context, "host.replay", "inputs.replay");
   await says(page, "#parting", "no differences in the 7 states and hashes that both store");
-  for (const [tick, legend] of [[250, "not compared"], [300, "differs"]]) {
+  for (const [tick, legend] of [[250, "not compared"], [300, "same in both"]]) {
     await goTo(page, `tick=${tick}&entity=2&chart=wolf.stamina`);
     for (const pane of ["first", "last"]) {
       await says(page, `.pane:${pane}-child[data-tick="${tick}"] .legend`, legend);

@@ -47,7 +47,7 @@ export function message({ pen, width, height, colours }, text) {
 // As few digits as tell the ends of a domain apart.
 function labels(ends) {
   const round = (digits) => ends.map((end) => (Number.isInteger(end) && Math.abs(end) < 1e7 ? end : Number(end.toPrecision(digits))));
-  return [4, 7, 10].map(round).find(([low, high]) => low !== high) ?? ends;
+  return [4, 7, 10].map(round).find(([low, high]) => low !== high || ends[0] === ends[1]) ?? ends;
 }
 
 // Draws the frame with the ends of both domains, and returns their scales.

@@ -2,9 +2,17 @@
 import { ask, element, keepChildren, latest, setText } from "./shared.js";
 
 // Returns `update`.
-export function fieldList({ place, root, part, here, select }) {
+export function fieldList({ file, files, place, root, part, here, select }) {
   const { state } = place;
   const [list, remark] = part("fields").children;
+  const [changed, different] = part("legend").children;
+  changed.hidden = !file.is_replay;
+  different.hidden = files.length < 2;
+
+  function showVerdict(node, verdict, [yes, no, unknown]) {
+    setText(node, verdict == null ? unknown : verdict ? yes : no);
+    node.classList.toggle("quiet", !verdict);
+  }
 
   function createRow(key) {
     const [kind, path] = JSON.parse(key);
@@ -48,11 +56,13 @@ export function fieldList({ place, root, part, here, select }) {
 
   return latest(async () => {
     const asked = here({ chart: state.chart, open: state.open, item: state.item });
-    const { fields = [], error, is_clipped } = await ask("fields", asked);
+    const { fields = [], error, is_changed, is_different, remark: text = "" } = await ask("fields", asked);
+    showVerdict(changed, is_changed, ["changed this tick", "unchanged", "changes unknown"]);
+    showVerdict(different, is_different, ["differs", "same in both", "not compared"]);
     setText(part("subject"), asked.entity ? `#${asked.entity}` : "Resources");
     const keys = fields.map((field) => JSON.stringify([kindOf(field), field.path]));
     keepChildren(list, keys, createRow).forEach((row, index) => fillRow(row, fields[index]));
-    setText(remark, error ?? (is_clipped ? `Only the first ${fields.length} fields are shown.` : fields.length ? "" : "Nothing is saved here."));
+    setText(remark, error ? "This state is unknown." : text);
     root.dataset.tick = asked.tick;
   });
 }

@@ -63,6 +63,7 @@ export function entityList({ file, place, part, here, select }, describe) {
   }
 
   scroller.onscroll = update;
+  new ResizeObserver(update).observe(scroller);
   scroller.onkeydown = (press) => {
     const move = { ArrowUp: -1, ArrowDown: 1, PageUp: -limit(), PageDown: limit(), Home: -found - 1, End: found + 1 }[press.key];
     if (!move) return;

@@ -44,6 +44,8 @@ pub enum Cause {
     Exists,
     #[error("a save holds one state, so there is nothing to trim")]
     SaveHasNoRange,
+    #[error("tick {0} is outside the log, which has the ticks {1} to {2}")]
+    NoSuchTick(Tick, Tick, Tick),
     #[error("it has only the ticks {0} to {1}, and none of those asked for")]
     OutsideTicks(Tick, Tick),
     #[error("{0}; choose other ticks, or run `tickback recover` first")]

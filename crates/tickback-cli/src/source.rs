@@ -155,7 +155,12 @@ impl Contents {
                         Target::Event(&key)
                     }
                 };
-                let state = reader.state_at(target)?;
+                let state = reader.state_at(target).map_err(|error| match error {
+                    ReadError::OutOfRange { target, start, end, .. } => {
+                        Cause::NoSuchTick(target.tick(), start.tick(), end.tick())
+                    }
+                    error => error.into(),
+                })?;
                 let tick =
                     if state.is_exact { state.target.tick() } else { state.stored_at.tick() };
                 Ok(State {

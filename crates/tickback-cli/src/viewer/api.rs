@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 use tickback::Tick;
+use tickback::replay::ReadError;
 
 use super::check::Check;
 use super::frame::{Frame, View};
@@ -9,7 +10,7 @@ use super::query::Query;
 use super::search::{Found, search, summary};
 use super::series::{self, Known};
 use super::{details, overview};
-use crate::error::{Error, Result};
+use crate::error::{Cause, Error, Result};
 use crate::source::{Moment, Source};
 use crate::terminal::{key_bytes, printable};
 use crate::{fields, json};
@@ -113,6 +114,11 @@ impl Pane {
             }
         }
         self.frame = Frame::read(&mut self.source, &moment).map_err(|error| match error {
+            // One read knows only a part of what is lost. The check of the file gives the whole.
+            Error::File {
+                cause: Cause::Replay(ReadError::Damaged(_) | ReadError::Missing(_)),
+                ..
+            } => "this tick is lost".into(),
             Error::File { cause, .. } => printable(&cause.to_string()),
             error => error.to_string(),
         });
@@ -162,7 +168,6 @@ fn entities(view: View<'_>, last: &mut Option<(String, Found)>, query: &Query) -
         "tick": frame.tick.map(json::tick),
         "entry": frame.entry,
         "is_exact": frame.is_exact,
-        "knows_changes": view.previous.is_some(),
         "is_compared": view.other.is_some(),
         "rows": rows.collect::<Value>(),
     })

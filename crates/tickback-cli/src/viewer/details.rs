@@ -24,14 +24,32 @@ type Sides<'a> = [Option<Value<'a>>; 3];
 pub fn describe(view: View<'_>, query: &Query) -> serde_json::Value {
     let values =
         [Some(view.frame), view.previous, view.other].map(|frame| frame?.values(query.entity()));
+    // `None` where there is no state to compare with.
+    let [is_changed, is_different] =
+        [(view.previous, &values[1]), (view.other, &values[2])].map(|(frame, then)| {
+            frame.map(|_| match (&values[0], then) {
+                (Some(own), Some(then)) => {
+                    !fields::have_same_fields(own.iter().copied(), then.iter().copied())
+                }
+                (own, then) => own.is_some() != then.is_some(),
+            })
+        });
+    let mut answer = json!({ "is_changed": is_changed, "is_different": is_different });
     if values[0].is_none() {
-        return json!({ "error": "No such entity in this state." });
+        answer["remark"] = json!("No such entity in this state.");
+        return answer;
     }
     let mut listing = Listing { view, query, rows: Vec::new(), is_clipped: false };
     let roots = values
         .map(|values| values.into_iter().flatten().map(|(name, value)| (name.to_owned(), value)));
     by_name(roots).into_iter().for_each(|(name, sides)| listing.add(&name, sides));
-    json!({ "fields": listing.rows, "is_clipped": listing.is_clipped })
+    if listing.is_clipped {
+        answer["remark"] = json!(format!("Only the first {MAX_FIELDS} fields are shown."));
+    } else if listing.rows.is_empty() {
+        answer["remark"] = json!("Nothing is saved here.");
+    }
+    answer["fields"] = listing.rows.into();
+    answer
 }
 
 /// All that any side has, since a field that is gone is a difference too.
@@ -134,8 +152,8 @@ impl Listing<'_> {
         }
         let others = match differing {
             0 => String::new(),
-            1..=DIFFERING_ITEMS => format!(", and the {differing} marked among the rest"),
-            _ => format!(", and {DIFFERING_ITEMS} of the {differing} marked among the rest"),
+            1..=DIFFERING_ITEMS => format!(", and {differing} more with a difference"),
+            _ => format!(", and {DIFFERING_ITEMS} of the {differing} others with a difference"),
         };
         (run.len() < len)
             .then(|| format!("Showing items {} to {}{others}.", run.start, run.end - 1))

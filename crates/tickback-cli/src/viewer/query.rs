@@ -24,8 +24,9 @@ impl Query {
         Tick(self.number(name))
     }
 
-    /// `None` stands for the resources.
+    /// `None` stands for the resources. Text that is no id gives one that no entity has.
     pub fn entity(&self) -> Option<PersistentId> {
-        self.text("entity").parse().ok()
+        let text = Some(self.text("entity")).filter(|text| !text.is_empty())?;
+        Some(text.parse().unwrap_or(PersistentId::from_bits(0)))
     }
 }

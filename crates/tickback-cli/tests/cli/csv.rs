@@ -64,6 +64,7 @@ fn text_stays_text_and_numbers_stay_numbers() {
     let rows: String =
         (1..).zip(cases).map(|(id, (.., cells))| format!(",#{id},{cells}\n")).collect();
     assert_eq!(folder.run("csv cells a").stdout, format!("tick,entity,a.0,a.1\n{rows}"));
+    assert!(folder.run("csv cells a --from 3").stderr.contains("not of tick 3"));
 }
 
 #[test]

@@ -4,6 +4,9 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::process::{Child, Stdio};
 
+use tickback::SaveOptions;
+use tickback::prelude::*;
+
 use crate::Folder;
 
 pub struct Viewer(Child, String);
@@ -97,4 +100,47 @@ fn it_answers_for_any_tick_in_any_order() {
         viewer.ask("series?path=clock.ticks&ticks=9,2,500"),
         serde_json::json!([9.0, 2.0, "lost"])
     );
+}
+
+#[test]
+fn what_lies_past_a_limit_is_still_compared_or_else_admitted() {
+    #[derive(Persist)]
+    struct Long(Vec<u16>);
+
+    let folder = Folder::new();
+    for (name, last) in [("a", 7), ("b", 8)] {
+        let mut store =
+            Store::new(Schema::builder().component::<Long>().build().unwrap(), WorldId(1));
+        let mut world = hecs::World::new();
+        store.spawn(&mut world, (Long([vec![0; 9999], vec![last]].concat()),));
+        let state = store.capture(&world).unwrap();
+        tickback::file::save(folder.0.path().join(name), &state, &SaveOptions::default()).unwrap();
+    }
+    let viewer = Viewer::start(&folder, "a b");
+    assert_eq!(viewer.ask("entities?limit=1")["rows"][0]["is_different"], true);
+    let fields = viewer.ask("fields?entity=1")["fields"].take();
+    let last = fields.as_array().unwrap().last().unwrap();
+    assert_eq!([&last["path"], &last["other"]], ["Long.0[9999]", "8"]);
+    for search in ["7", "0%3D7"] {
+        let answer = viewer.ask(&format!("entities?search={search}"));
+        assert!(answer["remark"].as_str().unwrap().contains("may match too"), "{answer}");
+    }
+}
+
+#[test]
+fn it_shows_every_entity_of_the_fixtures() {
+    let folder = Folder::new();
+    for name in ["v1.save", "v2.save", "v1-mixed.replay", "v1-crashed.replay", "v2-outcomes.replay"]
+    {
+        let viewer = Viewer::start(&folder, name);
+        let rows = viewer.ask("entities?tick=20&limit=200")["rows"].take();
+        assert!(rows[0].is_object(), "{name}");
+        for row in rows.as_array().unwrap() {
+            let id = row["id"].as_str().unwrap();
+            assert!(
+                viewer.ask(&format!("fields?tick=20&entity={id}"))["fields"].is_array(),
+                "{name}: {id}"
+            );
+        }
+    }
 }

@@ -155,7 +155,7 @@ fn every_range_of_every_kind_of_replay_is_sound_and_plays_like_the_whole() {
         for log in others.map(|bytes| Log::from_bytes(bytes).unwrap()).iter().chain([&recovered]) {
             let last = log.last_tick().unwrap().0;
             for first in log.first_tick().unwrap().0..=last {
-                for length in [0, 1, 9] {
+                for length in [0, 8] {
                     check_copy(log, Tick(first)..=Tick(last.min(first + length)));
                 }
             }

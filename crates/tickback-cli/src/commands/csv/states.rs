@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use tickback::replay::ReadError;
 use tickback::{Snapshot, Tick};
 
-use crate::error::{Cause, Error, Result};
+use crate::error::{About, Cause, Error, Result};
 use crate::source::{Moment, Source};
 
 pub struct States<'a> {
@@ -17,7 +17,13 @@ pub struct States<'a> {
 impl<'a> States<'a> {
     pub fn new(source: &'a mut Source, wanted: &RangeInclusive<Tick>) -> Result<Self> {
         if source.log().is_none() && source.ticks().is_none() {
-            return Ok(Self { source, ticks: Vec::new() });
+            let bound = [*wanted.start(), *wanted.end()]
+                .into_iter()
+                .find(|tick| !matches!(tick.0, 0 | u64::MAX));
+            return match bound {
+                Some(tick) => Err(Cause::SaveOfOtherTick(tick)).about(&source.path),
+                None => Ok(Self { source, ticks: Vec::new() }),
+            };
         }
         let range = source.overlap(wanted)?;
         let (first, last) = (*range.start(), *range.end());
