@@ -4,6 +4,9 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::process::{Child, Stdio};
 
+use tickback::SaveOptions;
+use tickback::prelude::*;
+
 use crate::Folder;
 
 pub struct Viewer(Child, String);
@@ -56,6 +59,11 @@ fn it_only_reads_and_only_for_its_own_host() {
         ("GET /api/overview HTTP/1.1\r\nHost: example.test", 403),
         ("GET / HTTP/1.1\r\nHost: OURS.example.test", 403),
         ("GET / HTTP/1.1\r\nHost: OURS\r\nHost: example.test", 403),
+        ("GET / HTTP/1.1\r\nHost: LocalHost:9", 200),
+        ("GET / HTTP/1.1\r\nHost: [::1]:9", 200),
+        ("GET / HTTP/1.1\r\nHost: localhost", 200),
+        ("GET / HTTP/1.1\r\nHost: localhost.example.test:9", 403),
+        ("HEAD / HTTP/1.1\r\nHost: OURS", 200),
         ("GET / HTTP/1.0", 403),
         ("POST /api/overview HTTP/1.1\r\nHost: OURS", 405),
         ("GET /v1.save HTTP/1.1\r\nHost: OURS", 404),
@@ -68,6 +76,7 @@ fn it_only_reads_and_only_for_its_own_host() {
                 && response.contains("default-src 'self'"),
             "{request}"
         );
+        assert_eq!(response.ends_with("\r\n\r\n"), request.starts_with("HEAD"), "{request}");
     }
 }
 
@@ -89,6 +98,49 @@ fn it_answers_for_any_tick_in_any_order() {
     );
     assert_eq!(
         viewer.ask("series?path=clock.ticks&ticks=9,2,500"),
-        serde_json::json!([9.0, 2.0, null])
+        serde_json::json!([9.0, 2.0, "lost"])
     );
+}
+
+#[test]
+fn what_lies_past_a_limit_is_still_compared_or_else_admitted() {
+    #[derive(Persist)]
+    struct Long(Vec<u16>);
+
+    let folder = Folder::new();
+    for (name, last) in [("a", 7), ("b", 8)] {
+        let mut store =
+            Store::new(Schema::builder().component::<Long>().build().unwrap(), WorldId(1));
+        let mut world = hecs::World::new();
+        store.spawn(&mut world, (Long([vec![0; 9999], vec![last]].concat()),));
+        let state = store.capture(&world).unwrap();
+        tickback::file::save(folder.0.path().join(name), &state, &SaveOptions::default()).unwrap();
+    }
+    let viewer = Viewer::start(&folder, "a b");
+    assert_eq!(viewer.ask("entities?limit=1")["rows"][0]["is_different"], true);
+    let fields = viewer.ask("fields?entity=1")["fields"].take();
+    let last = fields.as_array().unwrap().last().unwrap();
+    assert_eq!([&last["path"], &last["other"]], ["Long.0[9999]", "8"]);
+    for search in ["7", "0%3D7"] {
+        let answer = viewer.ask(&format!("entities?search={search}"));
+        assert!(answer["remark"].as_str().unwrap().contains("may match too"), "{answer}");
+    }
+}
+
+#[test]
+fn it_shows_every_entity_of_the_fixtures() {
+    let folder = Folder::new();
+    for name in ["v1.save", "v2.save", "v1-mixed.replay", "v1-crashed.replay", "v2-outcomes.replay"]
+    {
+        let viewer = Viewer::start(&folder, name);
+        let rows = viewer.ask("entities?tick=20&limit=200")["rows"].take();
+        assert!(rows[0].is_object(), "{name}");
+        for row in rows.as_array().unwrap() {
+            let id = row["id"].as_str().unwrap();
+            assert!(
+                viewer.ask(&format!("fields?tick=20&entity={id}"))["fields"].is_array(),
+                "{name}: {id}"
+            );
+        }
+    }
 }
