@@ -48,6 +48,28 @@ struct Slot {
 
 /// A ring of snapshots by tick. Ticks rise, but need not be consecutive. When it is full, a capture
 /// replaces the oldest.
+///
+/// ```
+/// # use tickback::prelude::*;
+/// # #[derive(Debug, PartialEq, Persist)]
+/// # struct Score(u64);
+/// # let schema = Schema::builder().resource::<Score>().build()?;
+/// # let (mut store, mut world) = (Store::new(schema, WorldId(1)), hecs::World::new());
+/// # store.insert_resource(Score(0))?;
+/// let bound = store.size_bound(&world).with_spare_entities(100);
+/// let mut arena = Arena::new(8, bound);
+/// store.warm_up(&mut world, bound);
+///
+/// for tick in (0..20).map(Tick) {
+///     arena.capture(tick, &mut store, &world)?;
+///     store.resource_mut::<Score>()?.0 += 1;
+/// }
+/// assert_eq!(arena.oldest_tick(), Some(Tick(12)));
+///
+/// store.restore(&mut world, arena.get(Tick(15))?, TransientPolicy::Keep)?;
+/// assert_eq!(store.resource::<Score>()?.0, 15);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug)]
 pub struct Arena {
     slots: Box<[Slot]>,

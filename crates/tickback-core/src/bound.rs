@@ -28,6 +28,23 @@ pub(crate) fn table_overhead(types: &[TypeIndex]) -> usize {
 ///
 /// Start from [`Store::size_bound`](crate::Store::size_bound) or [`for_capacity`](Self::for_capacity).
 /// Every bound has room for all resources, 8 more issuers and the directory of 4 more archetypes.
+///
+/// ```
+/// # use tickback::prelude::*;
+/// # #[derive(Debug, PartialEq, Persist)]
+/// # struct Health(u32);
+/// # let schema = Schema::builder().component::<Health>().build()?;
+/// # let (mut store, mut world) = (Store::new(schema, WorldId(1)), hecs::World::new());
+/// let bound = store.size_bound(&world).with_spare_entities(500).with_spare_heap_bytes(4096);
+/// let mut arena = Arena::new(8, bound);
+/// store.warm_up(&mut world, bound);
+///
+/// for _ in 0..500 {
+///     store.spawn(&mut world, (Health(10),));
+/// }
+/// assert!(arena.capture(Tick(0), &mut store, &world)?.bytes <= bound.bytes());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[must_use]
 pub struct SizeBound {

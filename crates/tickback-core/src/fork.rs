@@ -10,6 +10,27 @@ use crate::{RestoreError, Snapshot, SnapshotBuffer, Store, TransientPolicy};
 /// Step it with the game's own code, and [`reset`](Self::reset) it as often as you like: that costs
 /// what differs. It borrows nothing, so it can run on another thread while the game goes on. It
 /// shares unchanged memory with the snapshots that it was given.
+///
+/// ```
+/// # use tickback::prelude::*;
+/// # #[derive(Debug, PartialEq, Persist)]
+/// # struct Health(u32);
+/// # let schema = Schema::builder().component::<Health>().build()?;
+/// # let (mut store, mut world) = (Store::new(schema, WorldId(1)), hecs::World::new());
+/// use tickback::Fork;
+///
+/// let knight = store.spawn(&mut world, (Health(10),));
+/// let now = store.capture(&world)?;
+/// let mut fork = Fork::new(&store, hecs::World::new(), &now)?;
+///
+/// let (ahead, ahead_world) = fork.parts_mut();
+/// ahead.despawn(ahead_world, knight);
+/// assert_eq!((world.len(), fork.parts().1.len()), (1, 0));
+///
+/// fork.reset()?;
+/// assert_eq!(fork.parts().1.len(), 1);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct Fork<B: Backend> {
     store: Store<B>,
     world: B::World,

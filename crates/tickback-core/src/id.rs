@@ -22,6 +22,27 @@ pub(crate) const SERIAL_END: u64 = 1 << SERIAL_BITS;
 /// from a key.
 ///
 /// It prints and parses as `12` (default issuer), `3:12` (issuer 3) or `k` and 16 hex digits.
+///
+/// ```
+/// # use tickback::prelude::*;
+/// # #[derive(Debug, PartialEq, Persist)]
+/// # struct Health(u32);
+/// # let schema = Schema::builder().component::<Health>().build()?;
+/// # let (mut store, mut world) = (Store::new(schema, WorldId(1)), hecs::World::new());
+/// let knight = store.spawn(&mut world, (Health(10),));
+/// let old_handle = store.entity(&world, knight);
+/// let snapshot = store.capture(&world)?;
+///
+/// // The ECS gives a revived entity a new handle. The id still finds it.
+/// store.despawn(&mut world, knight);
+/// store.restore(&mut world, &snapshot, TransientPolicy::Keep)?;
+/// assert!(store.entity(&world, knight).is_some_and(|handle| Some(handle) != old_handle));
+///
+/// // Every peer works this one out alike, whatever else it has spawned.
+/// let gate = PersistentId::derived("castle gate", 0);
+/// store.spawn_with_id(&mut world, gate, (Health(500),))?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Pod, Zeroable)]
 #[repr(transparent)]
 pub struct PersistentId(u64);
@@ -145,6 +166,21 @@ impl Issuer {
 }
 
 /// Names a world, so that another world's snapshot is refused. Peers in one match share one.
+///
+/// ```
+/// # use tickback::prelude::*;
+/// # #[derive(Debug, PartialEq, Persist)]
+/// # struct Health(u32);
+/// # let schema = Schema::builder().component::<Health>().build()?;
+/// # let (mut store, mut world) = (Store::new(schema, WorldId(1)), hecs::World::new());
+/// let level = store.capture(&world)?;
+/// let mut other = Store::new(store.schema().clone(), WorldId(2));
+/// let mut other_world = hecs::World::new();
+/// assert!(other.restore(&mut other_world, &level, TransientPolicy::Keep).is_err());
+///
+/// other.restore(&mut other_world, &level.with_world_id(WorldId(2)), TransientPolicy::Keep)?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Persist)]
 pub struct WorldId(pub u64);
 

@@ -7,6 +7,24 @@ use crate::persist::DEFAULT_NESTING;
 pub(crate) const MAX_ARCHIVE_BYTES: usize = i32::MAX as usize - 63;
 
 /// How large untrusted input may be. Each length is checked before anything is allocated for it.
+///
+/// ```
+/// # use tickback::prelude::*;
+/// # #[derive(Debug, PartialEq, Persist)]
+/// # struct Health(u32);
+/// # let schema = Schema::builder().component::<Health>().build()?;
+/// # let (mut store, mut world) = (Store::new(schema, WorldId(1)), hecs::World::new());
+/// use tickback::{Limits, UntrustedSnapshot};
+///
+/// for _ in 0..101 {
+///     store.spawn(&mut world, (Health(10),));
+/// }
+/// let packet = store.capture(&world)?.to_bytes();
+///
+/// let limits = Limits::default().with_entities(100).with_snapshot_bytes(1 << 20);
+/// assert!(UntrustedSnapshot::new(&packet).with_limits(limits).validate(store.schema()).is_err());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Limits {
     bytes: usize,

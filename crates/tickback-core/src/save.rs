@@ -33,6 +33,23 @@ enum Compression {
 }
 
 /// How a save file is written.
+///
+/// ```
+/// # use tickback::prelude::*;
+/// # #[derive(Debug, PartialEq, Persist)]
+/// # struct Score(u64);
+/// # let schema = Schema::builder().resource::<Score>().build()?;
+/// # let (mut store, mut world) = (Store::new(schema, WorldId(1)), hecs::World::new());
+/// # store.insert_resource(Score(0))?;
+/// use tickback::{SaveFile, SaveOptions};
+///
+/// let options = SaveOptions::default().with_compression(true).with_tick(Tick(600));
+/// let bytes = SaveFile::encode(&store.capture(&world)?, &options.with_label("before the boss"))?;
+///
+/// let file = SaveFile::parse(&bytes)?;
+/// assert_eq!((file.tick(), file.label()), (Some(Tick(600)), "before the boss"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug, Clone, Default)]
 #[must_use]
 pub struct SaveOptions {
@@ -71,6 +88,27 @@ impl SaveOptions {
 ///
 /// It can be read as it is, without the game's types, or be [loaded](Self::load) under the schema
 /// of a later build.
+///
+/// These calls work on bytes. `tickback::file` writes and opens files on disk.
+///
+/// ```
+/// # use tickback::prelude::*;
+/// # #[derive(Debug, PartialEq, Persist)]
+/// # struct Score(u64);
+/// # let schema = Schema::builder().resource::<Score>().build()?;
+/// # let (mut store, mut world) = (Store::new(schema, WorldId(1)), hecs::World::new());
+/// # store.insert_resource(Score(0))?;
+/// use tickback::{LoadOptions, SaveFile, SaveOptions};
+///
+/// store.insert_resource(Score(120))?;
+/// let bytes = SaveFile::encode(&store.capture(&world)?, &SaveOptions::default())?;
+/// store.insert_resource(Score(0))?;
+///
+/// let loaded = SaveFile::parse(&bytes)?.load(store.schema(), LoadOptions::default())?;
+/// store.restore(&mut world, &loaded.snapshot, TransientPolicy::Despawn)?;
+/// assert_eq!(store.resource::<Score>()?.0, 120);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug, Clone)]
 pub struct SaveFile {
     snapshot: Snapshot,

@@ -6,6 +6,15 @@ use std::ops::{Add, AddAssign};
 use crate::Persist;
 
 /// A step of the simulation. The snapshot of tick `t` is the state before step `t` runs.
+///
+/// ```
+/// use tickback::Tick;
+///
+/// let fired = Tick(100);
+/// let explodes = fired + 90;
+/// assert_eq!(explodes.since(fired.next()), 89);
+/// assert_eq!(Tick(3).saturating_sub(8), Tick(0));
+/// ```
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Persist)]
 pub struct Tick(pub u64);
 

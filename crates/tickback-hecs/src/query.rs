@@ -28,10 +28,9 @@ mod sealed {
 /// [`QueryOrder`](tickback_core::QueryOrder). They do not keep the store borrowed.
 ///
 /// ```
-/// # use tickback_core::{Persist, QueryOrder, WorldId};
-/// # use tickback_hecs::{Schema, Store, StoreQueryExt};
+/// use tickback::prelude::*;
+///
 /// #[derive(Persist)]
-/// # #[persist(crate = tickback_core)]
 /// struct Turn(u32);
 ///
 /// let schema = Schema::builder().component::<Turn>().build()?;
@@ -45,7 +44,7 @@ mod sealed {
 ///     turn.0 = number;
 /// }
 /// assert_eq!(world.get::<&Turn>(store.entity(&world, second).unwrap())?.0, 2);
-/// # Ok::<_, Box<dyn std::error::Error>>(())
+/// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub trait StoreQueryExt: sealed::Sealed {
     /// Like `World::query`: other queries and look-ups can run beside it.

@@ -27,6 +27,28 @@ pub enum ReplayError {
 
 /// A log with its checkpoints, a recorder and a player, for a world that goes back and forth in its
 /// own history.
+///
+/// ```
+/// # use tickback::prelude::*;
+/// # #[derive(Debug, PartialEq, Persist)]
+/// # struct Score(u64);
+/// # let schema = Schema::builder().resource::<Score>().build()?;
+/// # let (mut store, mut world) = (Store::new(schema, WorldId(1)), hecs::World::new());
+/// # store.insert_resource(Score(0))?;
+/// use tickback::replay::{OutcomesOnly, RecordOptions, Replay};
+///
+/// let mut replay = Replay::in_memory(&store, RecordOptions::new("my game 1.0"), OutcomesOnly)?;
+/// for tick in (0..100).map(Tick) {
+///     replay.recorder_mut().record_outcome(tick, &mut store, &world)?;
+///     store.resource_mut::<Score>()?.0 += 1;
+/// }
+///
+/// // Rewind, and make that the present.
+/// replay.seek(&mut store, &mut world, Tick(40), TransientPolicy::Keep)?;
+/// replay.resume()?;
+/// assert_eq!((store.resource::<Score>()?.0, replay.log().last_tick()), (40, Some(Tick(40))));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug)]
 pub struct Replay<R = OutcomesOnly> {
     recorder: Recorder,

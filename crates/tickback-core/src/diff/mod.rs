@@ -25,6 +25,24 @@ const DEFAULT_LIMIT: usize = 10_000;
 ///
 /// A `Serde` value is compared by field if either snapshot has the game's types, as one that was
 /// captured or loaded has. Otherwise its first differing byte is named.
+///
+/// ```
+/// use tickback::prelude::*;
+///
+/// #[derive(Persist)]
+/// #[persist(name = "health")]
+/// struct Health { points: u32 }
+///
+/// let mut store = Store::new(Schema::builder().component::<Health>().build()?, WorldId(1));
+/// let mut world = hecs::World::new();
+/// store.spawn(&mut world, (Health { points: 10 },));
+/// let before = store.capture(&world)?;
+/// world.query_mut::<&mut Health>().into_iter().for_each(|health| health.points -= 3);
+///
+/// let diff = before.diff(&store.capture(&world)?);
+/// assert_eq!(diff.to_string(), "entity 1: health.points: 10 -> 7\n");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug, Clone, PartialEq)]
 pub struct Diff {
     changes: Vec<Change>,

@@ -44,6 +44,21 @@ pub(crate) const RESOURCE_ROW: &[PersistentId] = &[PersistentId::from_bits(0)];
 ///
 /// It ignores row order, archetype layout, the ECS and the platform. It detects accidents; it is
 /// not cryptographic, so it proves nothing against a cheating peer.
+///
+/// ```
+/// # use tickback::prelude::*;
+/// # #[derive(Debug, PartialEq, Persist)]
+/// # struct Score(u64);
+/// # let schema = Schema::builder().resource::<Score>().build()?;
+/// # let (mut store, mut world) = (Store::new(schema, WorldId(1)), hecs::World::new());
+/// # store.insert_resource(Score(0))?;
+/// let before = store.state_hash(&world)?;
+/// assert_eq!(before, store.capture(&world)?.state_hash());
+///
+/// store.resource_mut::<Score>()?.0 += 1;
+/// assert_ne!(before, store.state_hash(&world)?);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Persist)]
 pub struct StateHash(u64);
 

@@ -22,6 +22,35 @@ use crate::{DecodeError, Limits, Persist, PersistentId, SchemaInfo, Snapshot, en
 /// For a type without [`Persist`], or a local component, derive a stand-in with its saved name.
 ///
 /// Edits go to the draft alone, so after an error nothing has changed.
+///
+/// ```
+/// use tickback::LoadOptions;
+/// use tickback::prelude::*;
+///
+/// // Each hero had a purse. Now they share a treasury.
+/// #[derive(Persist)]
+/// struct Purse(u32);
+///
+/// #[derive(Persist)]
+/// struct Treasury(u32);
+///
+/// let builder = Schema::builder().resource::<Treasury>().state_migration::<Purse>(|draft| {
+///     let mut gold = 0;
+///     for id in draft.ids() {
+///         gold += draft.take::<Purse>(id)?.map_or(0, |purse| purse.0);
+///     }
+///     Ok(draft.insert_resource(Treasury(gold))?)
+/// });
+/// let schema = builder.build()?;
+///
+/// # let mut old = Store::new(Schema::builder().component::<Purse>().build()?, WorldId(1));
+/// # let mut world = hecs::World::new();
+/// # let _ = [10, 20].map(|gold| old.spawn(&mut world, (Purse(gold),)));
+/// # let saved = old.capture(&world)?;
+/// let loaded = saved.migrate(&schema, LoadOptions::default())?;
+/// assert!(matches!(loaded.snapshot.resource(), Some(Treasury(30))));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct Draft<'a> {
     schema: &'a SchemaInfo,
     limits: Limits,

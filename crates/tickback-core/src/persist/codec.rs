@@ -9,6 +9,28 @@ use super::{Coded, Label, Persist, Plain, Reader, ValueError, Writer, order_by_b
 ///
 /// Name the adapter in `#[persist(with = ...)]` on a field, or in [`Saved::with`](crate::Saved::with)
 /// for a whole component or resource. It allocates only if `save` or `load` does.
+///
+/// ```
+/// use std::net::Ipv4Addr;
+/// use tickback::{Adapter, Persist, decode_value, encode_value};
+///
+/// struct AsBits;
+///
+/// impl Adapter for AsBits {
+///     type Value = Ipv4Addr;
+///     type Saved = u32;
+///     fn save(address: &Ipv4Addr) -> u32 { address.to_bits() }
+///     fn load(bits: u32) -> Ipv4Addr { Ipv4Addr::from_bits(bits) }
+/// }
+///
+/// #[derive(Persist)]
+/// struct Terminal(#[persist(with = AsBits)] Ipv4Addr);
+///
+/// let mut bytes = Vec::new();
+/// encode_value(&Terminal(Ipv4Addr::LOCALHOST), &mut bytes)?;
+/// assert_eq!(decode_value::<Terminal>(&bytes)?.0, Ipv4Addr::LOCALHOST);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub trait Adapter: 'static {
     /// The foreign type.
     type Value;

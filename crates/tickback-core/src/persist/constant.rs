@@ -15,17 +15,27 @@ use super::{Coded, Persist, Reader, ValueError, Writer, sequence};
 /// itself is neither saved nor hashed, so it may hold anything.
 ///
 /// ```
-/// # use tickback_core::{Constant, Persist};
+/// use tickback::Constant;
+/// use tickback::prelude::*;
+///
 /// struct Spell {
-///     name: &'static str,
 ///     cast: fn(u32) -> u32,
 /// }
 ///
 /// impl Constant for Spell {}
 ///
+/// static HEAL: Spell = Spell { cast: |health| health + 5 };
+///
 /// #[derive(Persist)]
-/// # #[persist(crate = tickback_core)]
 /// struct Casting(&'static Spell);
+///
+/// let schema = Schema::builder().component::<Casting>().constants([("heal", &HEAL)]).build()?;
+/// let (mut store, mut world) = (Store::new(schema, WorldId(1)), hecs::World::new());
+/// let priest = store.spawn(&mut world, (Casting(&HEAL),));
+///
+/// let saved: Casting = store.capture(&world)?.find(priest).unwrap().get().unwrap();
+/// assert_eq!((saved.0.cast)(10), 15);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[diagnostic::on_unimplemented(
     message = "a shared `{Self}` cannot be saved by Tickback",

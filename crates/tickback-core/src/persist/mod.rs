@@ -78,6 +78,35 @@ pub use tail::{Reader, Writer};
 /// | `with = TYPE` | field | saved through a remote definition, an [`Adapter`] or `Serde` |
 /// | `remote = TYPE` | type | this type repeats the fields of a foreign one, and `with` can name it to save that |
 /// | `crate = PATH` | type | where Tickback is, if not `::tickback` |
+///
+/// ```
+/// use tickback::prelude::*;
+///
+/// #[derive(Debug, PartialEq, Persist)]
+/// #[persist(name = "archer")]
+/// struct Archer {
+///     arrows: Vec<Arrow>,
+///     target: Option<PersistentId>,
+///     #[persist(skip)]
+///     animation_frame: u32,
+/// }
+///
+/// #[derive(Debug, PartialEq, Persist)]
+/// enum Arrow {
+///     Wooden,
+///     Burning { ticks_left: u16 },
+/// }
+///
+/// // Only whole components and resources are registered, and not the types of their fields.
+/// let schema = Schema::builder().component::<Archer>().build()?;
+/// let (mut store, mut world) = (Store::new(schema, WorldId(1)), hecs::World::new());
+/// let arrows = vec![Arrow::Wooden, Arrow::Burning { ticks_left: 90 }];
+/// let id = store.spawn(&mut world, (Archer { arrows, target: None, animation_frame: 3 },));
+///
+/// let saved: Archer = store.capture(&world)?.find(id).unwrap().get().unwrap();
+/// assert_eq!((saved.arrows.len(), saved.animation_frame), (2, 0));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be saved by Tickback",
     label = "this type does not implement `Persist`",

@@ -20,6 +20,24 @@ use type_name::TypeName;
 ///
 /// It covers all components of its entities unless it names some, and no resources or id counters
 /// unless it names them.
+///
+/// ```
+/// # use tickback::prelude::*;
+/// # #[derive(Debug, PartialEq, Persist)]
+/// # struct Health(u32);
+/// # let schema = Schema::builder().component::<Health>().build()?;
+/// # let (mut store, mut world) = (Store::new(schema, WorldId(1)), hecs::World::new());
+/// use tickback::Scope;
+///
+/// let [knight, dragon] = [10, 90].map(|points| store.spawn(&mut world, (Health(points),)));
+/// let snapshot = store.capture(&world)?;
+/// world.query_mut::<&mut Health>().into_iter().for_each(|health| health.0 = 0);
+///
+/// store.restore_scoped(&mut world, &snapshot, &Scope::entities([knight]))?;
+/// let health = |id| world.get::<&Health>(store.entity(&world, id).unwrap()).unwrap().0;
+/// assert_eq!((health(knight), health(dragon)), (10, 0));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 #[must_use]
 pub struct Scope {

@@ -6,6 +6,22 @@ use super::{Parts, Room, Sharing, Snapshot, Storage};
 use crate::pool::Pooled;
 
 /// Memory of your own to capture into again and again. It grows when a snapshot does not fit.
+///
+/// ```
+/// # use tickback::prelude::*;
+/// # #[derive(Debug, PartialEq, Persist)]
+/// # struct Health(u32);
+/// # let schema = Schema::builder().component::<Health>().build()?;
+/// # let (mut store, mut world) = (Store::new(schema, WorldId(1)), hecs::World::new());
+/// use tickback::SnapshotBuffer;
+///
+/// let mut buffer = SnapshotBuffer::with_bound(store.size_bound(&world).with_spare_entities(10));
+/// for count in 1..=10 {
+///     store.spawn(&mut world, (Health(10),));
+///     assert_eq!(store.capture_into(&world, &mut buffer)?.entity_count(), count);
+/// }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Default)]
 pub struct SnapshotBuffer {
     snapshot: Option<Snapshot>,

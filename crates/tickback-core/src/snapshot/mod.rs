@@ -62,6 +62,23 @@ pub type Clones = std::sync::Arc<dyn std::any::Any + Send + Sync>;
 /// Snapshots of a large world share what has not changed between them. Restoring, hashing and
 /// cloning one then cost what differs. The first call that reads its tables, its resources or its
 /// bytes makes one copy of the whole.
+///
+/// ```
+/// # use tickback::prelude::*;
+/// # #[derive(Debug, PartialEq, Persist)]
+/// # struct Health(u32);
+/// # let schema = Schema::builder().component::<Health>().build()?;
+/// # let (mut store, mut world) = (Store::new(schema, WorldId(1)), hecs::World::new());
+/// let knight = store.spawn(&mut world, (Health(10),));
+/// let before = store.capture(&world)?;
+/// assert_eq!(before.find(knight).unwrap().get(), Some(Health(10)));
+///
+/// // A peer that has `before` needs only what has changed.
+/// store.spawn(&mut world, (Health(3),));
+/// let after = store.capture(&world)?;
+/// assert_eq!(before.apply_delta(&after.delta_from(&before)?)?, after);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct Snapshot {
     schema: SchemaInfo,
     /// All that it does not share.

@@ -19,6 +19,25 @@ const ENVELOPE: Envelope = Envelope { magic: *b"TICKSNAP", name: "snapshot" };
 pub(super) const MAX_COUNTER: u64 = SERIAL_END / 2;
 
 /// Bytes from a socket or a file that claim to be a snapshot. They need not be aligned.
+///
+/// ```
+/// # use tickback::prelude::*;
+/// # #[derive(Debug, PartialEq, Persist)]
+/// # struct Health(u32);
+/// # let schema = Schema::builder().component::<Health>().build()?;
+/// # let (mut store, mut world) = (Store::new(schema, WorldId(1)), hecs::World::new());
+/// use tickback::UntrustedSnapshot;
+///
+/// store.spawn(&mut world, (Health(10),));
+/// let mut packet = store.capture(&world)?.to_bytes();
+///
+/// let received = UntrustedSnapshot::new(&packet).validate(store.schema())?;
+/// store.restore(&mut world, &received, TransientPolicy::Keep)?;
+///
+/// packet[20] ^= 1;
+/// assert!(UntrustedSnapshot::new(&packet).validate(store.schema()).is_err());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug, Clone, Copy)]
 #[must_use]
 pub struct UntrustedSnapshot<'a> {

@@ -75,6 +75,26 @@ use tracker::Tracker;
 ///
 /// The world stays the ECS's own, and the game goes on querying and editing it directly. Use one
 /// store per world.
+///
+/// ```
+/// use tickback::prelude::*;
+///
+/// #[derive(Persist)]
+/// struct Health(u32);
+///
+/// let mut store = Store::new(Schema::builder().component::<Health>().build()?, WorldId(1));
+/// let mut world = hecs::World::new();
+/// let knight = store.spawn(&mut world, (Health(10),));
+/// let before = store.capture(&world)?;
+///
+/// world.query_mut::<&mut Health>().into_iter().for_each(|health| health.0 -= 3);
+/// store.spawn(&mut world, (Health(1),));
+///
+/// store.restore(&mut world, &before, TransientPolicy::Keep)?;
+/// let entity = store.entity(&world, knight).unwrap();
+/// assert_eq!((world.len(), world.get::<&Health>(entity)?.0), (1, 10));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct Store<B: Backend> {
     schema: Schema<B>,
     world_id: WorldId,

@@ -4,6 +4,24 @@
 ///
 /// Both use the same snapshots, files and hashes. [`Store::with_order`](crate::Store::with_order)
 /// chooses.
+///
+/// ```
+/// use tickback::prelude::*;
+///
+/// #[derive(Persist)]
+/// struct Name(char);
+///
+/// let schema = Schema::builder().component::<Name>().build()?;
+/// let mut store = Store::new(schema, WorldId(1)).with_order(QueryOrder::ById);
+/// let mut world = hecs::World::new();
+/// let ids = ['a', 'b', 'c'].map(|name| store.spawn(&mut world, (Name(name),)));
+///
+/// // A sprite moves its entity in plain queries, but not in id order.
+/// world.insert_one(store.entity(&world, ids[0]).unwrap(), "a sprite")?;
+/// let names: String = store.query_mut_by_id::<&Name>(&mut world).map(|name| name.0).collect();
+/// assert_eq!(names, "abc");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum QueryOrder {
@@ -21,6 +39,20 @@ pub enum QueryOrder {
 }
 
 /// What a restore does with entities that have no [`PersistentId`](crate::PersistentId).
+///
+/// ```
+/// # use tickback::prelude::*;
+/// # let mut store = Store::new(Schema::builder().build()?, WorldId(1));
+/// # let mut world = hecs::World::new();
+/// let snapshot = store.capture(&world)?;
+/// let spark = world.spawn(("a spark, with no id",));
+///
+/// store.restore(&mut world, &snapshot, TransientPolicy::Keep)?;
+/// assert!(world.contains(spark));
+/// store.restore(&mut world, &snapshot, TransientPolicy::Despawn)?;
+/// assert!(!world.contains(spark));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum TransientPolicy {

@@ -8,6 +8,22 @@ use crate::inspect::TypeIndex;
 use crate::{PersistentId, RestoredOrder, SchemaInfo};
 
 /// What the last restore did. The store reuses it, so reading it allocates nothing.
+///
+/// ```
+/// # use tickback::prelude::*;
+/// # #[derive(Debug, PartialEq, Persist)]
+/// # struct Health(u32);
+/// # let schema = Schema::builder().component::<Health>().build()?;
+/// # let (mut store, mut world) = (Store::new(schema, WorldId(1)), hecs::World::new());
+/// let knight = store.spawn(&mut world, (Health(10),));
+/// let snapshot = store.capture(&world)?;
+/// store.despawn(&mut world, knight);
+/// let ghost = store.spawn(&mut world, (Health(1),));
+///
+/// let report = store.restore(&mut world, &snapshot, TransientPolicy::Keep)?;
+/// assert_eq!((report.revived()[0].0, report.removed()[0].0), (knight, ghost));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone)]
 pub struct RestoreReport<E> {
     schema: SchemaInfo,

@@ -37,6 +37,24 @@ pub enum EntityChange<H> {
 /// Tells a renderer what became of the persistent entities, however many steps and restores lay
 /// between two updates. An entity that came and went in between is never mentioned. Nor is one
 /// that was replaced under the same id and an equal handle, as can happen when a world is cleared.
+///
+/// ```
+/// # use tickback::prelude::*;
+/// # #[derive(Debug, PartialEq, Persist)]
+/// # struct Health(u32);
+/// # let schema = Schema::builder().component::<Health>().build()?;
+/// # let (mut store, mut world) = (Store::new(schema, WorldId(1)), hecs::World::new());
+/// use tickback::{EntityChange, EntityWatch};
+///
+/// let mut watch = EntityWatch::new(&store);
+/// let knight = store.spawn(&mut world, (Health(10),));
+/// let mayfly = store.spawn(&mut world, (Health(1),));
+/// store.despawn(&mut world, mayfly);
+///
+/// let changes = watch.update(&mut store, &world);
+/// assert!(matches!(changes, [EntityChange::Appeared { id, .. }] if *id == knight));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug, Clone)]
 pub struct EntityWatch<H> {
     rows: RowWatch<H>,

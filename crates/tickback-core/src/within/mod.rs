@@ -19,18 +19,28 @@ use crate::backend::Backend;
 /// out. [`SchemaBuilder::within`] then makes the struct what a store captures and restores.
 ///
 /// ```
-/// # use tickback_core::HoldsWorld;
-/// # struct World;
+/// use std::time::Instant;
+/// use tickback::HoldsWorld;
+/// use tickback::hecs_0_11::StoreWithin;
+/// use tickback::prelude::*;
+///
 /// #[derive(HoldsWorld)]
-/// # #[persist(crate = tickback_core)]
 /// struct Game {
 ///     #[persist(world)]
-///     world: World,
+///     world: hecs::World,
 ///     turn: u32,
-///     grid: Vec<u8>,
 ///     #[persist(skip)]
-///     started: std::time::Instant,
+///     started: Instant,
 /// }
+///
+/// let mut store = StoreWithin::new(Schema::builder().within::<Game>().build()?, WorldId(1));
+/// let mut game = Game { world: hecs::World::new(), turn: 1, started: Instant::now() };
+/// let snapshot = store.capture(&game)?;
+///
+/// game.turn += 1;
+/// store.restore(&mut game, &snapshot, TransientPolicy::Keep)?;
+/// assert_eq!(game.turn, 1);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub trait HoldsWorld: Sized + 'static {
     /// The ECS's world.

@@ -48,6 +48,28 @@ pub(crate) struct Keys {
 /// It is a handle that is cheap to clone and may go to any thread. One from a
 /// [`Recorder`](crate::Recorder) grows as chunks are written. One that was opened shows the file as
 /// it was then. It holds the index in memory, about 100 bytes a chunk, and reads the rest on demand.
+///
+/// ```
+/// # use tickback::prelude::*;
+/// # #[derive(Debug, PartialEq, Persist)]
+/// # struct Score(u64);
+/// # let schema = Schema::builder().resource::<Score>().build()?;
+/// # let (mut store, mut world) = (Store::new(schema, WorldId(1)), hecs::World::new());
+/// # store.insert_resource(Score(0))?;
+/// use tickback::replay::{Log, RecordOptions, Recorder};
+///
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("match.replay");
+/// let mut recorder = Recorder::create(&path, &store, RecordOptions::new("my game 1.0"))?;
+/// recorder.record_outcome(Tick(0), &mut store, &world)?;
+/// recorder.keyed("goal").record_outcome(Tick(250), &mut store, &world)?;
+/// recorder.finish()?;
+///
+/// let log = Log::open(&path)?;
+/// assert_eq!((log.first_tick(), log.last_tick()), (Some(Tick(0)), Some(Tick(250))));
+/// assert_eq!(log.find_event("goal")?.tick(), Tick(250));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone)]
 pub struct Log(Arc<Shared>);
 

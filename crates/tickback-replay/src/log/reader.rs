@@ -30,6 +30,29 @@ pub struct State<'a> {
 /// It holds up to four states and two chunks. Reading forwards goes on from the last state, and
 /// reading backwards from the checkpoint before it, which it keeps. The states of a large world
 /// share what has not changed between them.
+///
+/// ```
+/// # use tickback::prelude::*;
+/// # #[derive(Debug, PartialEq, Persist)]
+/// # struct Score(u64);
+/// # let schema = Schema::builder().resource::<Score>().build()?;
+/// # let (mut store, mut world) = (Store::new(schema, WorldId(1)), hecs::World::new());
+/// # store.insert_resource(Score(0))?;
+/// # let options = tickback::replay::RecordOptions::new("my game 1.0");
+/// # let mut recorder = tickback::replay::Recorder::in_memory(&store, options)?;
+/// # for tick in 0..100 {
+/// #     store.insert_resource(Score(tick))?;
+/// #     recorder.record_outcome(Tick(tick), &mut store, &world)?;
+/// # }
+/// # let log = recorder.finish()?;
+/// use tickback::replay::Reader;
+///
+/// let mut reader = Reader::new(&log);
+/// let earlier = reader.state_at(Tick(40))?.snapshot.clone();
+/// let later = reader.state_at(Tick(41))?.snapshot;
+/// assert_eq!(earlier.diff(later).to_string(), "resource: Score.0: 40 -> 41\n");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug)]
 pub struct Reader {
     log: Log,

@@ -26,6 +26,34 @@ use crate::{Checkpoints, Log, Position, ReadError, Reader, Target};
 ///
 /// A log that was recorded with a scope is restored within that scope, and the rest of the world,
 /// its transients too, is left alone.
+///
+/// ```
+/// # use tickback::prelude::*;
+/// # #[derive(Debug, PartialEq, Persist)]
+/// # struct Score(u64);
+/// # let schema = Schema::builder().resource::<Score>().build()?;
+/// # let (mut store, mut world) = (Store::new(schema, WorldId(1)), hecs::World::new());
+/// # store.insert_resource(Score(0))?;
+/// # let options = tickback::replay::RecordOptions::new("my game 1.0");
+/// # let mut recorder = tickback::replay::Recorder::in_memory(&store, options)?;
+/// # for tick in 0..100 {
+/// #     store.insert_resource(Score(tick))?;
+/// #     recorder.record_outcome(Tick(tick), &mut store, &world)?;
+/// # }
+/// # let log = recorder.finish()?;
+/// use tickback::replay::{PlayOptions, Player};
+///
+/// // In this log, the score at each tick is the tick's number.
+/// let mut player = Player::new(&log, &store, PlayOptions::new("my game 1.0"))?;
+/// player.seek(&mut store, &mut world, Tick(40), TransientPolicy::Keep)?;
+/// assert_eq!(store.resource::<Score>()?.0, 40);
+///
+/// while player.advance(&mut store, &mut world)?.is_some() {
+///     // Draw the world.
+/// }
+/// assert_eq!(store.resource::<Score>()?.0, 99);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug)]
 pub struct Player<R = OutcomesOnly> {
     reader: Reader,

@@ -10,6 +10,29 @@ use super::inputs::{InputDecoder, InputType};
 use crate::{BuildMismatch, Header, PlayError};
 
 /// The options of a [`Player`](crate::Player) or a [`Ghost`](crate::Ghost).
+///
+/// ```
+/// # use tickback::prelude::*;
+/// # #[derive(Debug, PartialEq, Persist)]
+/// # struct Score(u64);
+/// # let schema = Schema::builder().resource::<Score>().build()?;
+/// # let (mut store, mut world) = (Store::new(schema, WorldId(1)), hecs::World::new());
+/// # store.insert_resource(Score(0))?;
+/// # let options = tickback::replay::RecordOptions::new("my game 1.0");
+/// # let mut recorder = tickback::replay::Recorder::in_memory(&store, options)?;
+/// # for tick in 0..100 {
+/// #     store.insert_resource(Score(tick))?;
+/// #     recorder.record_outcome(Tick(tick), &mut store, &world)?;
+/// # }
+/// # let log = recorder.finish()?;
+/// use tickback::replay::{PlayOptions, Player};
+///
+/// let viewer = Store::new(store.schema().clone(), WorldId(2));
+/// let options = || PlayOptions::new("my game 1.0");
+/// assert!(Player::new(&log, &viewer, options()).is_err());
+/// assert!(Player::new(&log, &viewer, options().allow_other_world()).is_ok());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct PlayOptions {

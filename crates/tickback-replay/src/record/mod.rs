@@ -33,6 +33,27 @@ use crate::{Audit, Header, Log, Medium, Position, Reader, Target};
 ///
 /// The game's thread only captures into a recycled buffer. A writer thread hashes, encodes,
 /// compresses and writes. Dropping the recorder finishes the log, but hides any error in that.
+///
+/// ```
+/// # use tickback::prelude::*;
+/// # #[derive(Debug, PartialEq, Persist)]
+/// # struct Score(u64);
+/// # let schema = Schema::builder().resource::<Score>().build()?;
+/// # let (mut store, mut world) = (Store::new(schema, WorldId(1)), hecs::World::new());
+/// # store.insert_resource(Score(0))?;
+/// use tickback::replay::{RecordOptions, Recorder};
+///
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("match.replay");
+/// let mut recorder = Recorder::create(&path, &store, RecordOptions::new("my game 1.0"))?;
+/// for tick in (0..100).map(Tick) {
+///     recorder.record_outcome(tick, &mut store, &world)?;
+///     store.resource_mut::<Score>()?.0 += 1;
+/// }
+/// let log = recorder.finish()?;
+/// assert_eq!(log.last_tick(), Some(Tick(99)));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct Recorder {
     log: Log,
     queue: Queue,

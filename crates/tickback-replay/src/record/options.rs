@@ -22,6 +22,26 @@ pub enum WhenBehind {
 }
 
 /// The options of a [`Recorder`](crate::Recorder).
+///
+/// ```
+/// # use tickback::prelude::*;
+/// # #[derive(Debug, PartialEq, Persist)]
+/// # struct Score(u64);
+/// # let schema = Schema::builder().resource::<Score>().build()?;
+/// # let (mut store, mut world) = (Store::new(schema, WorldId(1)), hecs::World::new());
+/// # store.insert_resource(Score(0))?;
+/// use tickback::replay::{RecordOptions, Recorder};
+///
+/// // For a kill cam: the last five seconds at 60 Hz, in at most 1 MiB.
+/// let options = RecordOptions::new("my game 1.0").with_rolling_window(300, 1 << 20);
+/// let mut recorder = Recorder::in_memory(&store, options)?;
+/// for tick in (0..1000).map(Tick) {
+///     recorder.record_outcome(tick, &mut store, &world)?;
+/// }
+/// let first = recorder.finish()?.first_tick().unwrap();
+/// assert!(Tick(0) < first && first <= Tick(700));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct RecordOptions {

@@ -9,6 +9,68 @@ use super::{EditId, Entity, Generation, Seed, Site, World};
 
 /// A game's regions and edits. Every method but [`permit`](Self::permit) must give the same result
 /// on every peer.
+///
+/// ```
+/// use hecs::{Entity, World};
+/// use tickback::editing::{Client, Generation, Host, PlayerId, Rules, Seed, SessionId, Site};
+/// use tickback::hecs_0_11::Hecs;
+/// use tickback::prelude::*;
+///
+/// #[derive(Persist)]
+/// struct Lamp { room: u8, is_on: bool }
+///
+/// /// Each room is a region with one lamp. An edit names the room whose lamp is switched.
+/// struct House;
+///
+/// impl Rules for House {
+///     type Backend = Hecs;
+///     type Region = u8;
+///     type Edit = u8;
+///     type Effect = ();
+///     type Refusal = ();
+///
+///     fn generate(&self, _: Seed, room: u8, generation: &mut Generation<'_, Self>) {
+///         generation.spawn((Lamp { room, is_on: false },));
+///     }
+///
+///     fn region_of(&self, world: &World, entity: Entity) -> Option<u8> {
+///         Some(world.get::<&Lamp>(entity).ok()?.room)
+///     }
+///
+///     fn touched(&self, room: &u8) -> impl Iterator<Item = u8> {
+///         std::iter::once(*room)
+///     }
+///
+///     fn apply(&self, _: &u8, site: &mut Site<'_, Self>) -> Result<(), ()> {
+///         for &(_, entity) in site.entities() {
+///             site.world().get::<&mut Lamp>(entity).unwrap().is_on ^= true;
+///         }
+///         Ok(())
+///     }
+/// }
+///
+/// let schema = Schema::builder().component::<Lamp>().build()?;
+/// let (mut host_store, mut host_world) = (Store::new(schema.clone(), WorldId(1)), World::new());
+/// let mut host = Host::new(House, &host_store, Seed(7), SessionId(1));
+/// host.submit(&mut host_store, &mut host_world, &3)?;
+///
+/// // Ann joins, and is sent the one room that differs from what the seed gives.
+/// let (ann, mut store, mut world) = (PlayerId(1), Store::new(schema, WorldId(1)), World::new());
+/// let mut client = Client::new(House, &store);
+/// host.connect(ann)?;
+/// for _frame in 0..4 {
+///     while let Some(message) = client.next_message() {
+///         host.receive(ann, &message)?;
+///     }
+///     host.update(&mut host_store, &mut host_world);
+///     while let Some(message) = host.next_message(ann) {
+///         client.receive(&message)?;
+///     }
+///     client.update(&mut store, &mut world);
+/// }
+/// assert!(world.query_mut::<&Lamp>().into_iter().any(|lamp| lamp.room == 3 && lamp.is_on));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub trait Rules: Sized {
     /// The ECS adapter.
     type Backend: Backend;

@@ -9,6 +9,26 @@ use super::timeline::Timeline;
 use super::{Desync, EffectEvent, EffectStatus, HashReport, Inputs};
 
 /// The news since the driver's last report. It borrows the driver, so reading it allocates nothing.
+///
+/// ```
+/// # use tickback::prelude::*;
+/// # let mut store = Store::new(Schema::builder().build()?, WorldId(1));
+/// # let mut world = hecs::World::new();
+/// # use tickback::rollback::{Driver, PlayerId, RollbackOptions};
+/// # let mut driver = Driver::<_, u8>::new(&mut store, &mut world, RollbackOptions::default())?;
+/// # let player = PlayerId(0);
+/// # driver.join(player, Tick(0))?;
+/// # let step = |_: &mut Store, _: &mut hecs::World, _: &mut tickback::rollback::Step<u8>| {};
+/// driver.advance(&mut store, &mut world, step)?;
+/// driver.add_input(player, Tick(0), Some(7))?;
+///
+/// // The late input makes tick 0 run again and become final. Tick 1 runs on a guess.
+/// let advance = driver.advance(&mut store, &mut world, step)?;
+/// assert_eq!(advance.rolled_back_to(), Some(Tick(0)));
+/// assert!(advance.confirmed().map(|confirmed| confirmed.tick()).eq([Tick(0)]));
+/// assert_eq!((advance.confirmed_tick(), advance.tick()), (Tick(1), Tick(2)));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct Advance<'a, B: Backend, I, E = ()> {
     pub(super) timeline: &'a Timeline<B, I, E>,
 }

@@ -30,6 +30,29 @@ impl HashReport {
 /// Two peers have different states at a tick that is final on both.
 ///
 /// It owns this peer's snapshot, so it can be kept until the other peer's has arrived.
+///
+/// ```
+/// # use tickback::prelude::*;
+/// # #[derive(Debug, PartialEq, Persist)]
+/// # struct Score(u64);
+/// # let schema = Schema::builder().resource::<Score>().build()?;
+/// # let (mut store, mut world) = (Store::new(schema, WorldId(1)), hecs::World::new());
+/// # store.insert_resource(Score(0))?;
+/// use tickback::rollback::{Driver, HashReport, PlayerId, RollbackOptions};
+///
+/// // The other peer has started with another score.
+/// store.insert_resource(Score(1))?;
+/// let theirs = store.capture(&world)?;
+/// store.insert_resource(Score(0))?;
+///
+/// let mut driver = Driver::<_, u8>::new(&mut store, &mut world, RollbackOptions::default())?;
+/// driver.add_hash(PlayerId(1), HashReport::new(Tick(0), theirs.state_hash()))?;
+/// let advance = driver.advance(&mut store, &mut world, |_, _, _| {})?;
+///
+/// let desync = &advance.desyncs()[0];
+/// assert_eq!(desync.snapshot().unwrap().diff(&theirs).to_string(), "resource: Score.0: 0 -> 1\n");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug, Clone)]
 pub struct Desync {
     pub(super) tick: Tick,

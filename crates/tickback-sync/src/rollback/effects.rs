@@ -6,6 +6,39 @@ use tickback_core::Tick;
 ///
 /// A step [emits](super::Step::emit) it every time its tick runs, and the game hears of it once,
 /// through [`Advance::effects`](super::Advance::effects). A game without effects uses `()`.
+///
+/// ```
+/// # use tickback::prelude::*;
+/// # let mut store = Store::new(Schema::builder().build()?, WorldId(1));
+/// # let mut world = hecs::World::new();
+/// use tickback::rollback::{Driver, Effect, EffectStatus, PlayerId, RollbackOptions, Step};
+///
+/// #[derive(Clone)]
+/// struct Shot { shooter: PlayerId, volume: f32 }
+///
+/// impl Effect for Shot {
+///     type Key = PlayerId;
+///     fn key(&self) -> PlayerId { self.shooter }
+/// }
+///
+/// let ann = PlayerId(0);
+/// let step = |_: &mut Store, _: &mut hecs::World, step: &mut Step<bool, Shot>| {
+///     if step.inputs().get(ann) == Some(&true) {
+///         step.emit(Shot { shooter: ann, volume: 0.8 });
+///     }
+/// };
+/// let mut driver = Driver::new(&mut store, &mut world, RollbackOptions::default())?;
+/// driver.join(ann, Tick(0))?;
+/// driver.add_input(ann, Tick(0), Some(true))?;
+/// driver.advance(&mut store, &mut world, step)?;
+///
+/// // The driver guesses that Ann fires again, and takes that shot back when she did not.
+/// assert_eq!(driver.advance(&mut store, &mut world, step)?.delivered().count(), 1);
+/// driver.add_input(ann, Tick(1), Some(false))?;
+/// let advance = driver.settle(&mut store, &mut world, step)?;
+/// assert_eq!(advance.effects()[0].status, EffectStatus::Cancelled);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub trait Effect: Clone {
     /// What makes two effects the same one. Leave out details that a correction may nudge, such as
     /// a position or a volume.

@@ -27,6 +27,16 @@ struct Entry<I> {
 /// A player's input may be `None`. That is not a zero input: adding zero turns -0 into +0, so a step
 /// should do nothing at all for it. Whether an input is predicted is not told, because a step that
 /// depended on it would differ between peers.
+///
+/// ```
+/// use tickback::rollback::{Inputs, PlayerId};
+///
+/// let [ann, bob, cat] = [0, 1, 2].map(PlayerId);
+/// let inputs = Inputs::new().with_player(ann, Some('w')).with_joined(bob, None).with_left(cat);
+///
+/// assert!(inputs.iter().eq([(ann, Some(&'w')), (bob, None)]));
+/// assert!(inputs.joined().eq([bob]) && inputs.left().eq([cat]));
+/// ```
 #[derive(Debug, Clone, PartialEq, Persist)]
 #[persist(crate = tickback_core, name = "tickback.inputs")]
 pub struct Inputs<I> {

@@ -12,6 +12,24 @@ const MAX_EFFECT_CAPACITY: usize = 1 << 20;
 ///
 /// Under ggrs the session sets the window, keeps the inputs and, if its desync detection is on, sets
 /// the hash interval.
+///
+/// ```
+/// # use tickback::prelude::*;
+/// # let mut store = Store::new(Schema::builder().build()?, WorldId(1));
+/// # let mut world = hecs::World::new();
+/// use tickback::rollback::{Driver, PlayerId, RollbackOptions};
+///
+/// let options = RollbackOptions::default().with_window(2).with_hash_interval(60);
+/// let mut driver = Driver::<_, u8>::new(&mut store, &mut world, options)?;
+/// driver.join(PlayerId(0), Tick(0))?;
+///
+/// // No input comes, so the driver runs two ticks on guesses and then waits.
+/// for _frame in 0..5 {
+///     driver.advance(&mut store, &mut world, |_, _, _| {})?;
+/// }
+/// assert_eq!(driver.tick(), Tick(2));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct RollbackOptions {

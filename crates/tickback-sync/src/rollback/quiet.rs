@@ -8,6 +8,20 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 /// Give a clone to code that calls out of the simulation (a physics callback, a logger), and let it
 /// ask before it speaks. Events that the simulation polls, and [effects](super::Effect), are
 /// produced as ever.
+///
+/// ```
+/// use tickback::rollback::Quiet;
+///
+/// // In a game, clone `driver.quiet()`, which the driver turns on by itself.
+/// let quiet = Quiet::new();
+/// let for_logger = quiet.clone();
+/// let log = |text: &str| for_logger.unless_quiet(|| println!("{text}"));
+///
+/// let guard = quiet.enter();
+/// assert!(log("not printed").is_none());
+/// drop(guard);
+/// assert!(log("printed").is_some());
+/// ```
 #[derive(Debug, Clone, Default)]
 pub struct Quiet(Arc<AtomicUsize>);
 

@@ -9,6 +9,28 @@ use crate::view::{Control, View};
 ///
 /// It owns its data, so a step can [`take`](std::mem::take) it into an ECS resource for its systems
 /// and put it back afterwards.
+///
+/// ```
+/// # use tickback::prelude::*;
+/// # let mut store = Store::new(Schema::builder().build()?, WorldId(1));
+/// # let mut world = hecs::World::new();
+/// use tickback::rollback::{Inputs, PlayerId, Step};
+///
+/// fn honk(_: &mut Store, _: &mut hecs::World, step: &mut Step<bool, PlayerId>) {
+///     let (inputs, mut emit) = step.inputs_and_emit();
+///     for (player, is_honking) in inputs.iter() {
+///         if is_honking == Some(&true) {
+///             emit(player);
+///         }
+///     }
+/// }
+///
+/// // A test can run a step function with no driver.
+/// let mut step = Step::new(Tick(0), Inputs::new().with_player(PlayerId(3), Some(true)));
+/// honk(&mut store, &mut world, &mut step);
+/// assert_eq!(step.emitted(), [PlayerId(3)]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug, Clone)]
 pub struct Step<I, E = ()> {
     pub(crate) tick: Tick,

@@ -120,6 +120,30 @@ pub enum SyncTestError {
 /// again with one of them changed at a time, to name those that matter.
 ///
 /// After each new tick it also compares what was declared to change seldom, value by value.
+///
+/// ```
+/// # use tickback::prelude::*;
+/// # #[derive(Debug, PartialEq, Persist)]
+/// # struct Score(u64);
+/// # let schema = Schema::builder().resource::<Score>().build()?;
+/// # let (mut store, mut world) = (Store::new(schema, WorldId(1)), hecs::World::new());
+/// # store.insert_resource(Score(0))?;
+/// use tickback::rollback::{Inputs, PlayerId, RollbackOptions, Step, SyncTest};
+///
+/// fn step(store: &mut Store, _: &mut hecs::World, step: &mut Step<u64>) {
+///     if let Some(points) = step.inputs().get(PlayerId(0)) {
+///         store.resource_mut::<Score>().unwrap().0 += points;
+///     }
+/// }
+///
+/// let mut test = SyncTest::new(&mut store, &mut world, RollbackOptions::default())?;
+/// for points in 0..100 {
+///     let inputs = Inputs::new().with_player(PlayerId(0), Some(points));
+///     test.advance(&mut store, &mut world, inputs, step)?;
+/// }
+/// assert!(test.ticks_compared() > 100);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug)]
 pub struct SyncTest<I, E = ()> {
     /// The states as the first runs left them.

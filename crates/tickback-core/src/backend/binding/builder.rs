@@ -11,6 +11,27 @@ use crate::schema::{Migration, Role};
 use crate::{ConstantRef, Persist, PersistentId, ValueError};
 
 /// Collects the types of a [`Schema`]. Mistakes are reported by [`build`](Self::build).
+///
+/// ```
+/// use tickback::prelude::*;
+///
+/// #[derive(Persist)]
+/// struct Position(f32, f32);
+///
+/// #[derive(Persist)]
+/// struct Weather { wind: f32 }
+///
+/// struct Sprite(&'static str);
+///
+/// let schema = Schema::builder()
+///     .component::<Position>()
+///     .resource::<Weather>()
+///     // Its value is not saved. An entity that a restore brings back gets this one.
+///     .local("sprite", |_id| Sprite("ship.png"))
+///     .build()?;
+/// assert_eq!(schema.types().len(), 3);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[must_use]
 pub struct SchemaBuilder<B: Backend>(pub(crate) Registry<B::Binding>);
 

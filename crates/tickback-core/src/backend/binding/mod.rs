@@ -26,6 +26,24 @@ use crate::schema::{SchemaInfo, TypeIndex};
 /// The saved component and resource types of a game, bound to the ECS `B`.
 ///
 /// It is cheap to clone, and derefs to [`SchemaInfo`], the part that needs no ECS.
+///
+/// ```
+/// use tickback::prelude::*;
+///
+/// #[derive(Persist)]
+/// struct Position(f32, f32);
+///
+/// #[derive(Persist)]
+/// struct Score(u64);
+///
+/// let ours = Schema::builder().component::<Position>().resource::<Score>().build()?;
+/// let theirs = Schema::builder().resource::<Score>().component::<Position>().build()?;
+///
+/// // Peers can compare this before a match, to learn whether they save the same types.
+/// assert_eq!(ours.fingerprint(), theirs.fingerprint());
+/// let store = Store::new(ours, WorldId(1));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct Schema<B: Backend> {
     info: SchemaInfo,
     /// By type index; `None` for a field of the game's own struct.

@@ -12,6 +12,22 @@ use crate::schema::Role;
 
 /// A registration with options, for [`component_as`](crate::SchemaBuilder::component_as) and
 /// [`resource_as`](crate::SchemaBuilder::resource_as): a foreign type, or one that needs a name.
+///
+/// ```
+/// use std::time::Duration;
+/// use tickback::Saved;
+/// use tickback::prelude::*;
+///
+/// let schema = Schema::builder()
+///     .resource_as(Saved::<Duration>::named("round_time").renamed_from("clock"))
+///     .build()?;
+/// let mut store = Store::new(schema, WorldId(1));
+/// store.insert_resource(Duration::from_secs(90))?;
+///
+/// let snapshot = store.capture(&hecs::World::new())?;
+/// assert_eq!(snapshot.resource(), Some(Duration::from_secs(90)));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[must_use]
 pub struct Saved<T> {
     name: String,

@@ -23,6 +23,27 @@ use crate::marks::Marks;
 ///
 /// Its items have a fixed size and are hashed whole: no strings, collections or `no_hash` parts.
 /// A schema that holds one writes version 2 of the formats. A save that held a `Vec` loads into it.
+///
+/// ```
+/// use tickback::Paged;
+/// use tickback::prelude::*;
+///
+/// #[derive(Persist)]
+/// struct Map { tiles: Paged<u8> }
+///
+/// let mut store = Store::new(Schema::builder().resource::<Map>().build()?, WorldId(1));
+/// let mut world = hecs::World::new();
+/// store.insert_resource(Map { tiles: vec![0; 512 * 512].into() })?;
+/// let mut arena = Arena::sharing(8, store.size_bound(&world));
+/// arena.capture(Tick(0), &mut store, &world)?;
+///
+/// // The next capture and the restore each copy one page, and not the map.
+/// store.resource_mut::<Map>()?.tiles[70_000] = 1;
+/// arena.capture(Tick(1), &mut store, &world)?;
+/// store.restore(&mut world, arena.get(Tick(0))?, TransientPolicy::Keep)?;
+/// assert_eq!(store.resource::<Map>()?.tiles[70_000], 0);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct Paged<T> {
     items: Vec<T>,
     /// Locked, since a capture has only `&self`.

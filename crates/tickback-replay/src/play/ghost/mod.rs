@@ -19,6 +19,32 @@ use crate::{Log, PlayError, PlayOptions, Position, ReadError, Reader, Target};
 ///
 /// It touches only its clones, the counter of its own issuer and, when asked to, the entities that
 /// are bound to it. It runs no systems, and any number may play at once. It allocates on every tick.
+///
+/// ```
+/// use tickback::prelude::*;
+/// use tickback::replay::{Ghost, GhostOptions, PlayOptions, RecordOptions, Recorder};
+///
+/// #[derive(Persist)]
+/// struct Car { metres: u32 }
+///
+/// let mut store = Store::new(Schema::builder().component::<Car>().build()?, WorldId(1));
+/// let mut world = hecs::World::new();
+/// let car = store.spawn(&mut world, (Car { metres: 0 },));
+/// let mut recorder = Recorder::in_memory(&store, RecordOptions::new("racer 1.0"))?;
+/// for tick in (0..100).map(Tick) {
+///     recorder.record_outcome(tick, &mut store, &world)?;
+///     world.query_mut::<&mut Car>().into_iter().for_each(|car| car.metres += 2);
+/// }
+/// let best_lap = recorder.finish()?;
+///
+/// let options = GhostOptions::new(PlayOptions::new("racer 1.0"));
+/// let mut ghost = Ghost::spawn(&best_lap, &mut store, &mut world, options)?;
+/// ghost.advance(&mut store, &mut world)?;
+///
+/// let metres = |id| world.get::<&Car>(store.entity(&world, id).unwrap()).unwrap().metres;
+/// assert_eq!((metres(car), metres(ghost.live_id(car).unwrap())), (200, 2));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug)]
 pub struct Ghost {
     reader: Reader,

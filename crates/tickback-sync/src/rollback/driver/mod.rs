@@ -20,6 +20,37 @@ use super::{Advance, AdvanceError, Effect, Guess, PlayerId, Quiet, RollbackOptio
 /// Give it every player's inputs, local ones too, in any order, and call
 /// [`advance`](Self::advance) once a frame. Change saved state only in the step: a rollback undoes
 /// any other change.
+///
+/// ```
+/// # use tickback::prelude::*;
+/// # #[derive(Debug, PartialEq, Persist)]
+/// # struct Score(u64);
+/// # let schema = Schema::builder().resource::<Score>().build()?;
+/// # let (mut store, mut world) = (Store::new(schema, WorldId(1)), hecs::World::new());
+/// # store.insert_resource(Score(0))?;
+/// use tickback::rollback::{Driver, PlayerId, RollbackOptions, Step};
+///
+/// fn step(store: &mut Store, _: &mut hecs::World, step: &mut Step<u64>) {
+///     let points: u64 = step.inputs().iter().filter_map(|(_, input)| input).sum();
+///     store.resource_mut::<Score>().unwrap().0 += points;
+/// }
+///
+/// let (local, remote) = (PlayerId(0), PlayerId(1));
+/// let mut driver = Driver::new(&mut store, &mut world, RollbackOptions::default())?;
+/// driver.join(local, Tick(0))?;
+/// driver.join(remote, Tick(0))?;
+///
+/// // Tick 0 runs without the remote player's input.
+/// driver.add_input(local, Tick(0), Some(1))?;
+/// driver.advance(&mut store, &mut world, step)?;
+/// assert_eq!(store.resource::<Score>()?.0, 1);
+///
+/// // When that comes, tick 0 runs again.
+/// driver.add_input(remote, Tick(0), Some(10))?;
+/// driver.settle(&mut store, &mut world, step)?;
+/// assert_eq!(store.resource::<Score>()?.0, 11);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct Driver<B: Backend, I, E = ()> {
     timeline: Timeline<B, I, E>,
     roster: Roster<I>,

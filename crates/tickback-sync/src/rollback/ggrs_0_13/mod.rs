@@ -36,6 +36,42 @@ const MAX_RECOVERY_TICKS: u64 = 128;
 /// Snapshots stay in the driver's arena, so the session's `Config::State` can be `()`. Its checksums
 /// are state hashes. A connected player's input is always `Some`, and a disconnected one has
 /// [left](super::Inputs::left).
+///
+/// ```
+/// # use tickback::prelude::*;
+/// # #[derive(Debug, PartialEq, Persist)]
+/// # struct Score(u64);
+/// # let schema = Schema::builder().resource::<Score>().build()?;
+/// # let (mut store, mut world) = (Store::new(schema, WorldId(1)), hecs::World::new());
+/// # store.insert_resource(Score(0))?;
+/// use tickback::rollback::ggrs_0_13::GgrsDriver;
+/// use tickback::rollback::{PlayerId, RollbackOptions, Step};
+///
+/// struct Types;
+///
+/// impl ggrs::Config for Types {
+///     type Input = u8;
+///     type InputPredictor = ggrs::PredictRepeatLast;
+///     type State = ();
+///     type Address = std::net::SocketAddr;
+/// }
+///
+/// fn step(store: &mut Store, _: &mut hecs::World, step: &mut Step<u8>) {
+///     if let Some(points) = step.inputs().get(PlayerId(0)) {
+///         store.resource_mut::<Score>().unwrap().0 += u64::from(*points);
+///     }
+/// }
+///
+/// let builder = ggrs::SessionBuilder::<Types>::new().with_num_players(1)?;
+/// let mut session = builder.start_synctest_session()?;
+/// let mut driver = GgrsDriver::new(&session, &mut store, &mut world, RollbackOptions::default());
+/// for _frame in 0..10 {
+///     session.add_local_input(0, 2)?;
+///     driver.advance(&mut session, &mut store, &mut world, step)?;
+/// }
+/// assert_eq!(store.resource::<Score>()?.0, 20);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct GgrsDriver<B: Backend, I, E = ()> {
     timeline: Timeline<B, I, E>,
     /// Its start is the tick of ggrs's frame 0.
