@@ -73,6 +73,7 @@ impl SharedTable {
     /// The positions, in either table, of the pieces that the two do not share.
     pub fn unshared<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = usize> + 'a {
         fn differ<T: Recycle>(a: Option<&Pooled<T>>, b: Option<&Pooled<T>>) -> bool {
+            // Addresses suffice: a node is neither changed nor recycled while two tables hold it.
             a.zip(b).map_or(a.or(b).is_some(), |(a, b)| !a.is_same(b))
         }
         let groups = 0..self.groups.len().max(other.groups.len());
@@ -107,6 +108,7 @@ impl SharedTable {
         let step = |total: usize, part| if is_added { total + part } else { total - part };
         let table = piece.table(schema);
         self.rows = step(self.rows, table.len());
+        // The state hash is a sum, so a piece's term can be taken out without the others.
         self.hash =
             self.hash.wrapping_add(if is_added { piece.hash } else { piece.hash.wrapping_neg() });
         for (total, column) in self.tails_lens.iter_mut().zip(table.columns()) {

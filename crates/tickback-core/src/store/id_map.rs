@@ -55,6 +55,7 @@ impl<E: Copy> IdMap<E> {
     #[inline]
     fn home(&self, id: PersistentId) -> usize {
         let mixed = (id.to_bits() ^ self.seed).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        // Scaling the high bits needs no division, and no table whose size is a power of two.
         (((mixed >> 32) * self.slots.len() as u64) >> 32) as usize
     }
 
@@ -93,6 +94,7 @@ impl<E: Copy> IdMap<E> {
     /// Returns the entry that it replaces.
     #[inline]
     pub fn insert(&mut self, id: PersistentId, entity: E, place: Place) -> Option<Entry<E>> {
+        // Between syncs `fit` keeps more free than this. Probing ends only at a free slot.
         if self.len + 1 >= self.slots.len() - self.slots.len() / 10 {
             self.resize(2 * self.slots.len());
         }
@@ -114,7 +116,11 @@ impl<E: Copy> IdMap<E> {
         // Each later entry of the run moves up, unless that would put it before its home.
         let mut slot = self.after(free);
         while let Some(entry) = self.slots[slot] {
+            // Both are distances back from `slot`. Wrapping at `usize::MAX` and not at the table's
+            // end makes them larger, but keeps their order.
             let can_move = slot.wrapping_sub(self.home(entry.id)) >= slot.wrapping_sub(free);
+            // Copying either way spares a branch. A copy that was not due is overwritten or
+            // cleared.
             self.slots[free] = Some(entry);
             free = if can_move { slot } else { free };
             slot = self.after(slot);
@@ -144,6 +150,7 @@ impl<E: Copy> IdMap<E> {
     /// Call it once every live entity has its place, which `placed` of them lacked.
     #[inline]
     pub fn remove_unplaced(&mut self, placed: usize, mut removed: impl FnMut(PersistentId, E)) {
+        // Any that are still without a place were despawned before a sync could see them.
         if placed < self.unplaced.len() {
             for index in 0..self.unplaced.len() {
                 let id = self.unplaced[index];

@@ -151,6 +151,7 @@ impl Plan {
                     add(first + row, Occupant::Doomed);
                 });
             });
+            // These come last, so a table's moves are sorted by row and can be searched.
             (present.len()..saved.len()).for_each(|row| add(row, Occupant::Vacant));
             if let Some(home) = *home {
                 extents[home].saved_rows = saved.len() as u32;
@@ -199,11 +200,13 @@ impl Plan {
             };
             step.origin =
                 Origin::Present { is_surplus: place.row >= saved_rows, archetype: kinship };
+            // In an archetype without a table, every row is surplus.
             match homes.table_of[archetype].filter(|_| place.row < saved_rows) {
                 None => {
                     self.surplus_survives[(first_surplus + place.row - saved_rows) as usize] = true;
                 }
                 Some(table) => {
+                    // The row in which it stands is another entity's, so that row has a move too.
                     let (first, end) = (self.first_moves[table], self.first_moves[table + 1]);
                     let moves = &mut self.moves[first as usize..end as usize];
                     let heir = moves.partition_point(|other| other.row < place.row);

@@ -34,9 +34,11 @@ pub(super) struct Reconciler<'a, B: Backend> {
 impl<B: Backend> Reconciler<'_, B> {
     pub fn run(mut self) {
         let moves = 0..self.plan.moves.len();
+        // These stand past the saved rows, so only other surplus rows swap into their places.
         self.plan.doomed_surplus.clone().for_each(|doomed| self.despawn(doomed));
         for head in moves.clone() {
             self.fetch_ahead(head + AHEAD);
+            // One that stands in a saved row must wait until that row's own entity can replace it.
             if !matches!(self.plan.moves[head].origin, Origin::Present { is_surplus: false, .. }) {
                 self.begin_chain(head);
             }
@@ -81,6 +83,7 @@ impl<B: Backend> Reconciler<'_, B> {
     }
 
     fn begin_chain(&mut self, head: usize) {
+        // Nothing moves yet, since a chain that ends in a new row only leaves its head there.
         let mut end = &mut self.plan.moves[head];
         while end.occupant == Occupant::Moving {
             let next = end.link as usize;
@@ -96,10 +99,13 @@ impl<B: Backend> Reconciler<'_, B> {
         loop {
             let step = self.plan.moves[index];
             self.plan.moves[index].occupant = Occupant::Settled;
+            // Only a cycle comes to a settled move: the one with which it began.
             if step.occupant != Occupant::Settled {
                 self.append(step);
             }
             match step.occupant {
+                // As the occupant leaves for its own row, the entity just added swaps into this
+                // one.
                 Occupant::Moving => index = step.link as usize,
                 Occupant::Doomed => return self.despawn(step.link as usize),
                 Occupant::Vacant | Occupant::Settled => return,

@@ -151,6 +151,8 @@ impl<E: Copy + Eq> Rows<E> {
         }
         let Self { mirror, map, handles, places, changes } = self;
         let (mut duplicate, mut placed) = (None, 0);
+        // An id that has only moved is in both lists. It gets its new row first, so that the loop
+        // over those that left finds it there and keeps it.
         for &place in &changes.entered {
             let (id, entity) =
                 (mirror.id_at(place).expect("the row was entered"), entity_at(place));
@@ -158,6 +160,7 @@ impl<E: Copy + Eq> Rows<E> {
             places.note_change(id);
             match old.map(|old| old.place()) {
                 Some(None) => placed += 1,
+                // The mirror is up to date, so the id stands in its old row as well.
                 Some(Some(other)) if mirror.id_at(other) == Some(id) => duplicate = Some(id),
                 _ => {}
             }

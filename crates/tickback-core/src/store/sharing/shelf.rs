@@ -183,6 +183,7 @@ impl Shelf {
         self.clean.remove_from(count);
         let (mut index, mut differing) = (0, 0);
         loop {
+            // If every change is noted, a clean piece needs no look at all.
             index = if self.compared.is_empty() { self.clean.next_gap(index) } else { index };
             if index >= count {
                 return differing;
@@ -200,6 +201,7 @@ impl Shelf {
                     && (was_clean || self.vouched.iter().all(has_same))
             });
             match (is_same, was_clean) {
+                // A doubt that proves groundless leaves the piece shared with older snapshots.
                 (true, false) => {
                     self.clean.insert(index);
                     self.history.note(index);
@@ -230,12 +232,14 @@ impl Shelf {
         let is_new = self.base.as_ref().is_none_or(|base| base.rows() == 0);
         // One value that changes now and then must not send a table of one piece to rest each time.
         let is_settled = count == 1 && self.next_rest == RESTS.start;
+        // Comparing and then rewriting most pieces costs more than one copy of the whole.
         let is_busy = differing > count / 2 && !(is_declared || is_new);
         let has_room = || ids.len() <= self.stocked_rows && self.pools.can_replace(differing);
         if (is_busy && !is_settled)
             || !(may_allocate || has_room())
             || !self.write_doubted(ids, &mut read, workshop, may_allocate)?
         {
+            // Each rest is twice the last, so a table that always changes is seldom tried.
             (self.base, self.rest) = (None, self.next_rest);
             self.next_rest = RESTS.end.min(2 * self.next_rest);
             self.clean.remove_from(0);
@@ -264,6 +268,7 @@ impl Shelf {
             let rows = cut.rows_of(index, ids.len());
             let fixed = frame_bytes(types) + rows.len() * row_bytes(schema, types);
             let mut room = cut.bytes.saturating_sub(fixed);
+            // Older snapshots may hold the old piece, so it is replaced and never written to.
             let (mut piece, mut fits) = (pools.blank_piece(), true);
             piece.sole().write(schema, cut.bytes, directory, |writer| {
                 writer.begin_table(&ids[rows.clone()], false)?;
