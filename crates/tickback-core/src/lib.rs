@@ -1,7 +1,22 @@
-//! The part of Tickback that needs no ECS, file, clock or thread: schemas, ids, snapshots, the
-//! arena, the state hash, diffs, deltas and the trait that adapters implement.
+//! The part of Tickback that needs no ECS, file, clock or thread. Games depend on the `tickback`
+//! crate, which re-exports all of this and has an example on its front page.
 //!
-//! Games depend on the `tickback` crate, which re-exports all of this.
+//! Five types do most of the work:
+//!
+//! 1. [`Persist`](trait@Persist) is derived for each type that is state.
+//! 2. A [`Schema`] lists those types.
+//! 3. A [`Store`] captures and restores one world by that schema.
+//! 4. A [`Snapshot`] is what it captures.
+//! 5. An [`Arena`] holds the snapshots of the last few ticks.
+//!
+//! | then, to | use |
+//! |---|---|
+//! | name entities and moments | [`PersistentId`], [`Tick`] |
+//! | compare states | [`StateHash`], [`Diff`] |
+//! | write and read them | [`SaveFile`], [`UntrustedSnapshot`] |
+//! | work on a part of the world | [`Scope`] |
+//! | read without the game's types | [`inspect`] |
+//! | support another ECS | [`backend`] |
 
 // The derive macro names the crate as its users do.
 extern crate self as tickback;

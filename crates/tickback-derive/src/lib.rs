@@ -1,4 +1,10 @@
-//! The `Persist` derive macro. Use it through the `tickback` crate, which documents it.
+//! Tickback's derive macros. Use them through the `tickback` crate, where the trait of the same name
+//! has each one's options and an example.
+//!
+//! | derive | for |
+//! |---|---|
+//! | [`Persist`] | a component, a resource, an input, or any type inside one |
+//! | [`HoldsWorld`] | the game's own struct, if it holds state beside the world |
 
 mod attributes;
 mod enums;

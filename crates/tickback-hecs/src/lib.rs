@@ -1,4 +1,31 @@
-//! Tickback's adapter for hecs 0.11. Use it through the `tickback` crate.
+//! Tickback's adapter for hecs 0.11. Use it through the `tickback` crate, whose `prelude` has the
+//! first three of these:
+//!
+//! | to | use |
+//! |---|---|
+//! | list the saved types | [`Schema`] |
+//! | capture and restore a `hecs::World` | [`Store`] |
+//! | query in id order | [`StoreQueryExt`] |
+//! | save a struct of your own that holds the world | [`StoreWithin`] |
+//! | name the ECS, as in `Driver<Hecs, Input>` | [`Hecs`] |
+//!
+//! ```
+//! use tickback::prelude::*;
+//!
+//! #[derive(Persist)]
+//! struct Health(u32);
+//!
+//! let mut store = Store::new(Schema::builder().component::<Health>().build()?, WorldId(1));
+//! let mut world = hecs::World::new();
+//! store.spawn(&mut world, (Health(10),));
+//! let snapshot = store.capture(&world)?;
+//!
+//! // The world is still plain hecs, and the game may do anything to it.
+//! world.clear();
+//! store.restore(&mut world, &snapshot, TransientPolicy::Keep)?;
+//! assert_eq!(world.len(), 1);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod adoption;
 mod backend;

@@ -1,4 +1,24 @@
 //! Save files on disk.
+//!
+//! ```
+//! use tickback::prelude::*;
+//! use tickback::{LoadOptions, SaveOptions, file};
+//!
+//! # #[derive(Persist)]
+//! # struct Health(u32);
+//! # let mut store = Store::new(Schema::builder().component::<Health>().build()?, WorldId(1));
+//! # let mut world = hecs::World::new();
+//! # let folder = tempfile::tempdir()?;
+//! # let path = folder.path().join("slot1.save");
+//! store.spawn(&mut world, (Health(10),));
+//! file::save(&path, &store.capture(&world)?, &SaveOptions::default())?;
+//! world.clear();
+//!
+//! let loaded = file::open(&path)?.load(store.schema(), LoadOptions::default())?;
+//! store.restore(&mut world, &loaded.snapshot, TransientPolicy::Despawn)?;
+//! assert_eq!(world.len(), 1);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 use std::fs::File;
 use std::io::{self, Read, Write};

@@ -4,7 +4,29 @@
 //! [`Store`]. An [`Arena`] then holds the last few ticks as [`Snapshot`]s, and
 //! [`Store::restore`] takes the world back to any of them.
 //!
-//! A game on hecs imports [`prelude`]. The repository's README has an example, and `docs/` the manual.
+//! ```
+//! use tickback::prelude::*;
+//!
+//! #[derive(Persist)]
+//! struct Position { x: f32 }
+//!
+//! let mut store = Store::new(Schema::builder().component::<Position>().build()?, WorldId(1));
+//! let mut world = hecs::World::new();
+//! let ball = store.spawn(&mut world, (Position { x: 0.0 },));
+//!
+//! let mut arena = Arena::new(8, store.size_bound(&world));
+//! for tick in (0..5).map(Tick) {
+//!     arena.capture(tick, &mut store, &world)?;
+//!     world.query_mut::<&mut Position>().into_iter().for_each(|position| position.x += 1.0);
+//! }
+//!
+//! store.restore(&mut world, arena.get(Tick(2))?, TransientPolicy::Keep)?;
+//! assert_eq!(world.get::<&Position>(store.entity(&world, ball).unwrap())?.x, 2.0);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! A game on hecs imports [`prelude`], and one on Bevy `bevy_0_20::prelude`. The manual is in the
+//! repository's `docs/`: begin with `tutorial.md`, and see `concepts.md` for its words.
 //!
 //! | to | learn |
 //! |---|---|

@@ -68,7 +68,8 @@ impl<E> RestoreReport<E> {
     }
 
     /// The entities that came back, with their new handles. Unless they are also
-    /// [`unparked`](Self::unparked), they have lost their unsaved components.
+    /// [`unparked`](Self::unparked), they have lost their unsaved components, except for those that
+    /// Bevy's plugin keeps.
     pub fn revived(&self) -> &[(PersistentId, E)] {
         &self.revived
     }

@@ -23,7 +23,7 @@ pub enum EntityChange<H> {
         /// The handle that it had.
         entity: H,
     },
-    /// The entity was despawned and came back, so it has lost its unsaved components.
+    /// The entity was despawned and came back, so it may have lost its unsaved components.
     NewHandle {
         /// Its id.
         id: PersistentId,

@@ -7,7 +7,7 @@
 //!
 //! Both ends are state machines. Each frame, give them what arrived (`receive`), let them work
 //! (`update`), and take what they have for the network (`next_message`) and for the game
-//! (`next_event`). `docs/editing.md` is the guide.
+//! (`next_event`). [`Rules`] has an example of both, and `docs/editing.md` is the guide.
 
 mod client;
 mod errors;
