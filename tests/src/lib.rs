@@ -22,6 +22,11 @@ pub mod writing;
 mod manual {
     #[doc = include_str!("../../README.md")]
     struct Readme;
+    /// The tutorial's listings are one program, which a test keeps equal to this example.
+    /// ```
+    #[doc = include_str!("../../crates/tickback/examples/tutorial.rs")]
+    /// ```
+    struct Tutorial;
     #[doc = include_str!("../../docs/getting-started.md")]
     struct GettingStarted;
     #[doc = include_str!("../../docs/adoption.md")]
@@ -38,12 +43,18 @@ mod manual {
     struct Saves;
     #[doc = include_str!("../../docs/replay.md")]
     struct Replays;
+    #[doc = include_str!("../../docs/replay-storage.md")]
+    struct ReplayStorage;
+    #[doc = include_str!("../../docs/ghosts.md")]
+    struct Ghosts;
     #[doc = include_str!("../../docs/replay-format.md")]
     struct ReplayFormat;
     #[doc = include_str!("../../docs/adapters.md")]
     struct Adapters;
     #[doc = include_str!("../../docs/rollback.md")]
     struct Rollback;
+    #[doc = include_str!("../../docs/ggrs.md")]
+    struct Ggrs;
     #[doc = include_str!("../../docs/desyncs.md")]
     struct Desyncs;
     #[doc = include_str!("../../docs/editing.md")]

@@ -16,6 +16,7 @@ mod foreign;
 mod hash;
 mod id_queries;
 mod ids;
+mod manual;
 mod migration;
 mod opaque_diff;
 mod orders;

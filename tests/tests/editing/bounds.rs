@@ -1,4 +1,4 @@
-//! Every limit, and clients that ignore them. Forged messages follow `docs/editing.md`.
+//! Every limit, and clients that ignore them. Forged messages follow `docs/editing-protocol.md`.
 
 use tickback::editing::{EditLimits, ProtocolError, RegionError, Rejection, SubmitError};
 use tickback_tests::editing::peers::{Event, Session, player};

@@ -1,4 +1,4 @@
-//! The messages. `docs/editing.md` gives their bytes.
+//! The messages. `docs/editing-protocol.md` gives their bytes.
 
 use tickback_core::{decode_value, encode_value};
 
