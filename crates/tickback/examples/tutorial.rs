@@ -55,7 +55,7 @@ enum Key {
 struct Chime(PlayerId);
 
 impl Effect for Chime {
-    // Two chimes of one player in one tick are the same sound.
+    // When a tick runs again, a chime for the same player is the same sound.
     type Key = PlayerId;
 
     fn key(&self) -> PlayerId {
