@@ -56,6 +56,8 @@ mod manual {
     struct Rollback;
     #[doc = include_str!("../../docs/ggrs.md")]
     struct Ggrs;
+    #[doc = include_str!("../../docs/presentation.md")]
+    struct Presentation;
     #[doc = include_str!("../../docs/desyncs.md")]
     struct Desyncs;
     #[doc = include_str!("../../docs/editing.md")]

@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 pub mod editing;
+pub mod pacing;
 mod player;
 pub mod prediction;
 pub mod presentation;

@@ -8,8 +8,10 @@ use bevy_ecs::prelude::*;
 use bevy_ecs::schedule::{InternedScheduleLabel, ScheduleLabel};
 use bevy_time::{Fixed, Time};
 
-use crate::Timestep;
+use super::fraction::keep_fraction;
+use super::pacer::Pacing;
 use crate::ids::IdIndex;
+use crate::{StoreWorldExt, Timestep};
 
 /// `FixedUpdate` has yet to get Tickback's timestep.
 #[derive(Resource)]
@@ -17,6 +19,7 @@ struct TimestepDue;
 
 /// Call [`set_fixed_timestep`] in `finish` too. An app that is driven by `update` alone never gets there.
 pub(crate) fn follow_timestep(app: &mut App, schedule: InternedScheduleLabel) {
+    keep_fraction(app, schedule);
     if schedule == FixedUpdate.intern() {
         app.insert_resource(TimestepDue).add_systems(PreStartup, set_fixed_timestep);
     }
@@ -53,6 +56,10 @@ pub(crate) fn begin_match<M: 'static>(world: &mut World) -> Ticket {
             expected[0].1,
         );
     }
+    if let Some(mut pacing) = world.get_resource_mut::<Pacing>() {
+        pacing.reset();
+    }
+    world.with_store(|store, world| crate::watchers::snap(store, world));
     let ticket = Arc::new(());
     if let Some(mut index) = world.get_resource_mut::<IdIndex>() {
         index.last_match = Some(Arc::downgrade(&ticket));
