@@ -21,6 +21,25 @@ use crate::phase::{Restoring, finish_setup, is_restoring};
 ///
 /// Its default takes the next id as it is inserted. So a component with `#[require(Persistent)]`
 /// makes its entities persistent, and a copy from `clone_and_spawn` gets an id of its own.
+///
+/// ```
+/// use bevy_app::App;
+/// use bevy_ecs::prelude::*;
+/// use tickback::bevy_0_20::prelude::*;
+///
+/// #[derive(Component, Persist)]
+/// #[require(Persistent)]
+/// struct Health(u32);
+///
+/// let mut app = App::new();
+/// app.add_plugins(TickbackPlugin::default()).save_component::<Health>();
+/// let world = app.world_mut();
+/// let knight = world.spawn(Health(10)).id();
+/// let twin = world.entity_mut(knight).clone_and_spawn();
+///
+/// let id = |entity| world.get::<Persistent>(entity).unwrap().id();
+/// assert_ne!(id(knight), id(twin));
+/// ```
 #[derive(
     Component, Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, TransparentWrapper,
 )]
@@ -217,6 +236,21 @@ pub(crate) fn install_index(world: &mut World) -> Serial {
 }
 
 /// A system parameter that resolves ids to entities. It conflicts with no query.
+///
+/// ```
+/// use bevy_ecs::prelude::*;
+/// use tickback::bevy_0_20::prelude::*;
+///
+/// #[derive(Component, Persist)]
+/// struct Target(PersistentId);
+///
+/// fn strike(ids: Ids, hunters: QueryById<&Target>, mut commands: Commands) {
+///     for prey in hunters.iter().filter_map(|target| ids.entity(target.0)) {
+///         commands.entity(prey).try_despawn();
+///     }
+/// }
+/// # bevy_ecs::system::assert_is_system(strike);
+/// ```
 #[derive(SystemParam)]
 pub struct Ids<'w> {
     index: Res<'w, IdIndex>,

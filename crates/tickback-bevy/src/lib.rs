@@ -1,5 +1,19 @@
-//! Tickback's adapter for bevy_ecs 0.20, and with the feature `app` its plugin for bevy_app. Use it
-//! through the `tickback` crate.
+//! Tickback's adapter for bevy_ecs 0.20, and with the feature `app` its plugins for bevy_app. Use it
+//! as `tickback::bevy_0_20`, and import its [`prelude`].
+//!
+//! A game takes four steps. `TickbackPlugin` has an example, and `docs/bevy.md` is the guide.
+//!
+//! 1. Add `TickbackPlugin`, and register what is state through `SaveAppExt`.
+//! 2. Give the entities that are saved the component [`Persistent`].
+//! 3. Put the game's systems in the schedule [`Simulation`]. Where order matters, use [`QueryById`].
+//! 4. Let a plugin run that schedule: `ggrs_0_13::GgrsPlugin`, `DriverPlugin` or `SyncTestPlugin`.
+//!
+//! | then, to | use |
+//! |---|---|
+//! | read inputs and emit effects | [`CurrentStep`] |
+//! | find an entity by its id | [`Ids`] |
+//! | draw smoothly, and keep pace with the peers | `PresentPlugin`, `PacingPlugin` |
+//! | capture and restore by hand, or without an app | [`StoreWorldExt`], [`run_simulation`] |
 
 mod adoption;
 #[cfg(feature = "app")]

@@ -17,10 +17,12 @@ impl Restoring {
 /// on a revival, or when a spawn is undone.
 ///
 /// ```
-/// # use bevy_ecs::prelude::*;
-/// # use tickback_bevy::restoring;
-/// # #[derive(Component)]
-/// # struct Bomb;
+/// use bevy_ecs::prelude::*;
+/// use tickback::bevy_0_20::restoring;
+///
+/// #[derive(Component)]
+/// struct Bomb;
+///
 /// fn explode(_: On<Remove<Bomb>>) {}
 ///
 /// World::new().add_observer(explode.run_if(not(restoring)));

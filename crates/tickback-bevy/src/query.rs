@@ -15,10 +15,12 @@ use crate::ids::IdIndex;
 /// before and after a rollback. It works under either [`QueryOrder`](tickback_core::QueryOrder).
 ///
 /// ```
-/// # use bevy_ecs::prelude::*;
-/// # use tickback_bevy::QueryById;
-/// # #[derive(Component)]
-/// # struct Turn(u32);
+/// use bevy_ecs::prelude::*;
+/// use tickback::bevy_0_20::prelude::*;
+///
+/// #[derive(Component, Persist)]
+/// struct Turn(u32);
+///
 /// fn deal_turns(mut creatures: QueryById<&mut Turn>) {
 ///     for (mut turn, number) in creatures.iter_mut().zip(1..) {
 ///         turn.0 = number;

@@ -68,6 +68,24 @@ pub(crate) fn has_store(world: &World) -> bool {
 }
 
 /// Keeps a store in its world. It cannot be implemented outside Tickback.
+///
+/// ```
+/// use bevy_ecs::prelude::*;
+/// use tickback::bevy_0_20::prelude::*;
+///
+/// #[derive(Component, Persist)]
+/// #[require(Persistent)]
+/// struct Health(u32);
+///
+/// // This needs no app and no plugin.
+/// let mut world = World::new();
+/// world.insert_store(Store::new(Schema::builder().component::<Health>().build()?, WorldId(1)));
+/// world.spawn(Health(10));
+///
+/// let snapshot = world.with_store(|store, world| store.capture(world))?;
+/// assert_eq!(snapshot.entity_count(), 1);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub trait StoreWorldExt: sealed::Sealed {
     /// Sets Tickback up in this world: the store, the [`Simulation`] schedule, and what
     /// [`Ids`](crate::Ids) and commands need. Call it before any query is built, since only later

@@ -17,21 +17,35 @@ const MOST_STEPS: u64 = 64;
 /// [`Cue`]s with which a presenter draws the moment itself.
 ///
 /// ```
-/// # use std::time::Duration;
-/// # use tickback_core::{Store, backend::Backend};
-/// # use tickback_replay::{Playback, Player, SeekError};
-/// # use tickback_sync::presentation::Presenter;
-/// fn rewind_slowly<B: Backend>(
-///     (playback, player): (&mut Playback, &mut Player),
-///     (store, world): (&mut Store<B>, &mut B::World),
-///     positions: &mut Presenter<B, [f32; 2]>,
-///     elapsed: Duration,
-/// ) -> Result<(), SeekError> {
-///     playback.set_speed(-0.25);
-///     playback.update(player, store, world, elapsed, |store, world, cue| {
-///         positions.follow(store, world, cue)
-///     })
+/// # use tickback::prelude::*;
+/// # #[derive(Debug, PartialEq, Persist)]
+/// # struct Score(u64);
+/// # let schema = Schema::builder().resource::<Score>().build()?;
+/// # let (mut store, mut world) = (Store::new(schema, WorldId(1)), hecs::World::new());
+/// # store.insert_resource(Score(0))?;
+/// # let options = tickback::replay::RecordOptions::new("my game 1.0");
+/// # let mut recorder = tickback::replay::Recorder::in_memory(&store, options)?;
+/// # for tick in 0..100 {
+/// #     store.insert_resource(Score(tick))?;
+/// #     recorder.record_outcome(Tick(tick), &mut store, &world)?;
+/// # }
+/// # let log = recorder.finish()?;
+/// use std::time::Duration;
+/// use tickback::replay::{PlayOptions, Playback, Player};
+///
+/// // In this log, the score at each tick is the tick's number.
+/// let timestep = Duration::from_secs(1) / 60;
+/// let mut player = Player::new(&log, &store, PlayOptions::new("my game 1.0"))?;
+/// let mut playback = Playback::new(timestep);
+/// playback.seek(Tick(50));
+/// playback.set_speed(-2.0);
+/// for score in [50, 48, 46] {
+///     playback.update(&mut player, &mut store, &mut world, timestep, |_store, _world, _cue| {
+///         // Pass these to each presenter's `follow`.
+///     })?;
+///     assert_eq!(store.resource::<Score>()?.0, score);
 /// }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Debug, Clone)]
 pub struct Playback {

@@ -38,6 +38,8 @@
 //! | compare | [`StateHash`], [`Diff`] |
 //! | save and load | [`mod@file`], [`SaveOptions`], [`SaveFile`], [`LoadOptions`] |
 //! | roll back | [`rollback`]: `Driver`, `RollbackOptions`, `Step`, `PlayerId` |
+//! | predict under a server | [`prediction`]: `Server`, `Client` |
+//! | edit a large world together | [`editing`]: `Rules`, `Host`, `Client` |
 //! | run ticks evenly, and in step with the peers | [`pacing`]: `Pacer`, `PacingOptions` |
 //! | draw between ticks, and ease corrections | [`presentation`]: `Presenter`, `PresentOptions`, `Blend` |
 //! | record and play | `replay`: `Recorder`, `RecordOptions`, `Log`, `Player`, `PlayOptions`, `Playback` |

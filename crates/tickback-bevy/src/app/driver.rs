@@ -20,6 +20,39 @@ use crate::{Bevy, StoreWorldExt, run_step};
 /// By default that is `FixedUpdate`, whose timestep it sets to Tickback's. `I` is a player's input
 /// and `E` an effect. It writes [`EffectMessage`](crate::EffectMessage),
 /// [`EntityMessage`](crate::EntityMessage) and [`DesyncMessage`](crate::DesyncMessage).
+///
+/// ```
+/// # use bevy_ecs::prelude::*;
+/// # #[derive(Resource, Persist, Default)]
+/// # struct Score(u64);
+/// use bevy_app::{App, FixedUpdate};
+/// use tickback::bevy_0_20::prelude::*;
+/// use tickback::bevy_0_20::{CurrentStep, DriverMatch, DriverPlugin, LocalInputs};
+/// use tickback::rollback::{PlayerId, RollbackOptions};
+///
+/// fn add_points(step: Res<CurrentStep<u64>>, mut score: ResMut<Score>) {
+///     score.0 += step.inputs().iter().filter_map(|(_, points)| points).sum::<u64>();
+/// }
+///
+/// let mut app = App::new();
+/// app.add_plugins((TickbackPlugin::default(), DriverPlugin::<u64>::default()))
+///     .init_resource::<Score>()
+///     .save_resource::<Score>()
+///     .add_systems(Simulation, add_points);
+///
+/// let (world, local, remote) = (app.world_mut(), PlayerId(0), PlayerId(1));
+/// let mut game = DriverMatch::<u64>::new(world, RollbackOptions::default())?;
+/// game.driver_mut().join(local, Tick(0))?;
+/// game.driver_mut().join(remote, Tick(0))?;
+/// world.insert_resource(game.with_local_players([local], 0));
+///
+/// // In a game, systems before `DriverSystems` do these two things, and Bevy runs the schedule.
+/// world.resource_mut::<LocalInputs<u64>>().set(local, 1);
+/// world.resource_mut::<DriverMatch<u64>>().driver_mut().add_input(remote, Tick(0), Some(10))?;
+/// world.run_schedule(FixedUpdate);
+/// assert_eq!(world.resource::<Score>().0, 11);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[must_use]
 pub struct DriverPlugin<I, E = ()> {
     schedule: InternedScheduleLabel,

@@ -20,12 +20,16 @@ mod sealed {
 /// Registers state where its type lives: from any plugin, in any order, and as often as you like.
 /// `TickbackPlugin::default()` builds the schema from it. It cannot be implemented outside Tickback.
 ///
+/// # Panics
+/// Those that save something panic once the schema is built, which is when the app starts, or the
+/// first persistent entity is spawned, or a plugin with a finished schema is added.
+///
 /// ```
-/// # use bevy_app::App;
-/// # use bevy_ecs::prelude::*;
-/// # use tickback_bevy::prelude::*;
+/// use bevy_app::App;
+/// use bevy_ecs::prelude::*;
+/// use tickback::bevy_0_20::prelude::*;
+///
 /// #[derive(Component, Persist)]
-/// # #[persist(crate = tickback_core)]
 /// #[require(Persistent)]
 /// struct Health(u32);
 ///
@@ -35,10 +39,6 @@ mod sealed {
 ///
 /// App::new().add_plugins((combat, TickbackPlugin::default())).update();
 /// ```
-///
-/// # Panics
-/// Those that save something panic once the schema is built, which is when the app starts, or the
-/// first persistent entity is spawned, or a plugin with a finished schema is added.
 pub trait SaveAppExt: sealed::Sealed {
     /// Saves the component `T`.
     fn save_component<T: Component + Persist>(&mut self) -> &mut Self;

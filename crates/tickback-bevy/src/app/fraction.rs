@@ -18,7 +18,8 @@ use bevy_time::{Fixed, Time, run_fixed_main_schedule};
 ///
 /// ```
 /// # use bevy_ecs::prelude::*;
-/// # use tickback_bevy::TickFraction;
+/// use tickback::bevy_0_20::TickFraction;
+///
 /// #[derive(Component)]
 /// struct Needle { before: f32, now: f32, drawn: f32 }
 ///

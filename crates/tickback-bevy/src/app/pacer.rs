@@ -21,8 +21,9 @@ use crate::Timestep;
 /// [`LocalInputs`](crate::LocalInputs) are those of the last, so that no press is lost or doubled.
 ///
 /// ```
-/// # use tickback_bevy::{DriverPlugin, PacingPlugin, TickbackPlugin};
-/// # use tickback_sync::pacing::PacingOptions;
+/// use tickback::bevy_0_20::{DriverPlugin, PacingPlugin, TickbackPlugin};
+/// use tickback::pacing::PacingOptions;
+///
 /// bevy_app::App::new().add_plugins((
 ///     TickbackPlugin::default(),
 ///     DriverPlugin::<u8>::default(),

@@ -23,6 +23,30 @@ use crate::{Bevy, Schema, Store, StoreWorldExt, Timestep, TransientFilter, ids, 
 ///
 /// # Panics
 /// When the app starts, if the registrations do not make a sound schema.
+///
+/// ```
+/// use bevy_app::App;
+/// use bevy_ecs::prelude::*;
+/// use tickback::bevy_0_20::prelude::*;
+///
+/// #[derive(Resource, Persist, Default)]
+/// struct Score(u64);
+///
+/// let mut app = App::new();
+/// app.add_plugins(TickbackPlugin::default())
+///     .init_resource::<Score>()
+///     .save_resource::<Score>()
+///     .add_systems(Simulation, |mut score: ResMut<Score>| score.0 += 1);
+///
+/// app.world_mut().with_store(|store, world| {
+///     let start = store.capture(world).unwrap();
+///     run_simulation(store, world, Tick(0));
+///     assert_eq!(world.resource::<Score>().0, 1);
+///
+///     store.restore(world, &start, TransientPolicy::Keep).unwrap();
+///     assert_eq!(world.resource::<Score>().0, 0);
+/// });
+/// ```
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct TickbackPlugin {

@@ -22,6 +22,30 @@ use crate::{StoreWorldExt, run_step};
 /// Each player whose [`LocalInputs`] are set takes part. The first tick that differs ends the test
 /// with an error that names the entity and the field. Bevy's error handler gets it, and by default
 /// panics.
+///
+/// ```
+/// # use bevy_ecs::prelude::*;
+/// # #[derive(Resource, Persist, Default)]
+/// # struct Score(u64);
+/// use bevy_app::{App, FixedUpdate};
+/// use tickback::bevy_0_20::SyncTestPlugin;
+/// use tickback::bevy_0_20::prelude::*;
+///
+/// // With a `Local` in place of the tick, the test would fail and name `Score`.
+/// fn add_points(tick: Res<SimulationTick>, mut score: ResMut<Score>) {
+///     score.0 += tick.get().0;
+/// }
+///
+/// let mut app = App::new();
+/// app.add_plugins((TickbackPlugin::default(), SyncTestPlugin::<()>::default()))
+///     .init_resource::<Score>()
+///     .save_resource::<Score>()
+///     .add_systems(Simulation, add_points);
+/// for _tick in 0..10 {
+///     app.world_mut().run_schedule(FixedUpdate);
+/// }
+/// assert_eq!(app.world().resource::<Score>().0, 45);
+/// ```
 #[must_use]
 pub struct SyncTestPlugin<I, E = ()> {
     options: RollbackOptions,

@@ -31,6 +31,47 @@ impl<T: Config<Input: Send + Sync, Address: Send + Sync>> BevyConfig for T {}
 ///
 /// By default that is `FixedUpdate`, whose timestep it sets to Tickback's. It also polls the session
 /// in every `PreUpdate`.
+///
+/// ```
+/// # use bevy_ecs::prelude::*;
+/// # #[derive(Resource, Persist, Default)]
+/// # struct Score(u64);
+/// use bevy_app::{App, FixedUpdate};
+/// use tickback::bevy_0_20::ggrs_0_13::{GgrsMatch, GgrsPlugin, GgrsSystems, LocalInputs};
+/// use tickback::bevy_0_20::{CurrentStep, prelude::*};
+/// use tickback::rollback::{PlayerId, RollbackOptions};
+///
+/// struct Types;
+///
+/// impl ggrs::Config for Types {
+///     type Input = u64;
+///     type InputPredictor = ggrs::PredictRepeatLast;
+///     type State = ();
+///     type Address = std::net::SocketAddr;
+/// }
+///
+/// fn read_keys(mut inputs: ResMut<LocalInputs<u64>>) {
+///     inputs.set(PlayerId(0), 5);
+/// }
+///
+/// fn add_points(step: Res<CurrentStep<u64>>, mut score: ResMut<Score>) {
+///     score.0 += step.inputs().get(PlayerId(0)).unwrap_or(&0);
+/// }
+///
+/// let mut app = App::new();
+/// app.add_plugins((TickbackPlugin::default(), GgrsPlugin::<Types>::default()))
+///     .init_resource::<Score>()
+///     .save_resource::<Score>()
+///     .add_systems(FixedUpdate, read_keys.before(GgrsSystems))
+///     .add_systems(Simulation, add_points);
+///
+/// let session = ggrs::SessionBuilder::<Types>::new().start_synctest_session()?;
+/// let game = GgrsMatch::<Types>::new(app.world_mut(), session, RollbackOptions::default());
+/// app.world_mut().insert_non_send(game);
+/// app.world_mut().run_schedule(FixedUpdate);
+/// assert_eq!(app.world().resource::<Score>().0, 5);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[must_use]
 pub struct GgrsPlugin<T, E = ()> {
     schedule: InternedScheduleLabel,

@@ -20,8 +20,9 @@ type Play = Box<dyn FnMut(&mut Playback, &mut World, Duration) -> Result + Send 
 ///
 /// ```
 /// # use bevy_ecs::prelude::*;
-/// # use tickback_bevy::{ReplayPlayback, Timestep};
-/// # use tickback_replay::{OutcomesOnly, Playback};
+/// use tickback::bevy_0_20::{ReplayPlayback, Timestep};
+/// use tickback::replay::{OutcomesOnly, Playback};
+///
 /// fn watch_in_slow_motion(mut commands: Commands, timestep: Res<Timestep>) {
 ///     let mut playback = Playback::new(timestep.get());
 ///     playback.set_speed(0.25);

@@ -22,7 +22,8 @@ use crate::watchers::Watchers;
 /// ```
 /// # use bevy_app::App;
 /// # use bevy_transform::prelude::*;
-/// # use tickback_bevy::{PresentPlugin, prelude::*};
+/// use tickback::bevy_0_20::{PresentPlugin, prelude::*};
+///
 /// App::new()
 ///     .add_plugins((TickbackPlugin::default(), PresentPlugin::<Transform>::default()))
 ///     .save_with(|schema| schema.transform())

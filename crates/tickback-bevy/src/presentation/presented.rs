@@ -17,7 +17,8 @@ use crate::{Bevy, Store};
 /// ```
 /// # use bevy_ecs::prelude::*;
 /// # use bevy_transform::prelude::*;
-/// # use tickback_bevy::{Persistent, Presented};
+/// use tickback::bevy_0_20::{Persistent, Presented};
+///
 /// # #[derive(Component)]
 /// # struct Camera;
 /// # #[derive(Component)]

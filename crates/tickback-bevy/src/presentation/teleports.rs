@@ -9,7 +9,8 @@ use tickback_core::Persist;
 /// ```
 /// # use bevy_ecs::prelude::*;
 /// # use bevy_transform::prelude::*;
-/// # use tickback_bevy::Teleports;
+/// use tickback::bevy_0_20::Teleports;
+///
 /// fn wrap_around(mut ships: Query<(&mut Transform, &mut Teleports)>) {
 ///     for (mut transform, mut teleports) in &mut ships {
 ///         if transform.translation.x > 100.0 {

@@ -7,7 +7,8 @@ use super::Blend;
 /// An angle that blends the short way round, where a bare number would swing back through a whole turn.
 ///
 /// ```
-/// # use tickback_core::__private::{Angle, Blend};
+/// use tickback::presentation::{Angle, Blend};
+///
 /// let [from, to] = [350.0_f32, 10.0].map(|degrees| Angle::from_radians(degrees.to_radians()));
 /// assert_eq!(from.blend(&to, 0.25).radians().to_degrees().round(), 355.0);
 /// ```

@@ -25,7 +25,8 @@ pub use angle::Angle;
 /// the short way round, and integers are rounded.
 ///
 /// ```
-/// # use tickback_core::__private::Blend;
+/// use tickback::presentation::Blend;
+///
 /// struct Walker { position: [f32; 2], frame: u8 }
 ///
 /// impl Blend for Walker {

@@ -37,8 +37,9 @@ impl Pacer {
 /// A host of spectators keeps its first delay, since ggrs may panic there at a change.
 ///
 /// ```
-/// # use tickback_sync::pacing::ggrs_0_13::DelayedInputs;
-/// # use tickback_sync::pacing::Pacer;
+/// use tickback::pacing::ggrs_0_13::DelayedInputs;
+/// use tickback::pacing::Pacer;
+///
 /// fn before_advance<T: ggrs::Config<Input = u8>>(
 ///     session: &mut ggrs::P2PSession<T>,
 ///     inputs: &mut DelayedInputs<u8>,

@@ -10,7 +10,8 @@ const MAX_INPUT_DELAY: u32 = 64;
 /// The settings of a [`Pacer`](super::Pacer). Peers need not agree on them.
 ///
 /// ```
-/// # use tickback_sync::pacing::PacingOptions;
+/// use tickback::pacing::PacingOptions;
+///
 /// let options = PacingOptions::default().with_input_delay(1..=4).with_max_stretch(0.02);
 /// ```
 #[derive(Debug, Clone)]

@@ -26,7 +26,7 @@ const FARTHEST_STEER: f32 = 1e6;
 /// server, [`steer`](Self::steer). Make a new one for each match.
 ///
 /// ```
-/// # use tickback_sync::pacing::{Pacer, PacingOptions};
+/// use tickback::pacing::{Pacer, PacingOptions};
 /// use std::time::Duration;
 ///
 /// let mut pacer = Pacer::new(Duration::from_millis(20), PacingOptions::default());

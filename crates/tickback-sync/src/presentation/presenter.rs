@@ -19,38 +19,28 @@ use super::tracks::{Before, Tracks};
 /// under any loop.
 ///
 /// ```
-/// # use std::time::Duration;
-/// # use tickback_core::backend::Backend;
-/// # use tickback_core::Store;
-/// # use tickback_sync::presentation::{Angle, NotSaved, PresentOptions, Presenter};
-/// # use tickback_sync::rollback::{AdvanceError, Driver, Step};
-/// struct Ship { position: [f32; 2], heading: f32 }
+/// use std::time::Duration;
+/// use tickback::prelude::*;
+/// use tickback::presentation::{PresentOptions, Presenter};
 ///
-/// type Pose = ([f32; 2], Angle);
+/// #[derive(Persist)]
+/// struct Ship { x: f32 }
 ///
-/// fn presenter<B: Backend>(store: &Store<B>) -> Result<Presenter<B, Pose>, NotSaved> {
-///     let pose = |ship: &Ship| (ship.position, Angle::from_radians(ship.heading));
-///     Presenter::new(store, pose, PresentOptions::default().with_teleport_distance(50.0))
-/// }
+/// let mut store = Store::new(Schema::builder().component::<Ship>().build()?, WorldId(1));
+/// let mut world = hecs::World::new();
+/// let ship = store.spawn(&mut world, (Ship { x: 0.0 },));
+/// let options = PresentOptions::default().with_teleport_distance(50.0);
+/// let mut places = Presenter::new(&store, |ship: &Ship| ship.x, options)?;
+/// places.snap(&store, &world);
 ///
-/// fn frame<B: Backend>(
-///     (driver, store, world): (&mut Driver<B, u8>, &mut Store<B>, &mut B::World),
-///     ships: &mut Presenter<B, Pose>,
-///     (ticks, fraction, elapsed): (u32, f32, Duration),
-/// ) -> Result<(), AdvanceError> {
-///     for _ in 0..ticks {
-///         driver.advance(store, world, |store, world, step| {
-///             simulate(store, world, step);
-///             ships.after_step(store, world, step.tick());
-///         })?;
-///     }
-///     ships.update(fraction, elapsed);
-///     for (id, (position, heading)) in ships.iter() {
-///         println!("ship {id} at {position:?}, heading {}", heading.radians());
-///     }
-///     Ok(())
-/// }
-/// # fn simulate<B: Backend>(_: &mut Store<B>, _: &mut B::World, _: &mut Step<u8>) {}
+/// // A step. Under a driver, end the step function with the same call.
+/// world.query_mut::<&mut Ship>().into_iter().for_each(|ship| ship.x += 8.0);
+/// places.after_step(&store, &world, Tick(0));
+///
+/// // A frame that falls a quarter of the way through the tick.
+/// places.update(0.25, Duration::from_millis(4));
+/// assert_eq!(places.get(ship), Some(&2.0));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct Presenter<B: Backend, V> {
     sampler: Sampler<B, V>,

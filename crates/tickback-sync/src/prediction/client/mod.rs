@@ -48,21 +48,50 @@ const LONGEST_FRAME: u32 = 8;
 /// [predicted](Self::predicts) from the [`view`](Self::view).
 ///
 /// ```
-/// # use tickback_core::{Store, backend::Backend};
-/// # use tickback_sync::{prediction::{Client, ClientError}, rollback::Step};
-/// fn tick<B: Backend>(
-///     client: &mut Client<B, u8>,
-///     (store, world): (&mut Store<B>, &mut B::World),
-///     step: impl FnMut(&mut Store<B>, &mut B::World, &mut Step<u8>),
-///     buttons: u8,
-///     send_unreliably: impl FnOnce(&[u8]),
-/// ) -> Result<(), ClientError> {
-///     if let Some(mismatch) = client.advance(store, world, Some(buttons), step)?.mismatch() {
-///         println!("{mismatch}");
+/// use hecs::World;
+/// use tickback::Scope;
+/// use tickback::prediction::{Client, ClientOptions, Server, ServerOptions};
+/// use tickback::prelude::*;
+/// use tickback::rollback::{PlayerId, Step};
+///
+/// #[derive(Persist)]
+/// struct Runner { x: u32 }
+///
+/// const ANN: PlayerId = PlayerId(1);
+///
+/// fn step(_: &mut Store, world: &mut World, step: &mut Step<u32>) {
+///     for (id, runner) in world.query_mut::<(&PersistentId, &mut Runner)>() {
+///         if step.simulates(*id) {
+///             runner.x += step.inputs().get(ANN).unwrap_or(&0);
+///         }
 ///     }
-///     client.packet().map(send_unreliably);
-///     Ok(())
 /// }
+///
+/// let schema = Schema::builder().component::<Runner>().build()?;
+/// let new_store = || Store::new(schema.clone(), WorldId(1)).with_order(QueryOrder::ById);
+/// let (mut server_store, mut server_world) = (new_store(), World::new());
+/// let runner = server_store.spawn(&mut server_world, (Runner { x: 0 },));
+/// let mut server = Server::<u32>::new(ServerOptions::default());
+/// server.connect(ANN)?;
+/// server.set_scope(ANN, [Scope::all_entities()])?;
+/// server.set_predicted(ANN, [runner])?;
+///
+/// let (mut store, mut world) = (new_store(), World::new());
+/// let mut client = Client::<_, u32>::new(&store, ANN, ClientOptions::default())?;
+/// for _tick in 0..60 {
+///     server.advance(&mut server_store, &mut server_world, step);
+///     server.send(&mut server_store, &server_world, |_, packet| client.receive(packet).unwrap())?;
+///
+///     client.advance(&mut store, &mut world, Some(1), step)?;
+///     if let Some(packet) = client.packet() {
+///         server.receive(ANN, packet)?;
+///     }
+/// }
+///
+/// // Ann sees her runner where the server will have it when her inputs arrive.
+/// let x = |world: &mut World| world.query_mut::<&Runner>().into_iter().next().unwrap().x;
+/// assert!(x(&mut world) > x(&mut server_world));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct Client<B: Backend, I, E = ()> {
     player: PlayerId,

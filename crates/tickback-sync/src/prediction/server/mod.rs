@@ -34,20 +34,28 @@ const UNSENT_EFFECTS: usize = 16 * EFFECTS;
 /// date, and [`send`](Self::send). It never waits and never rolls back.
 ///
 /// ```
-/// # use tickback_core::{Scope, Store, backend::Backend};
-/// # use tickback_sync::{prediction::{Server, ServerError}, rollback::{PlayerId, Step}};
-/// fn serve<B: Backend>(
-///     server: &mut Server<u8>,
-///     (store, world): (&mut Store<B>, &mut B::World),
-///     step: impl FnOnce(&mut Store<B>, &mut B::World, &mut Step<u8>),
-///     send_unreliably: impl FnMut(PlayerId, &[u8]),
-/// ) -> Result<(), ServerError> {
-///     let ran = server.advance(store, world, step);
-///     for player in Vec::from_iter(ran.inputs().joined()) {
-///         server.set_scope(player, [Scope::all_entities()])?;
+/// # use tickback::prelude::*;
+/// # #[derive(Debug, PartialEq, Persist)]
+/// # struct Health(u32);
+/// # let schema = Schema::builder().component::<Health>().build()?;
+/// # let (mut store, mut world) = (Store::new(schema, WorldId(1)), hecs::World::new());
+/// use tickback::Scope;
+/// use tickback::prediction::{Server, ServerOptions};
+/// use tickback::rollback::PlayerId;
+///
+/// let (ann, mut server) = (PlayerId(1), Server::<u8>::new(ServerOptions::default()));
+/// server.connect(ann)?;
+/// server.set_scope(ann, [Scope::all_entities()])?;
+///
+/// server.advance(&mut store, &mut world, |store, world, step| {
+///     for _player in step.inputs().joined() {
+///         store.spawn(world, (Health(10),));
 ///     }
-///     server.send(store, world, send_unreliably)
-/// }
+/// });
+/// let mut packets = Vec::new();
+/// server.send(&mut store, &world, |player, packet| packets.push((player, packet.to_vec())))?;
+/// assert_eq!((world.len(), packets[0].0), (1, ann));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct Server<I, E = ()> {
     tick: Tick,
