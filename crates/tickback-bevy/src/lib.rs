@@ -13,6 +13,7 @@
 //! | read inputs and emit effects | [`CurrentStep`] |
 //! | find an entity by its id | [`Ids`] |
 //! | draw smoothly, and keep pace with the peers | `PresentPlugin`, `PacingPlugin` |
+//! | save now and then | `AutosavePlugin` |
 //! | capture and restore by hand, or without an app | [`StoreWorldExt`], [`run_simulation`] |
 
 mod adoption;

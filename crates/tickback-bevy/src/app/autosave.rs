@@ -49,8 +49,9 @@ pub struct AutosaveMessage(pub Report);
 /// ```
 /// # use std::time::Duration;
 /// # use bevy_ecs::prelude::*;
-/// # use tickback_bevy::Autosaving;
-/// # use tickback_files::autosave::{AutosaveOptions, Autosaver};
+/// use tickback::bevy_0_20::Autosaving;
+/// use tickback::autosave::{AutosaveOptions, Autosaver};
+///
 /// fn start_playing(mut commands: Commands) -> Result {
 ///     let autosaver = Autosaver::new(&AutosaveOptions::new("saves"))?;
 ///     commands.insert_resource(Autosaving::new(autosaver).with_interval(Duration::from_secs(30)));

@@ -7,8 +7,9 @@ use tickback_core::{Limits, LoadOptions, SaveOptions, SizeBound};
 /// Where autosaves lie, how many are kept, and how they are written and loaded.
 ///
 /// ```
-/// # use tickback_core::SaveOptions;
-/// # use tickback_files::autosave::AutosaveOptions;
+/// use tickback::SaveOptions;
+/// use tickback::autosave::AutosaveOptions;
+///
 /// let options = AutosaveOptions::new("saves")
 ///     .with_name("campaign")
 ///     .with_kept(5)

@@ -21,24 +21,23 @@ use super::{AutosaveError, AutosaveOptions, Report};
 /// Dropping it waits until that is done.
 ///
 /// ```
-/// # use std::time::Duration;
-/// # use tickback_core::backend::Backend;
-/// # use tickback_core::{Store, Tick};
-/// # use tickback_files::autosave::{AutosaveError, AutosaveOptions, Autosaver};
-/// fn play<B: Backend>(store: &mut Store<B>, world: &mut B::World) -> Result<(), AutosaveError> {
-///     let mut autosaver = Autosaver::new(&AutosaveOptions::new("saves"))?;
-///     for tick in 0..36_000 {
-///         if tick % 3_600 == 0 {
-///             autosaver.save(Tick(tick), store, world);
-///         }
-///         while let Some(report) = autosaver.next_report() {
-///             if let Err(error) = report.result() {
-///                 eprintln!("not saved: {error}");
-///             }
-///         }
-///     }
-///     Ok(())
-/// }
+/// # use tickback::prelude::*;
+/// # #[derive(Debug, PartialEq, Persist)]
+/// # struct Score(u64);
+/// # let schema = Schema::builder().resource::<Score>().build()?;
+/// # let (mut store, mut world) = (Store::new(schema, WorldId(1)), hecs::World::new());
+/// # store.insert_resource(Score(0))?;
+/// use std::time::Duration;
+/// use tickback::autosave::{AutosaveOptions, Autosaver};
+///
+/// # let folder = tempfile::tempdir()?;
+/// let mut autosaver = Autosaver::new(&AutosaveOptions::new(folder.path()))?;
+/// autosaver.save(Tick(3_600), &mut store, &world);
+///
+/// // A game does not wait, but looks for reports in every frame.
+/// autosaver.wait(Duration::from_secs(60));
+/// assert!(autosaver.next_report().is_some_and(|report| report.result().is_ok()));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct Autosaver {
     handoff: Arc<Handoff>,

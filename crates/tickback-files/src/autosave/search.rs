@@ -17,16 +17,21 @@ const ATTEMPTS: usize = 8;
 /// It changes no file and touches no world. A folder that does not exist holds no saves.
 ///
 /// ```
-/// # use tickback_core::SchemaInfo;
-/// # use tickback_files::autosave::{AutosaveError, AutosaveOptions, load_newest};
-/// fn greet(schema: &SchemaInfo) -> Result<(), AutosaveError> {
-///     let search = load_newest(&AutosaveOptions::new("saves"), schema)?;
-///     search.skipped().iter().for_each(|skipped| eprintln!("skipped {skipped}"));
-///     if let Some(newest) = search.newest() {
-///         println!("welcome back to {:?}", newest.label());
-///     }
-///     Ok(())
-/// }
+/// # use tickback::prelude::*;
+/// # let mut store = Store::new(Schema::builder().build()?, WorldId(1));
+/// # let mut world = hecs::World::new();
+/// use tickback::autosave::{AutosaveOptions, load_newest};
+///
+/// # let folder = tempfile::tempdir()?;
+/// let options = AutosaveOptions::new(folder.path());
+/// # tickback::autosave::Autosaver::new(&options)?.save(Tick(3_600), &mut store, &world);
+/// let search = load_newest(&options, store.schema())?;
+/// search.skipped().iter().for_each(|skipped| eprintln!("skipped {skipped}"));
+///
+/// let newest = search.newest().ok_or("there is no save to go on from")?;
+/// store.restore(&mut world, newest.snapshot(), TransientPolicy::Despawn)?;
+/// assert_eq!(newest.tick(), Some(Tick(3_600)));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 ///
 /// # Errors
