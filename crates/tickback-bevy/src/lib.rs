@@ -13,6 +13,7 @@
 //! | read inputs and emit effects | [`CurrentStep`] |
 //! | find an entity by its id | [`Ids`] |
 //! | draw smoothly, and keep pace with the peers | `PresentPlugin`, `PacingPlugin` |
+//! | predict under a server instead | `ServerPlugin`, `ClientPlugin` |
 //! | save now and then | `AutosavePlugin` |
 //! | capture and restore by hand, or without an app | [`StoreWorldExt`], [`run_simulation`] |
 
@@ -71,11 +72,11 @@ mod world;
 pub use app::autosave::{AutosaveMessage, AutosavePlugin, Autosaving};
 #[cfg(feature = "app")]
 pub use app::{
-    DesyncMessage, DriverMatch, DriverPlugin, DriverSystems, EffectMessage, EntityMessage,
-    LocalInputs, SaveAppExt, SyncTestPlugin, TickbackPlugin, Unregistered,
+    ClientMatch, ClientPlugin, DesyncMessage, DriverMatch, DriverPlugin, DriverSystems,
+    EffectMessage, EntityMessage, LocalInputs, MismatchMessage, Pacing, PacingPlugin,
+    PacingStatistics, SaveAppExt, ServerMatch, ServerPlugin, SyncTestPlugin, TickFraction,
+    TickbackPlugin, Unregistered,
 };
-#[cfg(feature = "app")]
-pub use app::{Pacing, PacingPlugin, PacingStatistics, TickFraction};
 pub use backend::Bevy;
 pub use builtins::SchemaBuilderExt;
 pub use commands::{ParkCommandExt, SpawnCommandExt};
