@@ -28,8 +28,9 @@ use crate::{Bevy, StoreWorldExt, run_step};
 ///
 /// ```
 /// # use bevy_app::App;
-/// # use tickback_bevy::{ClientMatch, ClientPlugin, PacingPlugin, TickbackPlugin};
-/// # use tickback_sync::{prediction::ClientOptions, rollback::PlayerId};
+/// use tickback::bevy_0_20::{ClientMatch, ClientPlugin, PacingPlugin, TickbackPlugin};
+/// use tickback::{prediction::ClientOptions, rollback::PlayerId};
+///
 /// let mut app = App::new();
 /// app.add_plugins((TickbackPlugin::default(), ClientPlugin::<u8>::default(), PacingPlugin::default()));
 /// let client = ClientMatch::<u8>::new(app.world_mut(), PlayerId(1), ClientOptions::default())?;

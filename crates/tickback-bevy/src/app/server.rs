@@ -28,9 +28,10 @@ const WAITING_SENDS: usize = 16;
 /// ```
 /// # use bevy_app::{App, FixedUpdate};
 /// # use bevy_ecs::prelude::*;
-/// # use tickback_bevy::{DriverSystems, ServerMatch, ServerPlugin, TickbackPlugin};
-/// # use tickback_core::Scope;
-/// # use tickback_sync::prediction::{Server, ServerOptions};
+/// use tickback::bevy_0_20::{DriverSystems, ServerMatch, ServerPlugin, TickbackPlugin};
+/// use tickback::Scope;
+/// use tickback::prediction::{Server, ServerOptions};
+///
 /// fn show_all(mut server: ResMut<ServerMatch<u8>>) -> Result {
 ///     for player in Vec::from_iter(server.players()) {
 ///         server.set_scope(player, [Scope::all_entities()])?;

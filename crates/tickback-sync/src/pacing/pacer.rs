@@ -27,7 +27,7 @@ const FARTHEST_STEER: f32 = 1e6;
 /// server, [`observe_client`](Self::observe_client). Make a new one for each match.
 ///
 /// ```
-/// # use tickback_sync::pacing::{Pacer, PacingOptions};
+/// use tickback::pacing::{Pacer, PacingOptions};
 /// use std::time::Duration;
 ///
 /// let mut pacer = Pacer::new(Duration::from_millis(20), PacingOptions::default());
