@@ -60,7 +60,7 @@ impl Peer {
         Side::BOTH.into_iter().try_for_each(|side| driver.join(side.player(), Tick(0)))?;
 
         let easing = PresentOptions::default().with_half_life(Duration::from_millis(60));
-        let far = easing.clone().with_snap_distance(320.0);
+        let far = easing.with_snap_distance(320.0);
         let mut positions = Presenter::new(&store, |body: &Body| body.position, far)?;
         let heading = |ship: &Ship| Angle::from_radians(ship.facing.to_angle());
         let mut headings = Presenter::new(&store, heading, easing)?;
