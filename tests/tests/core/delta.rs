@@ -1,9 +1,18 @@
 //! A delta gives identical bytes, and its size follows what changed.
 
+use std::panic::{RefUnwindSafe, UnwindSafe};
+
 use tickback::DecodeError;
+use tickback::delta::DeltaDecoder;
 use tickback_tests::forge::edited;
 use tickback_tests::game::*;
 use tickback_tests::rich;
+
+/// Programs may rely on these, and a private field can take them away.
+const _: () = {
+    const fn has_auto_traits<T: Send + Sync + Unpin + UnwindSafe + RefUnwindSafe>() {}
+    has_auto_traits::<DeltaDecoder>();
+};
 
 fn delta_len(edit: impl FnOnce(&mut Game)) -> usize {
     let mut game = Game::default();

@@ -1,6 +1,7 @@
 //! Applying a delta that may come from anywhere.
 
 use std::fmt;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 
 use super::chain::Chain;
 use super::varint::Input;
@@ -15,6 +16,10 @@ pub struct DeltaDecoder {
     directory: Directory,
     chain: Chain,
 }
+
+// The last base's schema holds the game's closures, but every call begins anew with its own base.
+impl UnwindSafe for DeltaDecoder {}
+impl RefUnwindSafe for DeltaDecoder {}
 
 impl DeltaDecoder {
     /// A decoder whose results keep to `limits`.
