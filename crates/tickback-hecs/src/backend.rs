@@ -434,6 +434,10 @@ impl Backend for Hecs {
     fn finish_restore(&mut self, world: &mut World) {
         self.free_handles.give_back(world);
     }
+
+    fn abandon_restore(&mut self, world: &mut World) {
+        self.free_handles.give_back(world);
+    }
 }
 
 impl<T: Component> Holds<T> for Hecs {

@@ -9,7 +9,9 @@ const SHORT: usize = 64;
 /// So many scans cost about as much as taking the list out and putting it back.
 const PATIENCE: usize = 8;
 
-/// Holds free handles of the world that is being restored, and none otherwise.
+/// Holds free handles of the world that is being restored, and none otherwise. hecs corrupts a
+/// world that lacks one of its own in `spawn_at`, or that is given a live one, so they go back even
+/// after a panic.
 #[derive(Default)]
 pub(crate) struct FreeHandles {
     held: Vec<Entity>,
@@ -22,7 +24,7 @@ impl FreeHandles {
         self.held.reserve_exact(handles.saturating_sub(self.held.len()));
     }
 
-    /// Any that a panic left here are never used again, since this may be another world.
+    /// A backend that wraps this one may have left some here, and this may be another world.
     pub fn begin(&mut self) {
         self.held.clear();
         self.long_scans = Some(0);

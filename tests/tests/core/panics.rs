@@ -117,3 +117,43 @@ fn a_sync_test_leaves_the_handles_of_a_half_restored_world_alone() {
     assert!(matches!(error, SyncTestError::Capture(CaptureError::HalfRestored)), "{error}");
     assert_eq!(world.freelist().len(), 0);
 }
+
+/// Also gives the handles that were free before, which so many moves take out of the world.
+fn panic_in_a_long_restore() -> (Store, hecs::World, Vec<hecs::Entity>) {
+    let schema = Schema::builder().component::<Health>().component::<Stunned>();
+    let schema = schema.local("sprite", |_| -> Sprite { panic!("the sprite is missing") });
+    let schema = schema.persistent::<&Health>().build().unwrap();
+    let mut store = Store::new(schema, WorldId(1));
+    let mut world = hecs::World::new();
+    let id = |index| PersistentId::derived("creature", index);
+    let dressed = world.spawn((id(99), Health(1), Sprite(1)));
+    let moved = Vec::from_iter((0..20).map(|index| world.spawn((id(index), Health(1)))));
+    let last = world.spawn((id(98), Health(1), Stunned, Sprite(1)));
+    let before = store.capture(&world).unwrap();
+
+    moved.iter().for_each(|entity| world.insert_one(*entity, Stunned).unwrap());
+    let free = Vec::from_iter((0..200).map(|number| world.spawn((Particle(number),))));
+    free.iter().chain([&last]).for_each(|entity| world.despawn(*entity).unwrap());
+    assert!(panics(|| store.restore(&mut world, &before, TransientPolicy::Keep).is_ok()));
+    assert!(world.contains(dressed));
+    (store, world, free)
+}
+
+/// hecs takes a handle that is not in its free list for a live one, and removes a row for it.
+#[test]
+fn a_restore_that_panics_leaves_the_world_its_free_handles() {
+    let (_, mut world, free) = panic_in_a_long_restore();
+    let before = world.len() as usize;
+    world.spawn_at(free[0], (Particle(1),));
+    assert_eq!(world.archetypes().map(|it| it.len() as usize).sum::<usize>(), before + 1);
+    assert_eq!(world.freelist().len(), free.len());
+}
+
+#[test]
+fn the_free_handles_of_a_restore_that_panicked_never_reach_the_next_world() {
+    let (mut store, ..) = panic_in_a_long_restore();
+    let mut world = hecs::World::new();
+    (0..300).for_each(|number| _ = world.spawn((Health(number),)));
+    assert_eq!(store.adopt(&mut world).unwrap(), 300);
+    assert_eq!(world.freelist().len(), 0);
+}

@@ -415,6 +415,11 @@ pub trait Backend: Sized + Send + 'static {
     fn finish_restore(&mut self, world: &mut Self::World) {
         let _ = world;
     }
+
+    /// Called while a panic leaves a restore, which may not have begun. It must run none of the
+    /// game's code.
+    #[doc(hidden)]
+    fn abandon_restore(&mut self, _world: &mut Self::World) {}
 }
 
 /// A backend whose entities can have a `T`.

@@ -29,13 +29,36 @@ impl<B: Backend> Store<B> {
         snapshot: &Snapshot,
         options: impl Into<RestoreOptions>,
     ) -> Result<&RestoreReport<B::Entity>, RestoreError> {
-        self.enter().restore_with(world, snapshot, options.into())?;
+        let options = options.into();
+        self.enter()
+            .restoring(world, |store, world| store.restore_with(world, snapshot, options))?;
         Ok(&self.report)
     }
 
     /// What the last restore did, of those that passed their checks.
     pub fn last_restore(&self) -> &RestoreReport<B::Entity> {
         &self.report
+    }
+
+    /// An adapter may have taken something out of the world for the length of a restore. After a
+    /// panic it must give that back at once, since the store's next world may be another.
+    #[inline]
+    pub(super) fn restoring(
+        &mut self,
+        world: &mut B::World,
+        restore: impl FnOnce(&mut Self, &mut B::World) -> Result<(), RestoreError>,
+    ) -> Result<(), RestoreError> {
+        struct AbandonOnUnwind<'a, B: Backend>(&'a mut Store<B>, &'a mut B::World);
+        impl<B: Backend> Drop for AbandonOnUnwind<'_, B> {
+            fn drop(&mut self) {
+                unlocked(&mut self.0.tracker).backend.abandon_restore(self.1);
+            }
+        }
+
+        let guard = AbandonOnUnwind(self, world);
+        let result = restore(guard.0, guard.1);
+        std::mem::forget(guard);
+        result
     }
 
     fn restore_with(

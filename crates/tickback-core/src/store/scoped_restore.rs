@@ -27,7 +27,8 @@ impl<B: Backend> Store<B> {
         snapshot: &Snapshot,
         scope: &Scope,
     ) -> Result<&RestoreReport<B::Entity>, RestoreError> {
-        self.enter().restore_scope(world, snapshot, scope)?;
+        self.enter()
+            .restoring(world, |store, world| store.restore_scope(world, snapshot, scope))?;
         Ok(&self.report)
     }
 

@@ -305,6 +305,10 @@ impl<B: Backend, G: HoldsWorld<World = B::World>> Backend for Within<B, G> {
     fn finish_restore(&mut self, holder: &mut G) {
         self.inner.finish_restore(G::world_of_mut(holder));
     }
+
+    fn abandon_restore(&mut self, holder: &mut G) {
+        self.inner.abandon_restore(G::world_of_mut(holder));
+    }
 }
 
 impl<T, B: Holds<T>, G: HoldsWorld<World = B::World>> Holds<T> for Within<B, G> {
