@@ -211,7 +211,7 @@ impl Game for HecsGame {
         let walls = world.archetypes().find(|archetype| archetype.has::<Shape>());
         let id =
             walls.and_then(|walls| Some(walls.get::<&PersistentId>()?[nth])).expect("it has walls");
-        let wall = store.edit(world, id).expect("it is alive");
+        let wall = store.entity_to_change(world, id).expect("it is alive");
         match shape {
             Some(shape) => world.get::<&mut Shape>(wall).expect("it is a wall").0 = shape,
             None => world.despawn(wall).expect("it is alive"),

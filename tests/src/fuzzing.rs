@@ -88,11 +88,14 @@ fn walls() -> Subject {
         Vec::from_iter((0..25).map(|health| store.spawn(&mut world, (scenery::wall(health),))));
     store.insert_resource::<scenery::Colliders>(vec![(1, "floor".into())]).unwrap();
     let first = store.capture(&world).unwrap();
-    world.get::<&mut scenery::Wall>(store.edit(&world, ids[12]).unwrap()).unwrap().health = 0;
+    world
+        .get::<&mut scenery::Wall>(store.entity_to_change(&world, ids[12]).unwrap())
+        .unwrap()
+        .health = 0;
     let second = store.capture(&world).unwrap();
     store.despawn(&mut world, ids[3]);
     let marks = (scenery::Graffiti("hi".into()), scenery::Cracked(true));
-    world.insert(store.edit(&world, ids[20]).unwrap(), marks).unwrap();
+    world.insert(store.entity_to_change(&world, ids[20]).unwrap(), marks).unwrap();
     store.spawn(&mut world, (scenery::wall(0),));
     store.resource_mut::<scenery::Colliders>().unwrap().push((2, "box".into()));
     Subject {

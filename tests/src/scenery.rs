@@ -104,7 +104,8 @@ pub fn step(store: &mut Store, world: &mut World, seed: u64) {
         let among = if dice.below(3) == 0 { 12 } else { ids.len() };
         let nth = ids.len() - 1 - dice.below(among);
         let id = ids[nth];
-        let edit = |store: &Store, world: &World| -> Entity { store.edit(world, id).unwrap() };
+        let edit =
+            |store: &Store, world: &World| -> Entity { store.entity_to_change(world, id).unwrap() };
         match dice.below(14) {
             0..3 => world.get::<&mut Wall>(edit(store, world)).unwrap().health += 1,
             3 => assert!(store.despawn(world, ids.remove(nth))),

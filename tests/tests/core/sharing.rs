@@ -112,7 +112,7 @@ fn play(mode: Mode, seed: u64) {
         (0..dice.below(3)).for_each(|_| step(&mut store, &mut world, dice.below(1 << 30) as u64));
         if mode.order == QueryOrder::ById && dice.below(3) == 0 {
             let id = wall_ids(&world)[dice.below(700)];
-            world.insert_one(store.edit(&world, id).unwrap(), Sprite).unwrap();
+            world.insert_one(store.entity_to_change(&world, id).unwrap(), Sprite).unwrap();
         }
         let (tick, saved) = arena.iter().nth(dice.below(arena.iter().len())).unwrap();
         let hash = saved.state_hash();
@@ -190,7 +190,7 @@ fn deltas_between_snapshots_that_share_have_the_bytes_of_those_between_whole_one
 }
 
 fn scratch_one_wall(store: &mut Store, world: &mut World, id: PersistentId) {
-    world.get::<&mut Wall>(store.edit(world, id).unwrap()).unwrap().health += 1;
+    world.get::<&mut Wall>(store.entity_to_change(world, id).unwrap()).unwrap().health += 1;
 }
 
 #[test]
@@ -525,7 +525,8 @@ fn a_fork_takes_pieces_that_were_cut_for_other_sizes() {
         let id = store.spawn(&mut world, (wall(1), Graffiti(String::new())));
         let write = |store: &mut Store, world: &mut World, len: usize| {
             store.insert_resource(Heights(vec![1; len])).unwrap();
-            world.get::<&mut Graffiti>(store.edit(world, id).unwrap()).unwrap().0 = "x".repeat(len);
+            world.get::<&mut Graffiti>(store.entity_to_change(world, id).unwrap()).unwrap().0 =
+                "x".repeat(len);
         };
         for len in [early, late] {
             write(&mut store, &mut world, len);

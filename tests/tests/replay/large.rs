@@ -208,7 +208,7 @@ fn town(walls: u32, tiles: usize, is_declared: bool) -> (Store, World) {
 fn town_step(store: &mut Store, world: &mut World, tick: u64) {
     world.query_mut::<&mut scenery::Actor>().into_iter().for_each(|actor| actor.0 += 1);
     let id = PersistentId::from_bits(20 + tick * PIECE_ROWS as u64);
-    world.get::<&mut Wall>(store.edit(world, id).unwrap()).unwrap().0[0] += 1;
+    world.get::<&mut Wall>(store.entity_to_change(world, id).unwrap()).unwrap().0[0] += 1;
     store.resource_mut::<Grid>().unwrap().0[tick as usize * 1024] = true;
 }
 

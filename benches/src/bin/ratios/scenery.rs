@@ -93,7 +93,8 @@ fn fork_resets(scene: Scene) -> impl FnMut() -> Duration {
         let (store, world) = fork.parts_mut();
         for _ in 0..8 {
             world.query_mut::<(&mut Position, &Velocity)>().into_iter().for_each(advance);
-            let entity = store.edit(world, ids[random.below(ids.len())]).expect("it is alive");
+            let entity =
+                store.entity_to_change(world, ids[random.below(ids.len())]).expect("it is alive");
             world.get::<&mut Position>(entity).expect("all have one").0 = random.floats();
         }
         time(|| fork.reset().expect("it is ours"))

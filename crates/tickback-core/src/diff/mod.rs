@@ -54,6 +54,7 @@ impl Diff {
 
     /// The changes that count towards the state hash, and apart from them those that do not: of
     /// unhashed fields and types, of local components and of order. Each keeps its first 10,000.
+    #[doc(hidden)]
     pub fn hashed_and_unhashed(left: &Snapshot, right: &Snapshot) -> (Self, Self) {
         let Collector { diff, unhashed, .. } =
             Collector::new(DEFAULT_LIMIT, true).compare(left, right, true);

@@ -10,13 +10,13 @@ impl<B: Backend> Store<B> {
     /// Until the next capture, hash or restore, the game may then do anything to it, though it was
     /// declared to [change seldom](crate::SchemaBuilder::seldom_changed_entities): change values, add
     /// and remove components, or despawn it.
-    pub fn edit(&self, world: &B::World, id: PersistentId) -> Option<B::Entity> {
+    pub fn entity_to_change(&self, world: &B::World, id: PersistentId) -> Option<B::Entity> {
         let mut tracker = self.lock();
         tracker.find(world, id).inspect(|_| tracker.note(id))
     }
 
-    /// Notes a change to the entity with this id, as [`edit`](Self::edit) does. It needs no world,
-    /// so it can be called inside a query.
+    /// Notes a change to the entity with this id, as [`entity_to_change`](Self::entity_to_change)
+    /// does. It needs no world, so it can be called inside a query.
     pub fn note_change(&self, id: PersistentId) {
         self.lock().note(id);
     }

@@ -87,9 +87,9 @@ impl<B: Backend> SchemaBuilder<B> {
     /// cost a capture, a hash and a restore nothing until they do.
     ///
     /// In return the game notes every change to one. It spawns, despawns and parks them through
-    /// the store, and reaches them through [`Store::edit`](crate::Store::edit) to change a value or
-    /// to add or remove a component. On Bevy, change detection does the noting. A change that is
-    /// not noted may be neither saved nor undone; a sync test names it.
+    /// the store, and reaches them through [`Store::entity_to_change`](crate::Store::entity_to_change)
+    /// to change a value or to add or remove a component. On Bevy, change detection does the
+    /// noting. A change that is not noted may be neither saved nor undone; a sync test names it.
     ///
     /// Declaring changes no fingerprint, byte or hash.
     pub fn seldom_changed_entities<T: 'static>(mut self) -> Self {
