@@ -4,3 +4,5 @@
 mod fixtures;
 #[path = "core/hash.rs"]
 mod hash;
+#[path = "core/soak.rs"]
+mod soak;

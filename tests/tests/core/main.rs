@@ -30,6 +30,7 @@ mod restore;
 mod saves;
 mod scopes;
 mod sharing;
+mod soak;
 mod state_migration;
 mod types;
 mod widening;

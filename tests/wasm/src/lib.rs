@@ -37,6 +37,7 @@ fn transcript() -> Outcome<String> {
     kernels::play(&mut transcript)?;
     replay::play(&mut transcript)?;
     catalog::play(&mut transcript)?;
+    tickback_soak::check_known_hashes();
     Ok(transcript.0)
 }
 
