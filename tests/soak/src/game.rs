@@ -2,12 +2,12 @@
 //!
 //! They share one generator, so any difference in the order of turns shows in the hash.
 
-use hecs::{Component, Entity, EntityBuilder, World};
+use hecs::{Component, Entity, EntityBuilder, With, World};
 use tickback::prelude::*;
 use tickback::rollback::Effect;
 use tickback::{Paged, Saved};
 
-/// The input that curses a creature if it is held for two ticks.
+/// The input that spawns a curse if it is held for two ticks.
 pub const TAUNT: u8 = u8::MAX;
 
 const MAX_CREATURES: usize = 48;
@@ -50,7 +50,7 @@ struct Status<const KIND: u8>(u8);
 type Burning = Status<0>;
 type Frozen = Status<1>;
 type Shielded = Status<2>;
-type Cursed = Status<3>;
+type Curse = Status<3>;
 
 #[derive(Persist)]
 struct Ground(Paged<u8>);
@@ -91,7 +91,7 @@ pub fn new_store(order: QueryOrder) -> Store {
         .component_as(Saved::<Burning>::named("burning"))
         .component_as(Saved::<Frozen>::named("frozen"))
         .component_as(Saved::<Shielded>::named("shielded"))
-        .component_as(Saved::<Cursed>::named("cursed"))
+        .component_as(Saved::<Curse>::named("cursed"))
         .local("sprite", |_| Sprite)
         .resource::<Dice>()
         .resource::<Ground>()
@@ -124,9 +124,11 @@ pub fn step(
     let last = std::mem::replace(&mut store.resource_mut::<LastInputs>().unwrap().0, inputs);
     if !creatures.is_empty() {
         afflict(world, &creatures, dice);
-        if (0..2).any(|player| [last[player], inputs[player]] == [TAUNT; 2]) {
-            world.insert_one(dice.pick(&creatures), Status::<3>(9)).unwrap();
-        }
+    }
+    // On a creature it would double the component sets, with rare ones. hecs keeps memory for each
+    // that it has met, so that would creep up for millions of ticks and hide a small leak.
+    if (0..2).any(|player| [last[player], inputs[player]] == [TAUNT; 2]) {
+        store.spawn(world, (Status::<3>(9),));
     }
     for _ in 0..(dice.below(4) as usize).min(MAX_CREATURES - creatures.len()) {
         spawn(store, world, means, &creatures, dice);
@@ -151,9 +153,10 @@ pub fn step(
 fn in_turn(store: &Store, world: &mut World, means: Means) -> Vec<Entity> {
     let is_by_id = store.order() == QueryOrder::ById;
     if is_by_id && means == Means::Tickback {
-        return store.query_mut_by_id::<Entity>(world).collect();
+        return store.query_mut_by_id::<With<Entity, &Body>>(world).collect();
     }
-    let mut creatures = Vec::from_iter(world.query_mut::<(&PersistentId, Entity)>());
+    let mut creatures =
+        Vec::from_iter(world.query_mut::<(&PersistentId, Entity)>().with::<&Body>());
     if is_by_id {
         creatures.sort_unstable_by_key(|(id, _)| **id);
     }
