@@ -37,7 +37,6 @@ fn transcript() -> Outcome<String> {
     kernels::play(&mut transcript)?;
     replay::play(&mut transcript)?;
     catalog::play(&mut transcript)?;
-    tickback_soak::check_known_hashes();
     Ok(transcript.0)
 }
 
@@ -46,6 +45,8 @@ fn transcript() -> Outcome<String> {
 #[allow(unsafe_code, reason = "Node calls it by name")]
 #[unsafe(no_mangle)]
 pub extern "C" fn transcript_text() -> *const c_char {
+    // It has constants to meet, so it needs no native run. A panic fails Node.
+    tickback_soak::check_known_hashes();
     let text = transcript().unwrap_or_else(|error| format!("error {error}"));
     let kernel = HashKernel::available().last().map_or("", HashKernel::name);
     CString::new(format!("{kernel}\n{text}")).unwrap_or_default().into_raw()
