@@ -11,13 +11,16 @@ use tickback_tests::{rich, terrain};
 
 fn main() -> Result<(), Box<dyn Error>> {
     let [folder, prefix] = &env::args().skip(1).collect::<Vec<_>>()[..] else {
-        return Err("usage: write_fixtures FOLDER v1|v2".into());
+        return Err("usage: write_fixtures FOLDER v1|v2|prediction-v1".into());
     };
     let write = |suffix: &str, bytes: &[u8]| {
         File::create_new(path::Path::new(folder).join(format!("{prefix}{suffix}")))?
             .write_all(bytes)
     };
 
+    if prefix == "prediction-v1" {
+        return Ok(write(".packets", &tickback_tests::prediction::fixture::packets())?);
+    }
     if prefix == "v2" {
         let states = terrain::states();
         write(".save", &SaveFile::encode(&states[9], &save_options())?)?;

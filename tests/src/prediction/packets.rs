@@ -13,10 +13,23 @@ const BYSTANDER: PlayerId = PlayerId(2);
 const WARM_UP: usize = 6;
 
 // The first byte of a record says what its other bytes are.
-const TO_SERVER: u8 = 0;
-const TO_CLIENT: u8 = 1;
+pub const TO_SERVER: u8 = 0;
+pub const TO_CLIENT: u8 = 1;
 /// The body of an update, which gets a header and a valid checksum.
 const BODY: u8 = 2;
+
+pub fn record(kind: u8, bytes: &[u8]) -> Vec<u8> {
+    [&[kind][..], &(bytes.len() as u16).to_le_bytes(), bytes].concat()
+}
+
+pub fn records(mut input: &[u8]) -> impl Iterator<Item = (u8, &[u8])> {
+    std::iter::from_fn(move || {
+        let (&[kind, low, high], rest) = input.split_first_chunk()?;
+        let bytes;
+        (bytes, input) = rest.split_at(rest.len().min(u16::from_le_bytes([low, high]).into()));
+        Some((kind, bytes))
+    })
+}
 
 /// The header of a packet that holds a whole update, and that update's body.
 pub fn open(packet: &[u8]) -> Option<(&[u8], Vec<u8>)> {
@@ -53,16 +66,12 @@ fn start() -> Network {
 }
 
 /// Says whether every packet was accepted.
-pub fn check(mut input: &[u8]) -> bool {
+pub fn check(input: &[u8]) -> bool {
     let (mut network, mut is_accepted) = (start(), true);
     let mut target = network.seats.remove(&TARGET).unwrap();
     // The game's own rules may panic on a state that the game could not have made.
     target.rules = Box::new(|_, _, step| step.emit(rules::Sound::Bell));
-    for round in (WARM_UP as u64 + 1..).take(8) {
-        let [kind, low, high, rest @ ..] = input else { break };
-        let (packet, rest) =
-            rest.split_at(rest.len().min(u16::from_le_bytes([*low, *high]).into()));
-        input = rest;
+    for (round, (kind, packet)) in (WARM_UP as u64 + 1..).zip(records(input)).take(8) {
         let before = target.client.server_state().map(|(tick, state)| (tick, state.clone()));
         let result = match kind % 3 {
             TO_SERVER => network.server.receive(TARGET, packet),
@@ -90,8 +99,6 @@ pub fn check(mut input: &[u8]) -> bool {
 }
 
 pub fn seeds() -> Vec<Vec<u8>> {
-    let record =
-        |kind: u8, bytes: &[u8]| [&[kind][..], &(bytes.len() as u16).to_le_bytes(), bytes].concat();
     let mut network = start();
     let up = network.seat(TARGET).client.packet().unwrap().to_vec();
     network.tick();

@@ -2,6 +2,7 @@
 
 mod corrections;
 mod effects;
+mod format;
 mod refusals;
 mod scopes;
 mod timing;
