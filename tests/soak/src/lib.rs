@@ -33,15 +33,11 @@ pub struct Soak {
     store: Store,
     world: World,
     straight: Straight,
-    /// Rolls the inputs, and nothing else, so that the game does not depend on the lag.
-    players: Dice,
+    players: Players,
     /// Rolls what the game must not depend on.
     noise: Dice,
-    last_inputs: [u8; 2],
     /// The second player's inputs that have not arrived.
     in_flight: VecDeque<(Tick, u8)>,
-    /// On one frame in so many, inputs start to be late.
-    lag_one_in: u32,
     counts: Counts,
 }
 
@@ -54,8 +50,7 @@ struct Straight {
 }
 
 impl Soak {
-    /// The states do not depend on `lag_one_in`, but the rollbacks do: 1 makes the most.
-    pub fn new(order: QueryOrder, lag_one_in: u32) -> Self {
+    pub fn new(order: QueryOrder) -> Self {
         let (mut store, mut world) = (game::new_store(order), World::new());
         let options = RollbackOptions::default().with_window(WINDOW);
         let mut driver = Driver::new(&mut store, &mut world, options).unwrap();
@@ -65,11 +60,9 @@ impl Soak {
             store,
             world,
             straight: Straight::new(order),
-            players: Dice(2),
+            players: Players::new(),
             noise: Dice(3),
-            last_inputs: [0; 2],
             in_flight: VecDeque::new(),
-            lag_one_in,
             counts: Counts::default(),
         }
     }
@@ -85,8 +78,7 @@ impl Soak {
     pub fn play_until(&mut self, end: u64) -> u64 {
         while self.driver.tick().0 < end {
             self.send_inputs();
-            let is_lagging = self.in_flight.len() > 1 || self.noise.below(self.lag_one_in) == 0;
-            let late = if is_lagging { self.noise.below(WINDOW) } else { 0 };
+            let late = self.noise.below(WINDOW);
             self.receive_all_but(late as usize);
             self.run_frame(true);
         }
@@ -97,16 +89,8 @@ impl Soak {
         self.straight.hash
     }
 
-    /// No player holds a taunt, so only a wrong prediction curses. In exact order, undoing the
-    /// component set that this makes takes the cold path, however long the game has run.
     fn send_inputs(&mut self) {
-        let inputs = self.last_inputs.map(|last| match self.players.below(400) {
-            0 if last != TAUNT => TAUNT,
-            ..100 if last != TAUNT => last,
-            _ => self.players.below(TAUNT.into()) as u8,
-        });
-        self.last_inputs = inputs;
-        let tick = self.driver.tick();
+        let (tick, inputs) = (self.driver.tick(), self.players.next_inputs());
         self.driver.add_input(PLAYERS[0], tick, Some(inputs[0])).unwrap();
         self.in_flight.push_back((tick, inputs[1]));
     }
@@ -167,14 +151,48 @@ impl Straight {
     }
 }
 
-/// With few rollbacks, so that a build without optimisation can afford it under emulation.
+/// Its dice roll nothing else, so the game does not depend on its rollbacks.
+struct Players {
+    dice: Dice,
+    last: [u8; 2],
+}
+
+impl Players {
+    fn new() -> Self {
+        Self { dice: Dice(2), last: [0; 2] }
+    }
+
+    /// No player holds a taunt, so only a wrong prediction curses. In exact order, undoing the
+    /// component set that this makes takes the cold path, however long the game has run.
+    fn next_inputs(&mut self) -> [u8; 2] {
+        self.last = self.last.map(|last| match self.dice.below(400) {
+            0 if last != TAUNT => TAUNT,
+            ..100 if last != TAUNT => last,
+            _ => self.dice.below(TAUNT.into()) as u8,
+        });
+        self.last
+    }
+}
+
+/// Plays the same game, but captures only where it rolls back, so that a build without optimisation
+/// can afford it under emulation.
 ///
 /// # Panics
 /// If this target reaches another hash than the known one, in either order.
 pub fn check_known_hashes() {
     for (order, known) in KNOWN_HASHES {
-        let mut soak = Soak::new(order, 100);
-        assert_eq!(soak.play_until(KNOWN_TICK), known, "{order:?}");
-        assert!(soak.counts().rollbacks > 100, "{:?}", soak.counts());
+        let (store, world) = (&mut game::new_store(order), &mut World::new());
+        let (mut players, mut noise) = (Players::new(), Dice(4));
+        for _ in 0..KNOWN_TICK {
+            if noise.below(64) == 0 {
+                let snapshot = store.capture(world).unwrap();
+                for _ in 0..=noise.below(WINDOW) {
+                    game::step(store, world, Means::Tickback, [0, TAUNT], drop);
+                }
+                store.restore(world, &snapshot, TransientPolicy::Keep).unwrap();
+            }
+            game::step(store, world, Means::Tickback, players.next_inputs(), drop);
+        }
+        assert_eq!(store.state_hash(world).unwrap().to_bits(), known, "{order:?}");
     }
 }

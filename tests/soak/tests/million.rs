@@ -22,7 +22,7 @@ fn a_million_ticks_by_id_keep_the_hash_and_the_memory() {
 }
 
 fn play((order, known): (QueryOrder, u64)) {
-    let (before, mut soak) = (live_bytes(), Soak::new(order, 1));
+    let (before, mut soak) = (live_bytes(), Soak::new(order));
     assert_eq!(soak.play_until(KNOWN_TICK), known);
     let mut held = [0; (TICKS / STAGE) as usize];
     for (end, bytes) in (1..).map(|stage| stage * STAGE).zip(&mut held) {
