@@ -120,6 +120,7 @@ pub struct Network {
     pub rules: Rules,
     pub seats: BTreeMap<PlayerId, Seat>,
     pub is_paused: bool,
+    pub ticks_per_send: u64,
     pub emitted: Vec<(Tick, Sound)>,
     pub rng: Rng,
     now: u64,
@@ -137,6 +138,7 @@ impl Network {
             rules: Box::new(rules::step),
             seats: BTreeMap::new(),
             is_paused: false,
+            ticks_per_send: 1,
             emitted: Vec::new(),
             rng: Rng(seed),
             now: 0,
@@ -159,6 +161,12 @@ impl Network {
 
     pub fn spawn(&mut self, bundle: impl hecs::DynamicBundle) -> PersistentId {
         self.store.spawn(&mut self.world, bundle)
+    }
+
+    /// Spawns bytes that do not compress.
+    pub fn load(&mut self, words: usize) -> PersistentId {
+        let cargo = Cargo((0..words).map(|_| self.rng.draw()).collect());
+        self.spawn((Place(0.0), cargo))
     }
 
     pub fn get<T: hecs::Component>(&mut self, id: PersistentId) -> &mut T {
@@ -193,7 +201,9 @@ impl Network {
             seat.sent.last_mut().unwrap().push(packet.into());
             seat.down.push(packet, *now, seat.weather, rng);
         };
-        server.send(store, world, deliver).unwrap();
+        if now.is_multiple_of(self.ticks_per_send) {
+            server.send(store, world, deliver).unwrap();
+        }
         for seat in seats.values_mut().filter(|seat| !seat.is_stalled) {
             seat.down.take(*now).iter().for_each(|packet| seat.client.receive(packet).unwrap());
             seat.advance();

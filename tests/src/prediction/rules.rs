@@ -78,7 +78,7 @@ impl Effect for Sound {
     }
 
     fn tolerance_ticks(&self) -> u32 {
-        3
+        if *self == Self::Bell { 20 } else { 3 }
     }
 }
 

@@ -6,6 +6,7 @@ mod refusals;
 mod scopes;
 mod timing;
 mod transfer;
+mod types;
 mod views;
 
 use tickback::prediction::{ClientOptions, ServerOptions};

@@ -84,3 +84,28 @@ fn the_game_chooses_what_stands_in_for_a_missing_input() {
     network.run(50);
     assert_eq!(network.get::<Place>(network.avatar(ANN)).0, 10.0);
 }
+
+#[test]
+fn inputs_come_in_time_to_a_server_that_sends_every_few_ticks() {
+    for ticks_per_send in [3, 20] {
+        let mut network = Network::new(1, ServerOptions::default());
+        network.ticks_per_send = ticks_per_send;
+        network.join(ANN, Weather { loss: 10, ..CALM }, ClientOptions::default());
+        network.run(200);
+        let late = late_inputs(&mut network, 300);
+        assert!(late <= 6, "{late} late with a send every {ticks_per_send} ticks");
+    }
+}
+
+#[test]
+fn a_client_gets_back_in_step_after_its_server_has_paused() {
+    let mut network = settled(CALM);
+    network.is_paused = true;
+    network.run(300);
+    network.is_paused = false;
+    network.run(100);
+    network.seat(ANN).forget();
+    assert_eq!(late_inputs(&mut network, 100), 0);
+    let lead = network.seat(ANN).client.tick().since(network.server.tick());
+    assert!(lead <= 14 && network.seat(ANN).jolts == 0, "a lead of {lead}");
+}
