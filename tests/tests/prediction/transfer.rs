@@ -1,6 +1,6 @@
 use tickback::prediction::{ClientOptions, ServerOptions};
-use tickback_tests::prediction::network::{CALM, Network, ROUGH, Weather};
-use tickback_tests::prediction::rules::{Cargo, Place, Speed};
+use tickback_tests::prediction::network::{CALM, Network, ROUGH, Seat, Weather};
+use tickback_tests::prediction::rules::{Place, Speed};
 
 use crate::{ANN, settled};
 
@@ -8,17 +8,12 @@ fn bytes(rounds: &[Vec<Vec<u8>>]) -> usize {
     rounds.iter().flatten().map(Vec::len).sum()
 }
 
-fn load(network: &mut Network, words: usize) {
-    let cargo = Cargo((0..words).map(|_| network.rng.draw()).collect());
-    network.spawn((Place(0.0), cargo));
-}
-
 #[test]
 fn a_large_state_arrives_through_heavy_loss_within_the_budget_and_is_sent_about_once() {
     const WORDS: usize = 25_000;
     let options = ServerOptions::default().with_budget(1500).with_packet_bytes(600);
     let mut network = Network::new(3, options);
-    load(&mut network, WORDS);
+    network.load(WORDS);
     network.join(ANN, Weather { loss: 30, ..ROUGH }, ClientOptions::default());
     let ticks = (0..1000).take_while(|_| {
         network.tick();
@@ -39,7 +34,7 @@ fn a_large_state_arrives_through_heavy_loss_within_the_budget_and_is_sent_about_
 #[test]
 fn what_stands_still_costs_nothing_once_it_is_acknowledged() {
     let mut network = settled(CALM);
-    (0..200).for_each(|_| load(&mut network, 4));
+    (0..200).for_each(|_| _ = network.load(4));
     network.spawn((Place(0.0), Speed(1.0)));
     network.run(140);
     let sent = &network.seats[&ANN].sent;
@@ -93,4 +88,14 @@ fn a_client_recovers_from_a_long_silence_in_either_direction() {
         network.run(60);
         assert_eq!(network.seat(ANN).rollbacks, 0);
     }
+}
+
+#[test]
+fn a_client_that_is_made_anew_during_a_large_update_gets_a_whole_state() {
+    let mut network = settled(CALM);
+    let cargo = network.load(6000);
+    network.run(9);
+    *network.seat(ANN) = Seat::new(ANN, CALM, ClientOptions::default());
+    network.run(100);
+    assert_eq!(network.seat(ANN).place(cargo), Some(0.0));
 }

@@ -2,6 +2,7 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use tickback::__private::write_leb128;
 use tickback::prediction::{ClientOptions, ServerOptions};
 use tickback::prelude::*;
 use tickback_tests::prediction::network::{CALM, Network, ROUGH, Rules, Weather};
@@ -106,4 +107,24 @@ fn the_server_looks_no_further_back_than_its_bound() {
         assert_eq!(on_server, tick.0 as f32 - 5.0);
         assert!(drawn < on_server);
     }
+}
+
+#[test]
+fn a_view_cannot_start_from_a_state_before_the_bound() {
+    let mut network = Network::new(2, ServerOptions::default());
+    let [gone, drone] = [(); 2].map(|()| network.spawn((Place(0.0), Speed(1.0))));
+    // Nothing is acknowledged, so the server keeps every state.
+    network.connect(ANN);
+    network.run(5);
+    network.store.despawn(&mut network.world, gone);
+    network.run(95);
+    // For tick 100: almost all of the way from the first state to the last.
+    let mut packet = vec![0xc1];
+    for number in [1, 0, 101, 100, 0, 0, 0, 0, 0, 4, 0, 99, 98 * 256] {
+        write_leb128(&mut packet, number);
+    }
+    network.server.receive(ANN, &packet).unwrap();
+    let ran = network.server.advance(&mut network.store, &mut network.world, rules::step);
+    let seen = [gone, drone].map(|id| ran.seen_by(ANN).unwrap().get::<Place>(id));
+    assert_eq!(seen, [None, Some(Place(70.0))]);
 }

@@ -58,7 +58,8 @@ impl Feed {
             self.anchor.take_if(|anchor| anchor.serial() <= state.serial);
             self.baseline = Some(state);
         }
-        if receipt.lacks > 0 && self.baseline.take_if(|it| it.serial == receipt.lacks).is_some() {
+        // What it lacks may be the anchor's baseline, which can be older than this one.
+        if self.baseline.take_if(|it| receipt.lacks > 0 || receipt.update < it.serial).is_some() {
             (self.anchor, self.extra) = (None, None);
         }
         self.receipt = receipt;
@@ -118,7 +119,9 @@ impl Feed {
     /// What the client says that it saw, if that was not before `oldest`.
     pub fn view(&self, sight: Sight, oldest: Tick) -> Option<View> {
         let states = self.sent.iter().map(|sent| &sent.state);
-        let find = |serial| states.clone().find(|state| state.serial == serial);
+        // Older ones wait only to be acknowledged. A view would show what they hold at any moment.
+        let first = states.clone().rposition(|state| state.tick <= oldest).unwrap_or(0);
+        let find = |serial| states.clone().skip(first).find(|state| state.serial == serial);
         let claimed = find(sight.from).zip(find(sight.to));
         let claimed = claimed.map(|(from, to)| View::between(from, to, sight.offset.into()));
         claimed
