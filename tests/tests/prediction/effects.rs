@@ -4,8 +4,8 @@ use tickback::Scope;
 use tickback::prediction::{ClientOptions, ServerOptions};
 use tickback::prelude::*;
 use tickback::rollback::EffectStatus::{self, Cancelled, Confirmed, Delivered};
-use tickback_tests::prediction::network::{CALM, ROUGH, Seat};
-use tickback_tests::prediction::rules::{Avatar, Fuse, Input, Place, Sound, Speed};
+use tickback_tests::prediction::network::{CALM, ROUGH, Rules, Seat};
+use tickback_tests::prediction::rules::{self, Avatar, Fuse, Input, Place, Sound, Speed};
 
 use crate::{ANN, BOB, FIRE, settled, settled_with};
 
@@ -105,4 +105,47 @@ fn an_effect_on_a_hidden_entity_is_not_sent() {
         [true, false, false]
     );
     assert!([seen, hidden, leaving].iter().all(|id| heard(&network.seats[&BOB], *id)));
+}
+
+#[test]
+fn an_effect_on_an_entity_that_left_the_scope_during_a_large_update_is_not_sent() {
+    let mut network = settled(CALM);
+    let (leaving, cargo) = (network.spawn((Place(0.0), Speed(0.0), Fuse(8))), network.load(6000));
+    network.tick();
+    network.server.set_scope(ANN, [Scope::entities([cargo])]).unwrap();
+    network.run(60);
+    let heard = [ANN, BOB].map(|player| history(network.seat(player), Sound::Burst(leaving)));
+    assert_eq!(heard, [vec![], vec![Delivered, Confirmed]]);
+}
+
+#[test]
+fn a_state_that_is_older_than_the_history_does_not_play_an_effect_again() {
+    let options = ClientOptions::default().with_window(16);
+    let mut network = settled_with(CALM, ServerOptions::default().with_budget(400), options);
+    network.seat(ANN).input = FIRE;
+    network.tick();
+    network.seat(ANN).input = None;
+    network.run(20);
+    network.load(2500);
+    network.run(130);
+    let burst = network.emitted.iter().find(|(_, it)| matches!(it, Sound::Burst(_))).unwrap().1;
+    assert_eq!(history(network.seat(ANN), burst), [Delivered, Confirmed]);
+}
+
+#[test]
+fn an_effect_that_the_server_reports_before_the_client_emits_it_plays_once() {
+    let ringing_at = |tick| -> Rules {
+        Box::new(move |store, world, step| {
+            rules::step(store, world, step);
+            if step.tick() == Tick(tick) {
+                step.emit(Sound::Bell);
+            }
+        })
+    };
+    let mut network = settled(CALM);
+    network.run(20);
+    network.seat(ANN).forget();
+    (network.rules, network.seat(ANN).rules) = (ringing_at(135), ringing_at(153));
+    network.run(55);
+    assert_eq!(history(network.seat(ANN), Sound::Bell), [Delivered, Confirmed]);
 }

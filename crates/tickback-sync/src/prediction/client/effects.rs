@@ -9,7 +9,7 @@ use crate::prediction::limits::EFFECTS;
 use crate::rollback::{EffectEvent, EffectStatus};
 use crate::view::Control;
 
-/// Delivered ahead of the server.
+/// Delivered, and not yet matched by the other end.
 struct Played<E> {
     serial: u64,
     tick: Tick,
@@ -25,6 +25,10 @@ impl<E: ServerEffect> Played<E> {
             && self.effect.key() == effect.key()
     }
 
+    fn is_over(&self, end: Tick) -> bool {
+        self.tick + u64::from(self.effect.tolerance_ticks()) < end
+    }
+
     fn cancelled(self) -> EffectEvent<E> {
         EffectEvent::new(self.serial, self.tick, EffectStatus::Cancelled, self.effect)
     }
@@ -32,6 +36,10 @@ impl<E: ServerEffect> Played<E> {
 
 pub(super) struct Effects<E> {
     played: Vec<Played<E>>,
+    /// Those that the server reported first, while a step could still emit them.
+    unforeseen: VecDeque<Played<E>>,
+    /// The world is of an earlier tick than it is taken for, so its steps emit at the wrong ticks.
+    pub is_out_of_time: bool,
     /// Of entities that are drawn in the past, until the picture gets there.
     early: VecDeque<(Tick, E)>,
     serials: u64,
@@ -40,7 +48,8 @@ pub(super) struct Effects<E> {
 
 impl<E> Default for Effects<E> {
     fn default() -> Self {
-        Self { played: Vec::new(), early: VecDeque::new(), serials: 0, events: Vec::new() }
+        let (played, unforeseen, early, events) = Default::default();
+        Self { played, unforeseen, is_out_of_time: false, early, serials: 0, events }
     }
 }
 
@@ -68,13 +77,15 @@ impl<E: ServerEffect> Effects<E> {
     }
 
     pub fn predict(&mut self, tick: Tick, effect: E, control: &Control) {
-        if effect.waits_for_confirmation() || effect.subject().is_some_and(|id| !control.covers(id))
-        {
+        let is_foreign = effect.subject().is_some_and(|id| !control.covers(id));
+        if is_foreign || effect.waits_for_confirmation() || self.is_out_of_time {
             return;
         }
         let earlier = self.earliest(|played| played.is_undone && played.is(tick, &effect));
         let serial = match earlier {
             Some(index) => self.played.remove(index).serial,
+            // If it is another after all, the server's report delivers it.
+            None if self.unforeseen.iter().any(|it| it.is(tick, &effect)) => return,
             None => self.deliver(tick, &effect),
         };
         self.played.push(Played { serial, tick, effect, is_undone: false });
@@ -97,14 +108,19 @@ impl<E: ServerEffect> Effects<E> {
         for (tick, effect) in reported {
             let played = self.earliest(|played| played.is(tick, &effect));
             let serial = played.map(|index| self.played.remove(index).serial);
-            if serial.is_some() || effect.subject().is_none_or(|id| control.covers(id)) {
+            if serial.is_some() {
                 self.confirm(serial, tick, effect);
+            } else if effect.subject().is_none_or(|id| control.covers(id)) {
+                let serial = self.deliver(tick, &effect);
+                self.confirm(Some(serial), tick, effect.clone());
+                self.unforeseen.push_back(Played { serial, tick, effect, is_undone: false });
             } else {
                 self.early.push_back((tick, effect));
             }
         }
-        let is_over = |it: &mut Played<E>| it.tick + u64::from(it.effect.tolerance_ticks()) < end;
-        self.events.extend(self.played.extract_if(.., is_over).map(Played::cancelled));
+        self.events.extend(self.played.extract_if(.., |it| it.is_over(end)).map(Played::cancelled));
+        self.unforeseen.retain(|it| !it.is_over(end));
+        self.unforeseen.drain(..self.unforeseen.len().saturating_sub(EFFECTS));
     }
 
     /// The picture shows `shown`, and so what the ticks before it did.
@@ -120,6 +136,7 @@ impl<E: ServerEffect> Effects<E> {
     /// The server will report no more of these ticks.
     pub fn end_session(&mut self) {
         self.events.extend(self.played.drain(..).map(Played::cancelled));
+        self.unforeseen.clear();
         self.show(Tick(u64::MAX));
     }
 }

@@ -192,6 +192,7 @@ impl<B: Backend, I: Persist + Clone, E: ServerEffect> Client<B, I, E> {
         if is_new || self.turns.end() < link.header.tick {
             self.turns.start_at(link.header.tick);
             self.replica.forget_history();
+            self.effects.is_out_of_time = true;
             link.clock = Clock::new(self.options.margin, link.next_packet, self.usual_lead);
         } else if link.clock.lead().abs() < 2.0 {
             // A silence raises it only until the server is heard again.
@@ -224,6 +225,7 @@ impl<B: Backend, I: Persist + Clone, E: ServerEffect> Client<B, I, E> {
         }
         self.replica.apply(store, world, &state, keeps_prediction)?;
         if keeps_prediction {
+            self.effects.is_out_of_time = false;
             return Ok(());
         }
 
@@ -232,6 +234,7 @@ impl<B: Backend, I: Persist + Clone, E: ServerEffect> Client<B, I, E> {
         let first = state.tick.max(now.saturating_sub(2 * self.options.window));
         progress.rolled_back_to = Some(first);
         self.effects.undo_from(first);
+        self.effects.is_out_of_time = first > state.tick;
         self.replica.record(store, world, first, &state.control)?;
         for tick in (first.0..now.0).map(Tick) {
             self.run(store, world, (tick, true), &state.control, step)?;

@@ -144,9 +144,7 @@ impl<I: Persist + Clone> Session<I> {
         outlet: &mut Outlet<'_>,
     ) -> Result<(), ServerError> {
         let has_room = self.feed.go_on(round.options, outlet);
-        if !has_room && round.news.is_empty() {
-            return Ok(());
-        }
+        // Also without room, since the next round must know what has left the scope by now.
         let captured = grant.capture(round, outlet.header);
         let before = self.captured.take();
         self.captured = captured.as_ref().ok().cloned();
