@@ -52,6 +52,10 @@ impl ServerEffect for Leap {
     }
 }
 
+/// It is read in the tick after the one that writes it.
+#[derive(Message, Persist)]
+struct Recoil(i8);
+
 type Step = CurrentStep<i8, Leap>;
 
 fn join(step: Res<Step>, mut ids: IdsMut, mut commands: Commands) {
@@ -68,6 +72,14 @@ fn run(mut step: ResMut<Step>, mut runners: Query<(&Persistent, &Runner, &mut Tr
             step.emit(Leap(id.id()));
         }
     }
+}
+
+fn recoil(mut recoils: MessageReader<Recoil>, mut runner: Single<&mut Transform, With<Runner>>) {
+    runner.translation.y += recoils.read().map(|it| f32::from(it.0)).sum::<f32>();
+}
+
+fn back_off(step: Res<Step>, mut recoils: MessageWriter<Recoil>) {
+    recoils.write_batch(step.inputs().get(ANN).copied().filter(|it| *it < 0).map(Recoil));
 }
 
 fn fly(step: Res<Step>, mut drones: Query<(&Persistent, &mut Transform), With<Drone>>) {
@@ -107,7 +119,8 @@ fn app(frame: Duration) -> App {
         .save_component::<Drone>()
         .save_component::<Spy>()
         .save_component::<Teleports>()
-        .add_systems(Simulation, (join, run, fly).chain());
+        .save_message::<Recoil>()
+        .add_systems(Simulation, (join, recoil, run, back_off, fly).chain());
     app
 }
 
@@ -209,6 +222,19 @@ fn a_correction_is_reported_and_eased() {
     let drawn = pair.drawn::<Runner>(500);
     assert!(strides(&drawn).all(|stride| (0.0..8.0).contains(&stride)), "{drawn:?}");
     assert!((drawn[499] - 50.0).abs() < 0.01);
+    assert_eq!(pair.client.world().resource::<Heard>().mismatches.len(), 1);
+}
+
+#[test]
+fn a_rollback_takes_back_the_messages_that_wait_between_ticks() {
+    let mut pair = Pair::new(1.0);
+    for tick in 1..100 {
+        if tick == 30 {
+            one::<Runner, Transform>(&mut pair.server).unwrap().translation.x += 50.0;
+        }
+        pair.press(-tick);
+        pair.frames(4);
+    }
     assert_eq!(pair.client.world().resource::<Heard>().mismatches.len(), 1);
 }
 

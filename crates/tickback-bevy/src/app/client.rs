@@ -12,6 +12,7 @@ use tickback_sync::prediction::{Client, ClientError, ClientOptions, Mismatch, Se
 use tickback_sync::rollback::PlayerId;
 
 use super::fraction::{FractionSystems, note_tick};
+use super::message_history::MessageHistory;
 use super::news::add_news;
 use super::pacing::{Ticket, begin_match, expect_match, follow_timestep, set_fixed_timestep};
 use super::{DriverSystems, EffectMessage, EntityMessage, LocalInputs, Pacing, TickFraction};
@@ -86,6 +87,7 @@ pub struct MismatchMessage(pub Mismatch);
 #[derive(Resource)]
 pub struct ClientMatch<I: Send + Sync + 'static, E: Send + Sync + 'static = ()> {
     client: Client<Bevy, I, E>,
+    messages: MessageHistory,
     _ticket: Ticket,
 }
 
@@ -105,15 +107,22 @@ impl<I: Persist + Clone + Send + Sync, E: ServerEffect + Send + Sync> ClientMatc
     ) -> Result<Self, ClientError> {
         let _ticket = begin_match::<Self>(world);
         let client = world.with_store(|store, _| Client::new(store, player, options))?;
-        Ok(Self { client, _ticket })
+        Ok(Self { client, messages: MessageHistory::default(), _ticket })
     }
 
     /// The network can cause an error, so none gets the default severity, which panics.
     fn advance(&mut self, world: &mut World) -> Result {
         let input = world.resource::<LocalInputs<I>>().0.get(&self.client.player()).cloned();
+        let mut entered = Ok(());
         world
             .with_store(|store, world| {
-                let advance = self.client.advance(store, world, input, run_step)?;
+                let advance = self.client.advance(store, world, input, |store, world, step| {
+                    if entered.is_ok() {
+                        entered =
+                            self.messages.enter(store, world, step.tick(), step.is_resimulation());
+                    }
+                    run_step(store, world, step);
+                })?;
                 if !advance.is_waiting() {
                     note_tick(world);
                 }
@@ -125,7 +134,8 @@ impl<I: Persist + Clone + Send + Sync, E: ServerEffect + Send + Sync> ClientMatc
                 }
                 Ok::<_, ClientError>(())
             })
-            .map_err(BevyError::error)
+            .map_err(BevyError::error)?;
+        entered
     }
 }
 

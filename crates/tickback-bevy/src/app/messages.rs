@@ -7,7 +7,7 @@
 use bevy_ecs::component::ComponentId;
 use bevy_ecs::message::MessageRegistry;
 use bevy_ecs::prelude::*;
-use tickback_core::{Persist, Saved, SchemaBuilder};
+use tickback_core::{Persist, Saved, SchemaBuilder, Scope};
 
 use super::message_places::{MarkPlaces, Place};
 use crate::excused::excuse;
@@ -44,6 +44,7 @@ struct Kind {
     begin: fn(&mut World),
     reach: fn(&mut World, Place),
     end: fn(&mut World),
+    cover: fn(Scope) -> Scope,
 }
 
 #[derive(Resource, Default)]
@@ -79,7 +80,13 @@ pub(super) fn add<M: Message>(world: &mut World) {
     });
 
     let mut kinds = world.get_resource_or_init::<Kinds>();
-    kinds.0.push(Kind { messages, begin: begin::<M>, reach: reach::<M>, end: end::<M> });
+    kinds.0.push(Kind {
+        messages,
+        begin: begin::<M>,
+        reach: reach::<M>,
+        end: end::<M>,
+        cover: Scope::resource::<Waiting<M>>,
+    });
     let components = kinds.0.iter().map(|kind| kind.messages).collect();
     let pass = MarkPlaces::new(components, |world, place| {
         for_each(world, |it, world| (it.reach)(world, place))
@@ -91,6 +98,12 @@ pub(super) fn add<M: Message>(world: &mut World) {
         |world| for_each(world, |kind, world| (kind.begin)(world)),
         |world| for_each(world, |kind, world| (kind.end)(world)),
     );
+}
+
+/// The messages that wait between two ticks, if any kind is saved.
+pub(super) fn waiting(world: &World) -> Option<Scope> {
+    let kinds = world.get_resource::<Kinds>()?;
+    Some(kinds.0.iter().fold(Scope::entities([]), |scope, kind| (kind.cover)(scope)))
 }
 
 fn for_each(world: &mut World, mut visit: impl FnMut(Kind, &mut World)) {

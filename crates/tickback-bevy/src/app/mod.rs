@@ -7,6 +7,7 @@ mod driver;
 mod ext;
 pub(crate) mod fraction;
 mod global_transforms;
+mod message_history;
 mod message_places;
 mod messages;
 pub(crate) mod news;
