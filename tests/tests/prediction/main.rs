@@ -20,14 +20,27 @@ const BOB: PlayerId = PlayerId(2);
 const WALK: Option<Input> = Some(Input { stride: 1, fires: false });
 const FIRE: Option<Input> = Some(Input { stride: 0, fires: true });
 
-/// Ann and Bob, with their clocks set and nothing noted yet.
-fn settled_with(weather: Weather, server: ServerOptions, client: ClientOptions) -> Network {
+/// With the players' clocks set and nothing noted yet.
+fn settle(
+    players: &[PlayerId],
+    weather: Weather,
+    server: ServerOptions,
+    client: ClientOptions,
+) -> Network {
     let mut network = Network::new(7, server);
-    [ANN, BOB].into_iter().for_each(|player| network.join(player, weather, client.clone()));
+    players.iter().for_each(|player| network.join(*player, weather, client.clone()));
     network.run(110);
     network.seats.values_mut().for_each(|seat| seat.forget());
     network.emitted.clear();
     network
+}
+
+fn settled_with(weather: Weather, server: ServerOptions, client: ClientOptions) -> Network {
+    settle(&[ANN, BOB], weather, server, client)
+}
+
+fn alone(weather: Weather) -> Network {
+    settle(&[ANN], weather, ServerOptions::default(), ClientOptions::default())
 }
 
 fn settled(weather: Weather) -> Network {

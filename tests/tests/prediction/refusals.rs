@@ -12,7 +12,7 @@ use tickback_tests::prediction::rules::{self, Cargo, Input, Place, Score, Sound}
 use crate::{ANN, BOB, WALK, settled, settled_with};
 
 #[test]
-fn a_cut_or_damaged_packet_never_changes_a_clients_state() {
+fn a_cut_packet_or_a_damaged_update_never_changes_a_clients_state() {
     let mut network = settled(CALM);
     let drone = network.spawn((Place(3.0),));
     network.tick();

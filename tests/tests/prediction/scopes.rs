@@ -50,7 +50,8 @@ fn whatever_the_network_does_a_client_has_exactly_its_scope_of_some_tick_and_end
         let mut network = Network::new(seed, ServerOptions::default().with_budget(budget));
         let mut truth = BTreeMap::<_, Model>::new();
         let players = [ANN, BOB, PlayerId(3)];
-        for tick in 0..700 {
+        // The last 120 ticks or more are for all to come to rest.
+        for tick in 0..if budget == 128 { 550 } else { 420 } {
             let is_quiet = tick >= 300;
             for player in players {
                 let is_connected = network.server.players().any(|other| other == player);

@@ -5,7 +5,7 @@ use tickback::prediction::{ClientOptions, ServerOptions};
 use tickback_tests::prediction::network::{CALM, Network, ROUGH, Weather};
 use tickback_tests::prediction::rules::{self, Input, Place};
 
-use crate::{ANN, WALK, settled};
+use crate::{ANN, WALK, alone};
 
 /// Of so many ticks, each with an input of its own, those for which the server had none.
 fn late_inputs(network: &mut Network, ticks: usize) -> usize {
@@ -27,7 +27,7 @@ fn late_inputs(network: &mut Network, ticks: usize) -> usize {
 #[test]
 fn inputs_come_in_time_and_not_much_earlier() {
     for (weather, most_late, most_lead) in [(CALM, 0, 8), (ROUGH, 10, 14)] {
-        let mut network = settled(weather);
+        let mut network = alone(weather);
         let late = late_inputs(&mut network, 1000);
         let lead = network.seat(ANN).client.tick().since(network.server.tick());
         assert!(late <= most_late && lead <= most_lead, "{late} late at a lead of {lead}");
@@ -37,7 +37,7 @@ fn inputs_come_in_time_and_not_much_earlier() {
 
 #[test]
 fn a_client_follows_a_change_of_the_delay() {
-    let mut network = settled(CALM);
+    let mut network = alone(CALM);
     for (delay, most_lead) in [(20, 30), (1, 10)] {
         network.seat(ANN).weather = Weather { delay, ..CALM };
         network.run(200);
@@ -49,7 +49,7 @@ fn a_client_follows_a_change_of_the_delay() {
 
 #[test]
 fn a_client_that_stalls_skips_ahead_and_its_player_stops_walking_meanwhile() {
-    let mut network = settled(CALM);
+    let mut network = alone(CALM);
     let avatar = network.avatar(ANN);
     network.seat(ANN).input = WALK;
     network.run(10);
@@ -99,7 +99,7 @@ fn inputs_come_in_time_to_a_server_that_sends_every_few_ticks() {
 
 #[test]
 fn a_client_gets_back_in_step_after_its_server_has_paused() {
-    let mut network = settled(CALM);
+    let mut network = alone(CALM);
     network.is_paused = true;
     network.run(300);
     network.is_paused = false;

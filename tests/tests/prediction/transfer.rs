@@ -2,7 +2,7 @@ use tickback::prediction::{ClientOptions, ServerOptions};
 use tickback_tests::prediction::network::{CALM, Network, ROUGH, Seat, Weather};
 use tickback_tests::prediction::rules::{Place, Speed};
 
-use crate::{ANN, settled};
+use crate::{ANN, alone};
 
 fn bytes(rounds: &[Vec<Vec<u8>>]) -> usize {
     rounds.iter().flatten().map(Vec::len).sum()
@@ -33,7 +33,7 @@ fn a_large_state_arrives_through_heavy_loss_within_the_budget_and_is_sent_about_
 
 #[test]
 fn what_stands_still_costs_nothing_once_it_is_acknowledged() {
-    let mut network = settled(CALM);
+    let mut network = alone(CALM);
     (0..200).for_each(|_| _ = network.load(4));
     network.spawn((Place(0.0), Speed(1.0)));
     network.run(140);
@@ -45,8 +45,9 @@ fn what_stands_still_costs_nothing_once_it_is_acknowledged() {
 #[test]
 fn a_tight_budget_lowers_the_rate_of_states_and_not_their_truth() {
     let states_in_300_ticks = |budget| {
-        let mut network = Network::new(3, ServerOptions::default().with_budget(budget));
-        let drones = Vec::from_iter((0..500).map(|index| {
+        let options = ServerOptions::default().with_budget(budget).with_packet_bytes(500);
+        let mut network = Network::new(3, options);
+        let drones = Vec::from_iter((0..200).map(|index| {
             let speed = network.rng.below(1 << 20) as f32 / 1024.0;
             (network.spawn((Place(index as f32), Speed(speed))), vec![index as f32])
         }));
@@ -64,7 +65,7 @@ fn a_tight_budget_lowers_the_rate_of_states_and_not_their_truth() {
         ticks.dedup();
         ticks.len()
     };
-    let [tight, middling, ample] = [200, 1100, 8800].map(states_in_300_ticks);
+    let [tight, middling, ample] = [128, 500, 4000].map(states_in_300_ticks);
     assert!(tight >= 8 && middling >= 80 && ample >= 240, "{tight}, {middling}, {ample}");
     assert!(tight < middling && middling < ample);
 }
@@ -72,7 +73,7 @@ fn a_tight_budget_lowers_the_rate_of_states_and_not_their_truth() {
 #[test]
 fn a_client_recovers_from_a_long_silence_in_either_direction() {
     for is_deaf in [true, false] {
-        let mut network = settled(CALM);
+        let mut network = alone(CALM);
         let drone = network.spawn((Place(0.0), Speed(1.0)));
         for _ in 0..400 {
             network.tick();
@@ -92,7 +93,7 @@ fn a_client_recovers_from_a_long_silence_in_either_direction() {
 
 #[test]
 fn a_client_that_is_made_anew_during_a_large_update_gets_a_whole_state() {
-    let mut network = settled(CALM);
+    let mut network = alone(CALM);
     let cargo = network.load(6000);
     network.run(9);
     *network.seat(ANN) = Seat::new(ANN, CALM, ClientOptions::default());

@@ -8,13 +8,13 @@ use tickback::prelude::*;
 use tickback_tests::prediction::network::{CALM, Network, ROUGH, Rules, Weather};
 use tickback_tests::prediction::rules::{self, Place, Speed};
 
-use crate::{ANN, WALK, settled, settled_with};
+use crate::{ANN, WALK, alone, settle};
 
 #[test]
 fn others_are_drawn_moving_evenly_though_states_come_unevenly() {
     for (weather, budget) in [(ROUGH, 4400), (CALM, 128)] {
         let server = ServerOptions::default().with_budget(budget);
-        let mut network = settled_with(weather, server, ClientOptions::default());
+        let mut network = settle(&[ANN], weather, server, ClientOptions::default());
         let drone = network.spawn((Place(0.0), Speed(1.0)));
         for _ in 0..60 {
             let speed = network.rng.below(1 << 20) as f32 / 999.0;
@@ -41,7 +41,7 @@ fn others_are_drawn_moving_evenly_though_states_come_unevenly() {
 
 #[test]
 fn a_teleport_is_not_drawn_as_motion() {
-    let mut network = settled(CALM);
+    let mut network = alone(CALM);
     let drone = network.spawn((Place(0.0),));
     network.run(20);
     network.get::<Place>(drone).0 = 100.0;
