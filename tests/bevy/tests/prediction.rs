@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use bevy_app::{App, FixedUpdate, Update};
 use bevy_ecs::prelude::*;
+use bevy_state::prelude::*;
 use bevy_time::{TimePlugin, TimeUpdateStrategy};
 use bevy_transform::prelude::*;
 use tickback::Scope;
@@ -35,6 +36,11 @@ struct Drone;
 #[require(Persistent, Transform)]
 struct Spy;
 
+/// The server sends this alone.
+#[derive(Component, Persist)]
+#[require(Persistent, Transform)]
+struct Ghost;
+
 #[derive(Clone, Persist)]
 struct Leap(PersistentId);
 
@@ -55,6 +61,12 @@ impl ServerEffect for Leap {
 /// It is read in the tick after the one that writes it.
 #[derive(Message, Persist)]
 struct Recoil(i8);
+
+#[derive(States, Persist, Debug, Clone, PartialEq, Eq, Hash)]
+enum Round {
+    Lobby,
+    Playing,
+}
 
 type Step = CurrentStep<i8, Leap>;
 
@@ -90,9 +102,10 @@ fn fly(step: Res<Step>, mut drones: Query<(&Persistent, &mut Transform), With<Dr
 
 fn show(
     mut server: ResMut<ServerMatch<i8, Leap>>,
-    seen: Query<&Persistent, Without<Spy>>,
+    seen: Query<&Persistent, (Without<Spy>, Without<Ghost>)>,
 ) -> Result {
-    Ok(server.set_scope(ANN, [Scope::entities(seen.iter().map(|it| it.id()))])?)
+    let seen = Scope::entities(seen.iter().map(|it| it.id())).resource::<State<Round>>();
+    Ok(server.set_scope(ANN, [seen, Scope::all_entities().component::<Ghost>()])?)
 }
 
 #[derive(Resource, Default)]
@@ -119,7 +132,9 @@ fn app(frame: Duration) -> App {
         .save_component::<Drone>()
         .save_component::<Spy>()
         .save_component::<Teleports>()
+        .save_component::<Ghost>()
         .save_message::<Recoil>()
+        .save_state(Round::Lobby)
         .add_systems(Simulation, (join, recoil, run, back_off, fly).chain());
     app
 }
@@ -273,6 +288,25 @@ fn a_hierarchy_arrives_and_changes_with_the_servers() {
     assert_eq!(parent, Some(runner));
     pair.server.world_mut().entity_mut(drone).remove::<ChildOf>();
     assert_eq!(parent_and_runner(&mut pair), (None, runner));
+}
+
+#[test]
+fn a_state_arrives_without_a_transition() {
+    let mut pair = Pair::new(1.0);
+    pair.client.add_systems(OnEnter(Round::Playing), || -> () { panic!("it was entered") });
+    pair.server.world_mut().resource_mut::<NextState<Round>>().set(Round::Playing);
+    pair.frames(40);
+    assert_eq!(*pair.client.world().resource::<State<Round>>(), Round::Playing);
+}
+
+#[test]
+fn a_component_arrives_without_what_it_requires_if_that_is_hidden() {
+    let mut pair = Pair::new(1.0);
+    pair.server.world_mut().spawn((Ghost, Transform::from_xyz(7.0, 0.0, 0.0)));
+    pair.frames(40);
+    let world = pair.client.world_mut();
+    let mut ghosts = world.query_filtered::<Has<Transform>, With<Ghost>>();
+    assert_eq!(Vec::from_iter(ghosts.iter(world)), [false]);
 }
 
 #[test]
