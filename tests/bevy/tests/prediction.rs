@@ -292,8 +292,12 @@ fn a_hierarchy_arrives_and_changes_with_the_servers() {
 
 #[test]
 fn a_state_arrives_without_a_transition() {
+    fn refuse() {
+        panic!("it was entered");
+    }
+
     let mut pair = Pair::new(1.0);
-    pair.client.add_systems(OnEnter(Round::Playing), || -> () { panic!("it was entered") });
+    pair.client.add_systems(OnEnter(Round::Playing), refuse);
     pair.server.world_mut().resource_mut::<NextState<Round>>().set(Round::Playing);
     pair.frames(40);
     assert_eq!(*pair.client.world().resource::<State<Round>>(), Round::Playing);
