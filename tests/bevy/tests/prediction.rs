@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use bevy_app::{App, FixedUpdate, Update};
 use bevy_ecs::prelude::*;
+use bevy_state::prelude::*;
 use bevy_time::{TimePlugin, TimeUpdateStrategy};
 use bevy_transform::prelude::*;
 use tickback::Scope;
@@ -35,6 +36,11 @@ struct Drone;
 #[require(Persistent, Transform)]
 struct Spy;
 
+/// The server sends this alone.
+#[derive(Component, Persist)]
+#[require(Persistent, Transform)]
+struct Ghost;
+
 #[derive(Clone, Persist)]
 struct Leap(PersistentId);
 
@@ -50,6 +56,16 @@ impl ServerEffect for Leap {
     fn subject(&self) -> Option<PersistentId> {
         Some(self.0)
     }
+}
+
+/// It is read in the tick after the one that writes it.
+#[derive(Message, Persist)]
+struct Recoil(i8);
+
+#[derive(States, Persist, Debug, Clone, PartialEq, Eq, Hash)]
+enum Round {
+    Lobby,
+    Playing,
 }
 
 type Step = CurrentStep<i8, Leap>;
@@ -70,6 +86,14 @@ fn run(mut step: ResMut<Step>, mut runners: Query<(&Persistent, &Runner, &mut Tr
     }
 }
 
+fn recoil(mut recoils: MessageReader<Recoil>, mut runner: Single<&mut Transform, With<Runner>>) {
+    runner.translation.y += recoils.read().map(|it| f32::from(it.0)).sum::<f32>();
+}
+
+fn back_off(step: Res<Step>, mut recoils: MessageWriter<Recoil>) {
+    recoils.write_batch(step.inputs().get(ANN).copied().filter(|it| *it < 0).map(Recoil));
+}
+
 fn fly(step: Res<Step>, mut drones: Query<(&Persistent, &mut Transform), With<Drone>>) {
     for (_, mut transform) in drones.iter_mut().filter(|(id, _)| step.simulates(id.id())) {
         transform.translation.x += 4.0;
@@ -78,9 +102,10 @@ fn fly(step: Res<Step>, mut drones: Query<(&Persistent, &mut Transform), With<Dr
 
 fn show(
     mut server: ResMut<ServerMatch<i8, Leap>>,
-    seen: Query<&Persistent, Without<Spy>>,
+    seen: Query<&Persistent, (Without<Spy>, Without<Ghost>)>,
 ) -> Result {
-    Ok(server.set_scope(ANN, [Scope::entities(seen.iter().map(|it| it.id()))])?)
+    let seen = Scope::entities(seen.iter().map(|it| it.id())).resource::<State<Round>>();
+    Ok(server.set_scope(ANN, [seen, Scope::all_entities().component::<Ghost>()])?)
 }
 
 #[derive(Resource, Default)]
@@ -107,7 +132,10 @@ fn app(frame: Duration) -> App {
         .save_component::<Drone>()
         .save_component::<Spy>()
         .save_component::<Teleports>()
-        .add_systems(Simulation, (join, run, fly).chain());
+        .save_component::<Ghost>()
+        .save_message::<Recoil>()
+        .save_state(Round::Lobby)
+        .add_systems(Simulation, (join, recoil, run, back_off, fly).chain());
     app
 }
 
@@ -213,6 +241,19 @@ fn a_correction_is_reported_and_eased() {
 }
 
 #[test]
+fn a_rollback_takes_back_the_messages_that_wait_between_ticks() {
+    let mut pair = Pair::new(1.0);
+    for tick in 1..100 {
+        if tick == 30 {
+            one::<Runner, Transform>(&mut pair.server).unwrap().translation.x += 50.0;
+        }
+        pair.press(-tick);
+        pair.frames(4);
+    }
+    assert_eq!(pair.client.world().resource::<Heard>().mismatches.len(), 1);
+}
+
+#[test]
 fn others_are_drawn_evenly_from_where_they_start_and_jump_only_when_teleported() {
     let mut pair = Pair::new(1.0);
     pair.server.world_mut().spawn(Drone);
@@ -247,6 +288,29 @@ fn a_hierarchy_arrives_and_changes_with_the_servers() {
     assert_eq!(parent, Some(runner));
     pair.server.world_mut().entity_mut(drone).remove::<ChildOf>();
     assert_eq!(parent_and_runner(&mut pair), (None, runner));
+}
+
+#[test]
+fn a_state_arrives_without_a_transition() {
+    fn refuse() {
+        panic!("it was entered");
+    }
+
+    let mut pair = Pair::new(1.0);
+    pair.client.add_systems(OnEnter(Round::Playing), refuse);
+    pair.server.world_mut().resource_mut::<NextState<Round>>().set(Round::Playing);
+    pair.frames(40);
+    assert_eq!(*pair.client.world().resource::<State<Round>>(), Round::Playing);
+}
+
+#[test]
+fn a_component_arrives_without_what_it_requires_if_that_is_hidden() {
+    let mut pair = Pair::new(1.0);
+    pair.server.world_mut().spawn((Ghost, Transform::from_xyz(7.0, 0.0, 0.0)));
+    pair.frames(40);
+    let world = pair.client.world_mut();
+    let mut ghosts = world.query_filtered::<Has<Transform>, With<Ghost>>();
+    assert_eq!(Vec::from_iter(ghosts.iter(world)), [false]);
 }
 
 #[test]

@@ -2,18 +2,19 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use tickback::__private::write_leb128;
 use tickback::prediction::{ClientOptions, ServerOptions};
 use tickback::prelude::*;
 use tickback_tests::prediction::network::{CALM, Network, ROUGH, Rules, Weather};
 use tickback_tests::prediction::rules::{self, Place, Speed};
 
-use crate::{ANN, WALK, settled, settled_with};
+use crate::{ANN, WALK, alone, settle};
 
 #[test]
 fn others_are_drawn_moving_evenly_though_states_come_unevenly() {
     for (weather, budget) in [(ROUGH, 4400), (CALM, 128)] {
         let server = ServerOptions::default().with_budget(budget);
-        let mut network = settled_with(weather, server, ClientOptions::default());
+        let mut network = settle(&[ANN], weather, server, ClientOptions::default());
         let drone = network.spawn((Place(0.0), Speed(1.0)));
         for _ in 0..60 {
             let speed = network.rng.below(1 << 20) as f32 / 999.0;
@@ -40,7 +41,7 @@ fn others_are_drawn_moving_evenly_though_states_come_unevenly() {
 
 #[test]
 fn a_teleport_is_not_drawn_as_motion() {
-    let mut network = settled(CALM);
+    let mut network = alone(CALM);
     let drone = network.spawn((Place(0.0),));
     network.run(20);
     network.get::<Place>(drone).0 = 100.0;
@@ -106,4 +107,24 @@ fn the_server_looks_no_further_back_than_its_bound() {
         assert_eq!(on_server, tick.0 as f32 - 5.0);
         assert!(drawn < on_server);
     }
+}
+
+#[test]
+fn a_view_cannot_start_from_a_state_before_the_bound() {
+    let mut network = Network::new(2, ServerOptions::default());
+    let [gone, drone] = [(); 2].map(|()| network.spawn((Place(0.0), Speed(1.0))));
+    // Nothing is acknowledged, so the server keeps every state.
+    network.connect(ANN);
+    network.run(5);
+    network.store.despawn(&mut network.world, gone);
+    network.run(95);
+    // For tick 100: almost all of the way from the first state to the last.
+    let mut packet = vec![0xc1];
+    for number in [1, 0, 101, 100, 0, 0, 0, 0, 0, 4, 0, 99, 98 * 256] {
+        write_leb128(&mut packet, number);
+    }
+    network.server.receive(ANN, &packet).unwrap();
+    let ran = network.server.advance(&mut network.store, &mut network.world, rules::step);
+    let seen = [gone, drone].map(|id| ran.seen_by(ANN).unwrap().get::<Place>(id));
+    assert_eq!(seen, [None, Some(Place(70.0))]);
 }
