@@ -1,8 +1,9 @@
 //! The id component, and the index through which systems resolve ids without the store.
 
 use std::fmt;
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Mutex, PoisonError, Weak};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use bevy_ecs::entity_disabling::DefaultQueryFilters;
 use bevy_ecs::lifecycle::HookContext;
@@ -201,15 +202,41 @@ impl IdIndex {
     }
 
     /// No entity comes twice.
-    pub fn pairs_in_order(
-        &self,
-    ) -> impl ExactSizeIterator<Item = Pair> + DoubleEndedIterator + use<> {
+    pub fn pairs_in_order(&self) -> PairsInOrder {
         let mut order = self.order.lock().unwrap_or_else(PoisonError::into_inner);
         let all = || self.entities.iter().map(|(id, entity)| (*id, *entity));
         let sorted = order.update(all, |id| self.get(id)).clone();
-        (0..sorted.len()).map(move |position| sorted[position])
+        PairsInOrder { left: 0..sorted.len(), sorted }
     }
 }
+
+/// It does not borrow the index.
+pub(crate) struct PairsInOrder {
+    sorted: Arc<Vec<Pair>>,
+    left: Range<usize>,
+}
+
+impl Iterator for PairsInOrder {
+    type Item = Pair;
+
+    #[inline]
+    fn next(&mut self) -> Option<Pair> {
+        self.left.next().map(|position| self.sorted[position])
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.left.size_hint()
+    }
+}
+
+impl DoubleEndedIterator for PairsInOrder {
+    #[inline]
+    fn next_back(&mut self) -> Option<Pair> {
+        self.left.next_back().map(|position| self.sorted[position])
+    }
+}
+
+impl ExactSizeIterator for PairsInOrder {}
 
 /// The counters of the store that last changed this world, and which store that was.
 #[derive(Resource)]

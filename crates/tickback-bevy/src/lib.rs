@@ -71,7 +71,7 @@ pub use phase::{Restoring, restoring};
 pub use presentation::ReplayPlayback;
 #[cfg(feature = "app")]
 pub use presentation::{PresentPlugin, PresentSystems, Presented, Teleports};
-pub use query::QueryById;
+pub use query::{QueryById, QueryByIdIter};
 #[cfg(feature = "reflect")]
 pub use reflected::Reflected;
 pub use registration::BevySchemaExt;

@@ -5,11 +5,11 @@ use std::fmt;
 
 use bevy_ecs::entity::UniqueEntityIter;
 use bevy_ecs::prelude::*;
-use bevy_ecs::query::{IterQueryData, QueryData, QueryFilter, ROQueryItem};
+use bevy_ecs::query::{IterQueryData, QueryData, QueryFilter, QueryManyUniqueIter};
 use bevy_ecs::resource::IsResource;
 use bevy_ecs::system::SystemParam;
 
-use crate::ids::IdIndex;
+use crate::ids::{IdIndex, PairsInOrder};
 
 /// A `Query` that visits persistent entities in id order: an order that is the same on every peer,
 /// before and after a rollback. It works under either [`QueryOrder`](tickback_core::QueryOrder).
@@ -35,19 +35,21 @@ pub struct QueryById<'w, 's, D: QueryData + 'static, F: QueryFilter + 'static = 
 
 impl<'w, 's, D: QueryData + 'static, F: QueryFilter + 'static> QueryById<'w, 's, D, F> {
     /// Reads the matching persistent entities, lowest id first.
-    pub fn iter(&self) -> impl Iterator<Item = ROQueryItem<'_, 's, D>> {
-        self.index.pairs_in_order().filter_map(|(_, entity)| self.query.get(entity).ok())
+    pub fn iter(&self) -> QueryByIdIter<'_, 's, D::ReadOnly, F> {
+        QueryByIdIter(self.query.iter_many_unique(self.entities()))
     }
 
     /// Visits the matching persistent entities, lowest id first.
-    pub fn iter_mut(&mut self) -> impl Iterator<Item = D::Item<'_, 's>>
+    pub fn iter_mut(&mut self) -> QueryByIdIter<'_, 's, D, F>
     where
         D: IterQueryData,
     {
-        let entities = self.index.pairs_in_order().map(|(_, entity)| entity);
+        QueryByIdIter(self.query.iter_many_unique_mut(self.entities()))
+    }
+
+    fn entities(&self) -> UniqueEntityIter<Entities> {
         // SAFETY: the index lists no entity twice.
-        let entities = unsafe { UniqueEntityIter::from_iter_unchecked(entities) };
-        self.query.iter_many_unique_mut(entities).flatten()
+        unsafe { UniqueEntityIter::from_iter_unchecked(Entities(self.index.pairs_in_order())) }
     }
 
     /// The plain query, for look-ups.
@@ -58,6 +60,55 @@ impl<'w, 's, D: QueryData + 'static, F: QueryFilter + 'static> QueryById<'w, 's,
     /// The plain query, for look-ups that write.
     pub fn plain_mut(&mut self) -> &mut Query<'w, 's, D, (F, Without<IsResource>)> {
         &mut self.query
+    }
+}
+
+impl<'q, 's, D: QueryData, F: QueryFilter> IntoIterator for &'q QueryById<'_, 's, D, F> {
+    type Item = <D::ReadOnly as QueryData>::Item<'q, 's>;
+    type IntoIter = QueryByIdIter<'q, 's, D::ReadOnly, F>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.iter()
+    }
+}
+
+impl<'q, 's, D: IterQueryData, F: QueryFilter> IntoIterator for &'q mut QueryById<'_, 's, D, F> {
+    type Item = D::Item<'q, 's>;
+    type IntoIter = QueryByIdIter<'q, 's, D, F>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.iter_mut()
+    }
+}
+
+/// The items of a [`QueryById`], lowest id first.
+#[must_use]
+pub struct QueryByIdIter<'q, 's, D: IterQueryData, F: QueryFilter = ()>(
+    QueryManyUniqueIter<'q, 's, D, (F, Without<IsResource>), UniqueEntityIter<Entities>>,
+);
+
+impl<'q, 's, D: IterQueryData, F: QueryFilter> Iterator for QueryByIdIter<'q, 's, D, F> {
+    type Item = D::Item<'q, 's>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.0.find_map(Result::ok)
+    }
+}
+
+struct Entities(PairsInOrder);
+
+impl Iterator for Entities {
+    type Item = Entity;
+
+    #[inline]
+    fn next(&mut self) -> Option<Entity> {
+        self.0.next().map(|(_, entity)| entity)
+    }
+}
+
+impl<D: IterQueryData, F: QueryFilter> fmt::Debug for QueryByIdIter<'_, '_, D, F> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("QueryByIdIter").finish_non_exhaustive()
     }
 }
 

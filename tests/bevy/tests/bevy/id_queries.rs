@@ -145,3 +145,26 @@ fn it_takes_whole_entities_and_those_that_a_filter_allows() {
     let allowing = |mut all: QueryById<&mut Health, Allow<Asleep>>| all.iter_mut().count();
     assert_eq!(game.world.run_system_once(allowing).unwrap(), 2);
 }
+
+#[test]
+fn a_for_loop_takes_it_as_it_takes_a_plain_query() {
+    let mut game = Game::with_order(QueryOrder::ById);
+    game.spawn(Health(0));
+    game.spawn((Health(0), Team(1)));
+    game.spawn(Team(1));
+    game.spawn(Health(0));
+    let number = |mut query: QueryById<(&Persistent, &mut Health)>| {
+        let mut found = Vec::new();
+        for (id, mut health) in &mut query {
+            health.0 = 7;
+            found.push(*id);
+        }
+        for (id, health) in &query {
+            assert_eq!(health.0, 7);
+            found.push(*id);
+        }
+        found
+    };
+    let found = game.world.run_system_once(number).unwrap();
+    assert!(found.len() == 6 && found[..3].is_sorted() && found[..3] == found[3..]);
+}
