@@ -72,11 +72,15 @@ pub struct DriverMatch<I: Send + Sync + 'static, E: Send + Sync + 'static = ()> 
     local: Vec<PlayerId>,
     delay: u64,
     recording: Recording<I, E>,
+    has_started: bool,
+    has_waited: bool,
     _ticket: Ticket,
 }
 
 impl<I: Persist + Clone + Send + Sync, E: Effect + Send + Sync + 'static> DriverMatch<I, E> {
-    /// Starts from the world as it is, with no players yet: let them [`join`](Driver::join).
+    /// Starts from the world as it is at the first advance, so `Startup` may still fill it. It has
+    /// no players yet: let them [`join`](Driver::join), and name the
+    /// [local ones](Self::with_local_players).
     ///
     /// # Errors
     /// If the world cannot be captured.
@@ -87,7 +91,15 @@ impl<I: Persist + Clone + Send + Sync, E: Effect + Send + Sync + 'static> Driver
     pub fn new(world: &mut World, options: RollbackOptions) -> Result<Self, AdvanceError> {
         let _ticket = begin_match::<Self>(world);
         let driver = world.with_store(|store, world| Driver::new(store, world, options))?;
-        Ok(Self { driver, local: Vec::new(), delay: 0, recording: Recording::default(), _ticket })
+        Ok(Self {
+            driver,
+            local: Vec::new(),
+            delay: 0,
+            recording: Recording::default(),
+            has_started: false,
+            has_waited: false,
+            _ticket,
+        })
     }
 
     /// Takes these players' inputs from [`LocalInputs`], each for `delay` ticks ahead. A player whose
@@ -170,10 +182,30 @@ impl<I: Persist + Clone + Send + Sync, E: Effect + Send + Sync + 'static> Driver
             }
         }
         world.with_store(|store, world| {
+            if !self.has_started {
+                driver.retake_start(store, world).map_err(BevyError::error)?;
+                self.has_started = true;
+            }
             let advance = driver.advance(store, world, run_step).map_err(BevyError::error)?;
             self.recording.announce(&advance, world);
             self.recording.take_error()
-        })
+        })?;
+        self.check_first_wait(world.resource())
+    }
+
+    /// A match that was not told who is local would otherwise stand still without a word.
+    fn check_first_wait(&mut self, inputs: &LocalInputs<I>) -> Result {
+        if self.has_waited || !self.driver.last_advance().is_waiting() {
+            return Ok(());
+        }
+        self.has_waited = true;
+        match self.driver.missing_players().find(|player| inputs.0.contains_key(player)) {
+            Some(PlayerId(player)) if self.local.is_empty() => Err(BevyError::warning(format!(
+                "the match waits for player {player}, whose `LocalInputs` it does not read: \
+                 if that player is local, call `DriverMatch::with_local_players`"
+            ))),
+            _ => Ok(()),
+        }
     }
 }
 

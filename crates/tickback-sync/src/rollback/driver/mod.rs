@@ -62,6 +62,19 @@ impl<B: Backend, I: Persist + Clone, E: Effect> Driver<B, I, E> {
         })
     }
 
+    /// Captures the world again, unless the driver holds a tick that is not final.
+    #[doc(hidden)]
+    pub fn retake_start(
+        &mut self,
+        store: &mut Store<B>,
+        world: &mut B::World,
+    ) -> Result<(), AdvanceError> {
+        if self.tick() == self.confirmed_tick() && self.wrong_from.is_none() {
+            self.timeline.capture(store, world)?;
+        }
+        Ok(())
+    }
+
     /// Sets the rule for missing inputs. By default a player's last input is repeated.
     #[must_use]
     pub fn with_prediction(

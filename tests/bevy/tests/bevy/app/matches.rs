@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 use std::time::Duration;
 
-use bevy_app::{App, FixedUpdate, Update};
+use bevy_app::{App, FixedUpdate, Startup, Update};
 use bevy_ecs::error::{ErrorContext, FallbackErrorHandler};
 use bevy_ecs::prelude::*;
 use bevy_time::{Fixed, Time};
@@ -282,5 +282,42 @@ fn a_step_that_empties_the_world_takes_the_same_ids_after_a_match() {
         step(&mut fresh, tick, 0);
         step(&mut veteran, tick, 0);
         assert_eq!(hash(&mut fresh), hash(&mut veteran), "tick {tick}");
+    }
+}
+
+#[test]
+fn what_startup_spawns_after_the_match_is_made_outlasts_a_rollback() {
+    let hashes = [true, false].map(|is_early| {
+        let mut app = App::new();
+        app.add_plugins((TickbackPlugin::default(), game))
+            .add_plugins(DriverPlugin::<u8, Bang>::default().with_schedule(Update))
+            .add_systems(Startup, |mut commands: Commands| {
+                commands.spawn_persistent(Health(1_000));
+            });
+        if !is_early {
+            app.update();
+        }
+        start(&mut app, &PLAYERS[..1]);
+        play(&mut app, Some(4))
+    });
+    assert_eq!((hashes[0].len(), &hashes[0]), (50, &hashes[1]));
+}
+
+#[test]
+fn a_match_that_waits_for_local_inputs_which_it_does_not_read_says_so_once() {
+    static ERRORS: Mutex<Vec<String>> = Mutex::new(Vec::new());
+
+    for (local, expected) in [(&PLAYERS[..0], 1), (&PLAYERS[..1], 0)] {
+        let mut app = app(|app| _ = app.add_plugins((game, DriverPlugin::<u8, Bang>::default())));
+        let note =
+            |error: BevyError, _: ErrorContext| ERRORS.lock().unwrap().push(error.to_string());
+        app.insert_resource(FallbackErrorHandler(note));
+        start(&mut app, local);
+        run_fixed(&mut app, 20);
+        let errors = std::mem::take(&mut *ERRORS.lock().unwrap());
+        assert_eq!(errors.len(), expected, "{errors:?}");
+        assert!(
+            errors.iter().all(|it| it.contains("player 0") && it.contains("with_local_players"))
+        );
     }
 }
