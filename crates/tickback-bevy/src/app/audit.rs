@@ -1,12 +1,13 @@
 //! Finds state that the simulation writes and the schema lacks.
 
-use std::any::TypeId;
+use std::any::{TypeId, type_name};
 use std::fmt;
 
 use bevy_ecs::component::{ComponentId, ComponentInfo};
 use bevy_ecs::prelude::*;
 use bevy_ecs::resource::IsResource;
 use bevy_time::{Fixed, Time};
+use bevy_transform::components::Transform;
 use foldhash::HashSet;
 use tickback_core::{SchemaInfo, Tick};
 
@@ -24,8 +25,9 @@ use crate::{ParentLink, Persistent, SimulationTick, changes};
 ///
 /// No rollback undoes those writes, so they are the first suspects in a desync. A build with debug
 /// assertions looks for them after every tick, and logs a warning for each. A component counts if
-/// it is changed, or inserted into a persistent entity that is older than the tick. Types have
-/// names if Bevy's feature `debug` is on.
+/// it is changed, or inserted into a persistent entity that is older than the tick. A `ChildOf`
+/// between persistent entities counts in a new one too. Types have names if bevy_ecs's feature
+/// `debug` is on.
 #[derive(Resource, Default)]
 pub struct Unregistered {
     found: Vec<(String, Tick)>,
@@ -54,7 +56,7 @@ impl Unregistered {
                 || is_ours(id)
                 || is_derived_from_transform(id)
         };
-        let name = info.name().to_string();
+        let name = name_of(info);
         info.type_id().is_some_and(is_known)
             || source_side(world, component).is_some()
             || self.prefixes.iter().any(|prefix| name.starts_with(prefix))
@@ -63,11 +65,24 @@ impl Unregistered {
     fn report(&mut self, world: &World, component: ComponentId) {
         let Some(info) = world.components().get_info(component) else { return };
         if self.settled.insert(component) && !self.is_covered(world, component, info) {
-            let (name, tick) = (info.name().to_string(), world.resource::<SimulationTick>().get());
+            let (name, tick) = (name_of(info), world.resource::<SimulationTick>().get());
             log::warn!("{}", Finding(&name, tick));
             self.found.push((name, tick));
         }
     }
+}
+
+/// Bevy's own types that have a call of their own on a schema.
+fn built_in() -> [(TypeId, &'static str, &'static str); 2] {
+    [
+        (TypeId::of::<Transform>(), type_name::<Transform>(), "transform"),
+        (TypeId::of::<ChildOf>(), type_name::<ChildOf>(), "hierarchy"),
+    ]
+}
+
+fn name_of(info: &ComponentInfo) -> String {
+    let known = built_in().into_iter().find(|(id, ..)| info.type_id() == Some(*id));
+    known.map_or_else(|| info.name().to_string(), |(_, name, _)| name.into())
 }
 
 struct Finding<'a>(&'a str, Tick);
@@ -75,10 +90,11 @@ struct Finding<'a>(&'a str, Tick);
 impl fmt::Display for Finding<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self(name, tick) = self;
-        write!(
-            f,
-            "tick {tick} wrote `{name}`, which is not saved: register it, or call `allow_unsaved`"
-        )
+        write!(f, "tick {tick} wrote `{name}`, which is not saved: register it")?;
+        if let Some((.., call)) = built_in().into_iter().find(|(_, known, _)| known == name) {
+            write!(f, " with `save_with(|schema| schema.{call}())`")?;
+        }
+        f.write_str(", or call `allow_unsaved`")
     }
 }
 
@@ -127,15 +143,22 @@ fn inspect(world: &mut World) {
     let is_new = changes::is_after(world, audit.moment);
     let (persistent, resource) =
         (world.component_id::<Persistent>(), world.component_id::<IsResource>());
+    let child_of = world.component_id::<ChildOf>();
+    let has_persistent_parent = |child: Entity| {
+        world.get::<ChildOf>(child).is_some_and(|it| world.get::<Persistent>(it.0).is_some())
+    };
     for archetype in world.archetypes().iter().filter(|archetype| !archetype.is_empty()) {
         let has = |component: Option<_>| component.filter(|it| archetype.contains(*it));
         let Some(marker) = has(persistent).or(has(resource)) else { continue };
         for component in archetype.iter_components().filter(|it| *it != marker) {
             let is_written = |entity: Entity| {
+                // A sync test can pass without it, but a save would lose it.
+                let is_link = || Some(component) == child_of && has_persistent_parent(entity);
                 let ticks = |it| world.entity(entity).get_change_ticks_by_id(it);
                 ticks(component).zip(ticks(marker)).is_some_and(|(own, entity)| {
                     // What an entity is spawned with, and keeps as it is, returns with it.
-                    is_new(own.changed) && !(is_new(entity.added) && own.changed == own.added)
+                    let is_as_spawned = is_new(entity.added) && own.changed == own.added;
+                    is_new(own.changed) && (!is_as_spawned || is_link())
                 })
             };
             let mut entities = archetype.entities().iter().map(|entity| entity.id());

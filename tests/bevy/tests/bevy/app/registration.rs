@@ -182,3 +182,26 @@ fn global_transforms_are_right_in_a_resimulation() {
     step(&mut app, 0, 0);
     assert_eq!(app.world().resource::<Score>().0, 16);
 }
+
+#[test]
+#[cfg(debug_assertions)]
+fn a_forgotten_hierarchy_or_transform_is_named_with_the_call_that_saves_it() {
+    use tickback::bevy_0_20::Unregistered;
+
+    fn grow(mut commands: Commands, mut all: Query<&mut Transform>) {
+        all.iter_mut().for_each(|mut transform| transform.translation.x += 1.0);
+        commands.spawn((Unit(0), Transform::default())).with_child(Unit(1));
+    }
+
+    let report = |setup: fn(&mut App)| {
+        let mut app = app(|app| setup(app.add_plugins(units).add_systems(Simulation, grow)));
+        (0..2).for_each(|tick| step(&mut app, tick, 0));
+        app.world().resource::<Unregistered>().to_string()
+    };
+    let forgotten = report(|_| {});
+    for part in ["::ChildOf`", "schema.hierarchy()", "::Transform`", "schema.transform()"] {
+        assert!(forgotten.contains(part), "{forgotten}");
+    }
+    assert_eq!(report(|app| _ = app.save_with(|schema| schema.transform().hierarchy())), "");
+    assert_eq!(report(|app| _ = app.allow_unsaved("bevy_")), "");
+}
