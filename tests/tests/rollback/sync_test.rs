@@ -126,3 +126,23 @@ fn an_unhashed_field_may_differ() {
     });
     assert!(mismatch.is_none());
 }
+
+#[test]
+fn an_unwrapped_divergence_is_the_report_with_unsaved_components_as_its_first_note() {
+    let schema = Schema::builder().component::<Cart>().build().unwrap();
+    let mut store = Store::new(schema, WorldId(1)).with_order(QueryOrder::ById);
+    let mut world = World::new();
+    store.spawn(&mut world, (Cart { speed: 0.0, laps: 0, wobble: 0 }, Boost(0)));
+    let step = |_: &mut Store, world: &mut World, _: &mut Step<u8>| {
+        for (cart, boost) in world.query_mut::<(&mut Cart, &mut Boost)>() {
+            boost.0 += 1;
+            cart.laps += boost.0;
+        }
+    };
+    let mut test = SyncTest::new(&mut store, &mut world, RollbackOptions::default()).unwrap();
+    let error = test.advance(&mut store, &mut world, Inputs::new(), step).unwrap_err();
+    let report = error.to_string();
+    assert_eq!(format!("{error:?}"), format!("Diverged({report})"));
+    let notes = Vec::from_iter(report.lines().filter(|line| line.starts_with("note:")));
+    assert!(notes.len() == 2 && notes[0].ends_with("is not in the schema"), "{report}");
+}

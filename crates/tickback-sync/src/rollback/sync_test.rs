@@ -18,7 +18,7 @@ use super::timeline::Sizing;
 use super::{Effect, Inputs, RollbackOptions, Step};
 
 /// A tick gave another result when it ran again.
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub struct Divergence {
     /// The tick whose step differed.
@@ -59,6 +59,7 @@ impl fmt::Display for Divergence {
         if let Some(position) = self.first_differing_effect {
             writeln!(f, "its effects differ from position {position} on")?;
         }
+        self.unsaved_components.iter().try_for_each(|unsaved| writeln!(f, "note: {unsaved}"))?;
         if self.order == QueryOrder::ById {
             writeln!(
                 f,
@@ -81,7 +82,14 @@ impl fmt::Display for Divergence {
                 "note: entities got other handles; nothing may sort by `Entity`, or tell two dead ones apart"
             )?;
         }
-        self.unsaved_components.iter().try_for_each(|unsaved| writeln!(f, "note: {unsaved}"))
+        Ok(())
+    }
+}
+
+/// The same report as `Display`, since that is what `unwrap` and a `?` in a test should show.
+impl fmt::Debug for Divergence {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
     }
 }
 
