@@ -60,7 +60,9 @@ pub enum RecordError {
     #[error("an input needs a state to start from: call `record_tick` or `record_outcome` first")]
     NoStartingState,
     /// The options declare no input type, or another.
-    #[error("this log is not driven by such inputs: declare their type with `with_inputs`")]
+    #[error(
+        "this log is not driven by such inputs: declare their type with `with_inputs`, which for a rollback match is `Inputs<I>`"
+    )]
     UndeclaredInput,
     /// The store or the snapshot has another schema than the log.
     #[error("the state has schema {found}, but the log has {expected}")]
