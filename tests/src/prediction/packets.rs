@@ -1,4 +1,4 @@
-//! Feeds a server and a client arbitrary packets in the middle of a match.
+//! Feeds a server and a client arbitrary packets in the middle of a match. Each gets a valid checksum.
 
 use tickback::__private::{read_leb128, write_leb128};
 use tickback::prediction::{ClientOptions, ServerOptions};
@@ -15,7 +15,7 @@ const WARM_UP: usize = 6;
 // The first byte of a record says what its other bytes are.
 pub const TO_SERVER: u8 = 0;
 pub const TO_CLIENT: u8 = 1;
-/// The body of an update, which gets a header and a valid checksum.
+/// The body of an update, which gets a header.
 const BODY: u8 = 2;
 
 pub fn record(kind: u8, bytes: &[u8]) -> Vec<u8> {
@@ -31,25 +31,31 @@ pub fn records(mut input: &[u8]) -> impl Iterator<Item = (u8, &[u8])> {
     })
 }
 
-/// The header of a packet that holds a whole update, and that update's body.
-pub fn open(packet: &[u8]) -> Option<(&[u8], Vec<u8>)> {
-    let mut rest = &packet[1..];
-    (0..4).for_each(|_| _ = read_leb128::<9>(&mut rest));
-    let [_slack, 1, 0, update @ ..] = rest else { return None };
-    let mut rest = &update[..update.len() - 4];
-    let body = match read_leb128::<9>(&mut rest).ok()? {
-        0 => rest.into(),
-        len => lz4_flex::block::decompress(rest, len as usize).ok()?,
-    };
-    Some((&packet[..packet.len() - update.len()], body))
+/// Without its checksum.
+pub fn bare(packet: &[u8]) -> &[u8] {
+    &packet[..packet.len() - 4]
 }
 
-fn seal(round: u64, body: &[u8]) -> Vec<u8> {
-    let mut packet = vec![0xd1];
-    [1, round, round, 0].into_iter().for_each(|number| write_leb128(&mut packet, number));
-    let update = [&[0], body].concat();
-    let checksum = XxHash3_64::oneshot_with_seed(round, &update) as u32;
-    [&packet[..], &[0, 1, 0], &update, &checksum.to_le_bytes()].concat()
+pub fn sealed(bare: &[u8]) -> Vec<u8> {
+    [bare, &(XxHash3_64::oneshot(bare) as u32).to_le_bytes()].concat()
+}
+
+/// The body of the update that a packet holds whole.
+fn body_of(packet: &[u8]) -> Vec<u8> {
+    let mut rest = &bare(packet)[1..];
+    // The header's numbers, its slack and kind, and the update's age.
+    (0..4).for_each(|_| _ = read_leb128::<9>(&mut rest));
+    rest = &rest[3..];
+    match read_leb128::<9>(&mut rest).ok().unwrap() {
+        0 => rest.into(),
+        len => lz4_flex::block::decompress(rest, len as usize).unwrap(),
+    }
+}
+
+fn packet_of(round: u64, body: &[u8]) -> Vec<u8> {
+    let mut header = vec![0xd1];
+    [1, round, round, 0].into_iter().for_each(|number| write_leb128(&mut header, number));
+    sealed(&[&header[..], &[0, 1, 0, 0], body].concat())
 }
 
 fn start() -> Network {
@@ -74,9 +80,9 @@ pub fn check(input: &[u8]) -> bool {
     for (round, (kind, packet)) in (WARM_UP as u64 + 1..).zip(records(input)).take(8) {
         let before = target.client.server_state().map(|(tick, state)| (tick, state.clone()));
         let result = match kind % 3 {
-            TO_SERVER => network.server.receive(TARGET, packet),
-            TO_CLIENT => target.client.receive(packet),
-            _ => target.client.receive(&seal(round, packet)),
+            TO_SERVER => network.server.receive(TARGET, &sealed(packet)),
+            TO_CLIENT => target.client.receive(&sealed(packet)),
+            _ => target.client.receive(&packet_of(round, packet)),
         };
         let after = target.client.server_state().map(|(tick, state)| (tick, state.clone()));
         assert!(result.is_ok() || before == after, "a refused packet changed the state");
@@ -100,7 +106,7 @@ pub fn check(input: &[u8]) -> bool {
 
 pub fn seeds() -> Vec<Vec<u8>> {
     let mut network = start();
-    let up = network.seat(TARGET).client.packet().unwrap().to_vec();
+    let up = network.seat(TARGET).client.packet().map(bare).unwrap().to_vec();
     network.tick();
     let sent = &network.seats[&TARGET].sent;
     let [first, next] = [0, WARM_UP].map(|round| &sent[round][0]);
@@ -113,13 +119,13 @@ pub fn seeds() -> Vec<Vec<u8>> {
     narrow.tick();
     let fragments = narrow.seats[&TARGET].sent[0].iter();
 
-    let mut whole = open(first).unwrap().1;
+    let mut whole = body_of(first);
     whole[0] = WARM_UP as u8 + 1;
     vec![
         record(TO_SERVER, &up),
-        [record(TO_CLIENT, next), record(TO_SERVER, &up)].concat(),
-        record(BODY, &open(next).unwrap().1),
+        [record(TO_CLIENT, bare(next)), record(TO_SERVER, &up)].concat(),
+        record(BODY, &body_of(next)),
         record(BODY, &whole),
-        fragments.flat_map(|packet| record(TO_CLIENT, packet)).collect(),
+        fragments.flat_map(|packet| record(TO_CLIENT, bare(packet))).collect(),
     ]
 }

@@ -39,7 +39,7 @@ fn assert_no_allocations(walls: u32, declare: fn(Builder) -> Builder, is_from_ar
     let mut arena = Arena::new(4, bound);
 
     for tick in 0..60 {
-        let wall = store.edit(&world, walls[tick * 37 % walls.len()]).unwrap();
+        let wall = store.entity_to_change(&world, walls[tick * 37 % walls.len()]).unwrap();
         world.get::<&mut Wall>(wall).unwrap().0[0] += 1;
         store.spawn(&mut world, (Gold { coins: 1 }, Title("squire".into())));
         let _ = store.resource_mut::<Map>().map(|mut map| map.0[tick * 5000] = 2);
@@ -105,7 +105,7 @@ fn what_stands_still_is_not_read_again() {
         (1..50_000).map(|n| game.store.spawn(&mut game.world, (Rock(n),))).collect();
     game.save(0);
     assert!(READS.swap(0, Ordering::Relaxed) >= 50_000);
-    let rock = game.store.edit(&game.world, rocks[7]).unwrap();
+    let rock = game.store.entity_to_change(&game.world, rocks[7]).unwrap();
     game.world.get::<&mut Rock>(rock).unwrap().0 = 0;
     let saved = tickback::file::open(game.save(1)).unwrap();
     assert!((1..2000).contains(&READS.load(Ordering::Relaxed)), "{READS:?}");

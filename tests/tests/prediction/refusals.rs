@@ -7,24 +7,24 @@ use tickback::prediction::{
 use tickback::prelude::*;
 use tickback::rollback::PlayerId;
 use tickback_tests::prediction::network::{CALM, Network};
+use tickback_tests::prediction::packets::{bare, sealed};
 use tickback_tests::prediction::rules::{self, Cargo, Input, Place, Score, Sound};
 
 use crate::{ANN, BOB, WALK, settled, settled_with};
 
 #[test]
-fn a_cut_packet_or_a_damaged_update_never_changes_a_clients_state() {
+fn a_cut_or_damaged_packet_never_changes_a_clients_state() {
     let mut network = settled(CALM);
     let drone = network.spawn((Place(3.0),));
     network.tick();
     let seat = network.seat(ANN);
     let (packet, before) =
         (seat.sent.last().unwrap()[0].clone(), seat.client.server_state().unwrap().0);
-    let header = tickback_tests::prediction::packets::open(&packet).unwrap().0.len();
     for at in 0..packet.len() {
         assert!(seat.client.receive(&packet[..at]).is_err(), "cut at {at}");
         let mut damaged = packet.clone();
         damaged[at] ^= 0x10;
-        assert!(at < header || seat.client.receive(&damaged).is_err(), "damaged at {at}");
+        assert!(seat.client.receive(&damaged).is_err(), "damaged at {at}");
     }
     assert_eq!(seat.client.server_state().unwrap().0, before);
     network.run(10);
@@ -36,10 +36,12 @@ fn a_server_names_what_is_wrong_with_a_packet_and_goes_on() {
     let mut network = settled(CALM);
     network.seat(ANN).input = WALK;
     network.tick();
-    let packet = network.seat(ANN).client.packet().unwrap().to_vec();
+    let packet = network.seat(ANN).client.packet().map(bare).unwrap().to_vec();
     let own = network.seat(ANN).sent[0][0].clone();
-    let mut error = |packet: &[u8]| network.server.receive(ANN, packet).unwrap_err().to_string();
-    assert!(error(&[]).contains("ends too early"));
+    assert!(network.server.receive(ANN, &packet).unwrap_err().to_string().contains("damaged"));
+    let mut error =
+        |bare: &[u8]| network.server.receive(ANN, &sealed(bare)).unwrap_err().to_string();
+    assert!(error(&packet[..2]).contains("cut short"));
     assert!(error(&own).contains("not from the other end"));
     assert!(error(&[&[0xc2], &packet[1..]].concat()).contains("another version"));
     assert!(error(&[&packet[..], &[0; 40]].concat()).contains("too many inputs"));
@@ -83,7 +85,7 @@ fn a_scope_that_cannot_be_sent_is_named_and_costs_the_others_nothing() {
     let send = |Network { server, store, world, .. }: &mut Network| {
         let mut lens = Vec::new();
         let error = server.send(store, world, |_, packet| lens.push(packet.len())).unwrap_err();
-        assert!(lens[0] < 12 && lens[1] > 12, "{lens:?}");
+        assert!(lens[0] < 16 && lens[1] > 16, "{lens:?}");
         error.to_string()
     };
     assert!(send(&mut network).starts_with("cannot send player 1 its state"));

@@ -178,7 +178,8 @@ fn order(value: Value<'_>, wanted: &str) -> Option<Option<Ordering>> {
         ValueKind::F32(own) => wanted.parse().ok().and_then(|wanted| own.partial_cmp(&wanted)),
         _ => None,
     };
-    let by_number = exact.or_else(|| fields::number(value)?.partial_cmp(&wanted.parse().ok()?));
+    let by_number =
+        exact.or_else(|| fields::number(value)?.partial_cmp(&wanted.parse::<f64>().ok()?));
     let is_equal = match value.kind() {
         _ if by_number.is_some() => return Some(by_number),
         ValueKind::Struct(_) | ValueKind::List(_) | ValueKind::Set(_) | ValueKind::Map(_) => {

@@ -4,6 +4,7 @@
 //! by the round that made it. Where a round or a serial is 0, there is none.
 
 use tickback_core::Tick;
+use twox_hash::XxHash3_64;
 
 use super::PacketError;
 use super::limits::{INPUT_BYTES, INPUTS_IN_A_PACKET, RECEIPT_BYTES, SMALLEST_FRAGMENT};
@@ -13,11 +14,25 @@ use super::wire::{Reader, put, put_sized, require};
 const FROM_SERVER: u8 = 0xd1;
 const FROM_CLIENT: u8 = 0xc1;
 
-fn begin(bytes: &[u8], expected: u8) -> Result<Reader<'_>, PacketError> {
-    let mut reader = Reader(bytes);
-    let [tag] = reader.array()?;
+const CHECKSUM_BYTES: usize = 4;
+
+/// One damaged number would have a client wait for a session or a round that never comes.
+fn checksum(bytes: &[u8]) -> [u8; CHECKSUM_BYTES] {
+    (XxHash3_64::oneshot(bytes) as u32).to_le_bytes()
+}
+
+fn seal(out: &mut Vec<u8>) {
+    out.extend(checksum(out));
+}
+
+fn begin(packet: &[u8], expected: u8) -> Result<Reader<'_>, PacketError> {
+    let [tag] = Reader(packet).array()?;
     require(tag >> 4 == expected >> 4, "it is not from the other end of this protocol")?;
-    require(tag == expected, "it is of another version of the protocol").map(|()| reader)
+    require(tag == expected, "it is of another version of the protocol")?;
+    match packet.split_last_chunk() {
+        Some((bytes @ [_, rest @ ..], sum)) if checksum(bytes) == *sum => Ok(Reader(rest)),
+        _ => Err(PacketError::Malformed("it is damaged or cut short")),
+    }
 }
 
 /// What every packet of a server says.
@@ -58,7 +73,8 @@ impl Header {
         put(out, &[self.session, self.round, self.tick.0, self.echo.into()]);
         out.push(self.slack.cast_unsigned());
         let Some(Fragment { serial, is_anchor, len, size, index, bytes }) = fragment else {
-            return out.push(NO_FRAGMENT);
+            out.push(NO_FRAGMENT);
+            return seal(out);
         };
         if bytes.len() == len {
             out.push(WHOLE);
@@ -68,6 +84,7 @@ impl Header {
         }
         put(out, &[self.round - serial]);
         out.extend_from_slice(bytes);
+        seal(out);
     }
 
     pub fn read(bytes: &[u8], most: usize) -> Result<(Self, Option<Fragment<'_>>), PacketError> {
@@ -177,11 +194,13 @@ impl<'a> ClientPacket<'a> {
             if let Some(Sight { from, to, offset }) = sight {
                 put(out, &[update - to, to - from, offset]);
             }
-            if out.len() > most {
-                return out.truncate(start);
+            if out.len() + CHECKSUM_BYTES > most {
+                out.truncate(start);
+                break;
             }
             newer = input;
         }
+        seal(out);
     }
 
     pub fn read(bytes: &'a [u8]) -> Result<Self, PacketError> {

@@ -7,7 +7,6 @@ use tickback_core::{
     Issuer, Limits, Persist, PersistentId, SchemaInfo, SnapshotBuffer, Tick, UntrustedSnapshot,
     WorldId, decode_value,
 };
-use twox_hash::XxHash3_64;
 
 use super::PacketError;
 use super::limits::{EFFECT_BYTES, EFFECTS, GIVEN, update_bytes};
@@ -16,10 +15,6 @@ use crate::view::{Control, State};
 
 /// LZ4 spends at least a byte on this many.
 const BEST_RATIO: usize = 255;
-
-fn checksum(serial: u64, bytes: &[u8]) -> [u8; 4] {
-    (XxHash3_64::oneshot_with_seed(serial, bytes) as u32).to_le_bytes()
-}
 
 #[derive(Default)]
 pub(super) struct UpdateWriter {
@@ -69,7 +64,6 @@ impl UpdateWriter {
         let mut update = Vec::with_capacity(rest.len() + 9);
         put(&mut update, &[len as u64]);
         update.extend_from_slice(rest);
-        update.extend(checksum(state.serial, &update));
         update
     }
 }
@@ -109,9 +103,7 @@ impl UpdateReader {
         bytes: &[u8],
         find: impl FnOnce(u64) -> Option<&'s Arc<State>>,
     ) -> Result<Reading<E>, PacketError> {
-        let sound =
-            bytes.split_last_chunk().filter(|(bytes, sum)| checksum(serial, bytes) == **sum);
-        let mut reader = Reader(sound.ok_or(PacketError::Malformed("its update is damaged"))?.0);
+        let mut reader = Reader(bytes);
         let most = self.most_bytes().min(bytes.len().saturating_mul(BEST_RATIO));
         let mut unpacked = vec![0; reader.at_most(most, "bytes in an update")?];
         if !unpacked.is_empty() {

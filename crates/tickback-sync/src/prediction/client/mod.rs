@@ -23,7 +23,7 @@ pub use options::ClientOptions;
 pub use report::ClientAdvance;
 pub use tolerance::Mismatch;
 
-use super::limits::INPUT_PACKET_BYTES;
+use super::limits::{EFFECTS, INPUT_PACKET_BYTES};
 use super::packets::{ClientPacket, Header};
 use super::update::UpdateReader;
 use super::{ClientError, PacketError, ServerEffect};
@@ -196,7 +196,8 @@ impl<B: Backend, I: Persist + Clone, E: ServerEffect> Client<B, I, E> {
     ) -> Result<ClientAdvance<'_, B::Entity, E>, ClientError> {
         let input = input.map(Input::new).transpose()?;
         // What an advance that failed has left is reported by the next.
-        self.effects.events.drain(..std::mem::take(&mut self.reported_events));
+        let surplus = self.effects.events.len().saturating_sub(4 * EFFECTS);
+        self.effects.events.drain(..std::mem::take(&mut self.reported_events).max(surplus));
         self.replica.look(store, world, false);
         let mut progress = Progress::default();
         self.follow_session();
