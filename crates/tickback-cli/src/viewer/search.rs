@@ -175,7 +175,9 @@ fn order(value: Value<'_>, wanted: &str) -> Option<Option<Ordering>> {
     let exact = match value.kind() {
         ValueKind::Unsigned(own) => wanted.parse().ok().map(|wanted| own.cmp(&wanted)),
         ValueKind::Signed(own) => wanted.parse().ok().map(|wanted| own.cmp(&wanted)),
-        ValueKind::F32(own) => wanted.parse().ok().and_then(|wanted| own.partial_cmp(&wanted)),
+        ValueKind::F32(own) => {
+            wanted.parse::<f32>().ok().and_then(|wanted| own.partial_cmp(&wanted))
+        }
         _ => None,
     };
     let by_number =
