@@ -71,7 +71,7 @@ fn no_argument_makes_it_panic_or_pass_its_bounds() {
                 .with_max_stretch(float)
                 .with_max_ticks_per_frame(count)
                 .with_input_delay(count..=1)
-                .with_predicted_ticks(count);
+                .with_allowed_prediction(count);
             let mut pacer = Pacer::new(timestep, options);
             for elapsed in times.repeat(3) {
                 pacer.steer(float);

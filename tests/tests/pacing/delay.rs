@@ -49,7 +49,7 @@ fn it_makes_rollbacks_shallow() {
 
 #[test]
 fn lockstep_reaches_full_speed() {
-    let options = PacingOptions::default().with_input_delay(0..=20).with_predicted_ticks(0);
+    let options = PacingOptions::default().with_input_delay(0..=20).with_allowed_prediction(0);
     let mut network = network(options, 0);
     network.run(10.0);
     let tallies = network.run(10.0);

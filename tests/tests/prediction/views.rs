@@ -6,6 +6,7 @@ use tickback::__private::write_leb128;
 use tickback::prediction::{ClientOptions, ServerOptions};
 use tickback::prelude::*;
 use tickback_tests::prediction::network::{CALM, Network, ROUGH, Rules, Weather};
+use tickback_tests::prediction::packets::sealed;
 use tickback_tests::prediction::rules::{self, Place, Speed};
 
 use crate::{ANN, WALK, alone, settle};
@@ -123,7 +124,7 @@ fn a_view_cannot_start_from_a_state_before_the_bound() {
     for number in [1, 0, 101, 100, 0, 0, 0, 0, 0, 4, 0, 99, 98 * 256] {
         write_leb128(&mut packet, number);
     }
-    network.server.receive(ANN, &packet).unwrap();
+    network.server.receive(ANN, &sealed(&packet)).unwrap();
     let ran = network.server.advance(&mut network.store, &mut network.world, rules::step);
     let seen = [gone, drone].map(|id| ran.seen_by(ANN).unwrap().get::<Place>(id));
     assert_eq!(seen, [None, Some(Place(70.0))]);

@@ -50,7 +50,7 @@ impl PacingOptions {
 
     /// Sets how many ticks of an input's journey are left to prediction before input delay covers
     /// the rest. It is 2 by default. Lockstep needs 0.
-    pub fn with_predicted_ticks(self, ticks: u32) -> Self {
+    pub fn with_allowed_prediction(self, ticks: u32) -> Self {
         Self { predicted_ticks: ticks, ..self }
     }
 }

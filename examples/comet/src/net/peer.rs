@@ -67,7 +67,7 @@ impl Peer {
         positions.snap(&store, &world);
         headings.snap(&store, &world);
 
-        let pacing = PacingOptions::default().with_input_delay(1..=3).with_predicted_ticks(4);
+        let pacing = PacingOptions::default().with_input_delay(1..=3).with_allowed_prediction(4);
         Ok(Self {
             side,
             tape: Tape::new(&store, &world, WINDOW),
