@@ -23,7 +23,7 @@ pub fn serve(listener: &mut Listener, elapsed: Duration, host: &mut Host<Terrain
             Arrival::Connected => host.connect(player)?,
             // An error also comes as `Event::Dropped`.
             Arrival::Message(message) => _ = host.receive(player, &message),
-            Arrival::Disconnected => _ = host.disconnect(player),
+            Arrival::Disconnected => host.disconnect(player),
         }
     }
     for player in (1..=CLIENTS).map(PlayerId) {
