@@ -75,12 +75,13 @@ impl Game for BevyGame {
     fn spawn(&mut self, shape: usize, random: &mut Random) {
         let Self { world, store, .. } = self;
         let moving = (Position(random.floats()), Velocity(random.floats()));
-        match shape % 4 {
+        let id = match shape % 4 {
             0 => store.spawn(world, moving),
             1 => store.spawn(world, (moving, Rotation(random.floats()))),
             2 => store.spawn(world, (moving, Health(100))),
             _ => store.spawn(world, (moving, Rotation(random.floats()), Health(100))),
         };
+        self.victims.extend(store.entity(world, id));
     }
 
     fn despawn(&mut self, nth: usize) {
