@@ -146,7 +146,9 @@ impl Game for BevyGame {
 
     fn save(&mut self, tick: Tick) {
         let arena = self.arena.as_mut().expect("it is prepared");
-        black_box(arena.capture_and_hash(tick, &mut self.store, &self.world).expect("it fits"));
+        black_box(
+            arena.capture_and_hash_mut(tick, &mut self.store, &mut self.world).expect("it fits"),
+        );
     }
 
     fn load(&mut self, tick: Tick) {
