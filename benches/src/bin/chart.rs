@@ -3,12 +3,14 @@
 use std::io::{self, Write};
 
 /// Each bar's line in the benchmark's output, and its label.
-const BARS: [(&str, &str); 8] = [
+const BARS: [(&str, &str); 10] = [
     ("live_speedup_vs_bevy_ggrs", "against bevy_ggrs"),
     ("busy_speedup_vs_bevy_ggrs", "busy world, against bevy_ggrs"),
     ("small_speedup_vs_bevy_ggrs", "200 entities, against bevy_ggrs"),
     ("status_by_id_speedup_vs_bevy_ggrs", "statuses, by id, against bevy_ggrs"),
+    ("status_speedup_vs_bevy_ggrs", "statuses, exact, against bevy_ggrs"),
     ("bevy_live_speedup_vs_bevy_ggrs", "on Bevy, against bevy_ggrs"),
+    ("bevy_status_speedup_vs_bevy_ggrs", "statuses on Bevy, against bevy_ggrs"),
     ("live_speedup_vs_hecs_serializer", "no hashes, against hecs's serializer"),
     ("live_speedup_vs_hecs_clone", "no hashes, against cloning a hecs world"),
     ("live_speedup_vs_brood", "no hashes, against cloning a brood world"),
