@@ -24,7 +24,7 @@ impl Progress {
         self.is_predicted
     }
 
-    /// How many ticks have run without a driver since the last call.
+    /// How many ticks that no driver could undo have run since the last call.
     pub fn take_final_ticks(&mut self) -> u64 {
         std::mem::take(&mut self.final_ticks)
     }

@@ -38,12 +38,12 @@ pub fn run_step<I: Send + Sync + 'static, E: Send + Sync + 'static>(
         let mut current = world.get_resource_or_insert_with(|| CurrentStep(Step::default()));
         std::mem::swap(&mut current.0, step);
     };
-    let tick = step.tick();
+    let (tick, is_predicted) = (step.tick(), !step.is_final());
     #[cfg(all(feature = "app", debug_assertions))]
     if !world.contains_resource::<CurrentStep<I, E>>() {
         crate::excused::excuse::<CurrentStep<I, E>>(world);
     }
     exchange(world, step);
-    run_tick(store, world, tick, true);
+    run_tick(store, world, tick, is_predicted);
     exchange(world, step);
 }

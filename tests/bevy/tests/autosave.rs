@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use bevy_app::{App, AppExit, Last, Update};
+use bevy_app::{App, AppExit, FixedUpdate, Last, Update};
 use bevy_ecs::prelude::*;
 use tempfile::TempDir;
 use tickback::StateHash;
@@ -11,8 +11,9 @@ use tickback::bevy_0_20::ggrs_0_13::{GgrsMatch, GgrsPlugin};
 use tickback::bevy_0_20::prelude::*;
 use tickback::bevy_0_20::{
     AutosaveMessage, AutosavePlugin, Autosaving, CurrentStep, DriverMatch, DriverPlugin,
-    LocalInputs, run_step,
+    LocalInputs, ServerMatch, ServerPlugin, run_step,
 };
+use tickback::prediction::{Server, ServerOptions};
 use tickback::rollback::{Driver, PlayerId, RollbackOptions};
 use tickback_allocations::count;
 
@@ -298,4 +299,19 @@ fn a_ggrs_match_saves_its_confirmed_states() {
         reports.extend(game.frame());
     }
     assert_final(&reports, &[10, 20]);
+}
+
+#[test]
+fn a_server_saves_every_tick_as_final() {
+    let mut game = Game::with(|app| _ = app.add_plugins(ServerPlugin::<u8>::default()), every(10));
+    let server = Server::new(ServerOptions::default().with_start(Tick(100)));
+    game.app.insert_resource(ServerMatch::<u8>::new(server));
+    let (mut reports, mut hashes) = (Vec::new(), Vec::new());
+    for _tick in 0..15 {
+        game.app.world_mut().run_schedule(FixedUpdate);
+        hashes.push(game.hash());
+        reports.extend(game.frame());
+    }
+    reports.extend(game.exit());
+    assert_eq!(contents(&reports), [(Some(110), hashes[9]), (Some(115), hashes[14])]);
 }

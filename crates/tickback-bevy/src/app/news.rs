@@ -11,8 +11,8 @@ use super::fraction::note_tick;
 use super::pacer::Pacing;
 use crate::Bevy;
 
-/// What this peer's players are doing. An input holds until it is set again, and is the default
-/// until it is first set.
+/// What this peer's players are doing. An input holds until it is set again. Until it is first
+/// set, the player has the default under ggrs, and none otherwise.
 #[derive(Resource, Debug)]
 pub struct LocalInputs<I: Send + Sync + 'static>(pub(crate) BTreeMap<PlayerId, I>);
 

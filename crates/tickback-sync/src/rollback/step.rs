@@ -37,6 +37,8 @@ pub struct Step<I, E = ()> {
     pub(crate) inputs: Inputs<I>,
     pub(crate) effects: Vec<E>,
     pub(crate) is_resimulation: bool,
+    /// Only on a server.
+    pub(crate) is_final: bool,
     /// Only on a client under a server.
     pub(crate) control: Option<Control>,
     pub(crate) views: Vec<(PlayerId, View)>,
@@ -52,7 +54,15 @@ impl<I, E> Step<I, E> {
     /// For running a step function with no driver, as in a test or a replay.
     pub fn new(tick: Tick, inputs: Inputs<I>) -> Self {
         let (effects, views) = Default::default();
-        Self { tick, inputs, effects, is_resimulation: false, control: None, views }
+        Self {
+            tick,
+            inputs,
+            effects,
+            is_resimulation: false,
+            is_final: false,
+            control: None,
+            views,
+        }
     }
 
     /// The tick that is being simulated.
@@ -83,6 +93,12 @@ impl<I, E> Step<I, E> {
     /// Whether the tick has run before. Saved state and effects must not depend on it.
     pub fn is_resimulation(&self) -> bool {
         self.is_resimulation
+    }
+
+    /// Whether the tick is sure never to be undone.
+    #[doc(hidden)]
+    pub fn is_final(&self) -> bool {
+        self.is_final
     }
 
     /// Whether this runs on a [client](crate::prediction::Client), which should leave to its server

@@ -81,7 +81,7 @@ impl<I: Persist + Clone, E: ServerEffect> Server<I, E> {
             playing: Vec::new(),
             sessions: 0,
             predictor: Box::new(repeat_for_a_while),
-            step: Step::default(),
+            step: Step { is_final: true, ..Step::default() },
             unsent: VecDeque::new(),
             writer: UpdateWriter::default(),
             packet: Vec::new(),
