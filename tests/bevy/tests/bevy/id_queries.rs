@@ -13,7 +13,9 @@ use crate::game::{Burning, Game, Health, Random, Sprite, Team};
 
 fn churn(game: &mut Game, random: &mut Random) {
     for _ in 0..random.below(10) {
-        let rows = game.rows::<()>();
+        // Sorted, so that the game does not depend on where a restore leaves the rows.
+        let mut rows = game.rows::<()>();
+        rows.sort();
         let Some(&id) = rows.get(random.below(rows.len() + 1)) else {
             game.spawn(Health(0));
             continue;
