@@ -319,6 +319,21 @@ impl Backend for Bevy {
         edit(world, entity, |entity| _ = entity.remove::<Aside>());
     }
 
+    /// An entity that changes its archetype is the last there, and is spared the way through a twin.
+    fn move_last(&mut self, world: &mut World, entity: Entity, blueprint: Option<Blueprint<'_>>) {
+        if let Some(blueprint) = blueprint {
+            let archetype =
+                |world: &World| world.get_entity(entity).map(|it| it.archetype().id()).ok();
+            let before = archetype(world);
+            self.fit_to(world, entity, &blueprint, None);
+            if archetype(world) != before {
+                return;
+            }
+        }
+        self.set_aside(world, entity);
+        self.put_back(world, entity);
+    }
+
     /// Undoes what a panic in the middle of a restore left behind.
     fn put_all_back(&mut self, world: &mut World) {
         self.install(world);
