@@ -15,8 +15,8 @@ const BARS: [(&str, &str); 10] = [
     ("live_speedup_vs_hecs_clone", "no hashes, against cloning a hecs world"),
     ("live_speedup_vs_brood", "no hashes, against cloning a brood world"),
 ];
-const WIDTH: usize = 720;
-const LABELS_WIDTH: usize = 290;
+const WIDTH: usize = 760;
+const LABELS_WIDTH: usize = 330;
 const LONGEST_BAR: f64 = 360.0;
 const ROW_HEIGHT: usize = 30;
 const TOP: usize = 62;
